@@ -21,7 +21,7 @@ type Key struct {
 
 // Key returns the observation's key.
 func (o *Observation) Key() Key {
-	key := Key{Kind: o.Kind(), Sequence: int64(o.Version)} //nolint:gosec // etcd revisions are int64
+	key := Key{Kind: o.Kind(), Sequence: int64(o.Version)}
 	switch key.Kind {
 	case KindEvent:
 		key.Series = series(o.Event.Name, strconv.FormatInt(millis(o.Event.First.Latest), 10))
