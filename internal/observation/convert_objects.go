@@ -1,0 +1,43 @@
+package observation
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// NodeOf returns what is kept of a node.
+func NodeOf(from *corev1.Node) *Node {
+	node := &Node{
+		Unschedulable:  from.Spec.Unschedulable,
+		Zone:           cmp.Or(from.Labels[corev1.LabelTopologyZone], from.Labels[corev1.LabelFailureDomainBetaZone]),
+		BootID:         from.Status.NodeInfo.BootID,
+		KubeletVersion: from.Status.NodeInfo.KubeletVersion,
+	}
+	for _, c := range from.Status.Conditions {
+		node.Conditions = append(node.Conditions, conditionOf(string(c.Type), c.Status, c.LastTransitionTime, c.Reason, c.Message))
+	}
+	for _, taint := range from.Spec.Taints {
+		node.Taints = append(node.Taints, taint.Key+":"+string(taint.Effect))
+	}
+	return node
+}
+
+// ServiceOf returns what is kept of a Service.
+func ServiceOf(from *corev1.Service) *Service {
+	service := &Service{
+		Created:         At(instantOf(from.CreationTimestamp)),
+		Type:            string(cmp.Or(from.Spec.Type, corev1.ServiceTypeClusterIP)),
+		Headless:        from.Spec.ClusterIP == corev1.ClusterIPNone,
+		Selector:        nilIfEmpty(from.Spec.Selector),
+		PublishNotReady: new(from.Spec.PublishNotReadyAddresses),
+	}
+	for _, port := range from.Spec.Ports {
+		target := port.TargetPort
+		if target.IntVal == 0 && target.StrVal == "" {
+			target.IntVal = port.Port
+		}
+		service.TargetPorts = append(service.TargetPorts, target.String())
+	}
+	return service
+}

@@ -1,0 +1,224 @@
+package observation
+
+import (
+	"cmp"
+	"strconv"
+	"sync"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// A Tracker turns one cluster's notifications and scrapes into observations of
+// what changed. It keeps hashes of objects, never the objects, and is safe for
+// concurrent use.
+type Tracker struct {
+	cluster string
+
+	mu       sync.Mutex
+	began    int64  // the first arrival, in Unix milliseconds like every time kept here
+	position uint64 // stands in for a missing resource version
+	objects  map[Resource]map[string]*trackedObject
+	mirrors  map[string]string // a static pod's UID at the kubelet -> its UID in the API
+	slices   map[sliceKey]*trackedSlice
+	kubelets map[string]*kubelet
+
+	// Each list starts an epoch; what was not touched since then has vanished.
+	epoch uint32
+	lists map[listKey]uint32
+}
+
+// trackedObject is what spotting a change of one object needs. There is one for
+// every live pod, so it is kept small.
+type trackedObject struct {
+	namespace unique.Handle[string]
+	name      string
+	version   uint64
+	state     digest // of the spec, for a pod
+	status    digest
+	epoch     uint32
+	probes    *podProbes // only for a pod that has probes
+}
+
+// NewTracker returns a Tracker that knows nothing yet of the named cluster.
+func NewTracker(cluster string) *Tracker {
+	tracker := &Tracker{
+		cluster:  cluster,
+		objects:  map[Resource]map[string]*trackedObject{},
+		mirrors:  map[string]string{},
+		slices:   map[sliceKey]*trackedSlice{},
+		kubelets: map[string]*kubelet{},
+		lists:    map[listKey]uint32{},
+	}
+	for _, resource := range resourcesByKind {
+		tracker.objects[resource] = map[string]*trackedObject{}
+	}
+	return tracker
+}
+
+// Changed returns what is new in an object that was added or modified. Kinds
+// that Podline does not follow, and Events about them, give nothing. Events are
+// not remembered: their Key makes a repeat harmless.
+func (t *Tracker) Changed(object runtime.Object, seen Moment) []Observation {
+	return t.notified(object, seen, false)
+}
+
+// Deleted returns what is new in an object's last state, and its end. An Event
+// that is deleted has only expired, and gives nothing.
+func (t *Tracker) Deleted(object runtime.Object, seen Moment) []Observation {
+	return t.notified(object, seen, true)
+}
+
+func (t *Tracker) notified(object runtime.Object, seen Moment, deleted bool) []Observation {
+	meta, ok := object.(metav1.Object)
+	if !ok {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	base := t.observed(seen)
+	base.Version = t.versionOf(meta)
+
+	switch from := object.(type) {
+	case *eventsv1.Event:
+		return eventObservations(base, CoreEvent(from), deleted)
+	case *corev1.Event:
+		return eventObservations(base, from, deleted)
+	case *discoveryv1.EndpointSlice:
+		return t.sliceChanged(base, sliceKey{from.Namespace, from.Name}, from.Labels[discoveryv1.LabelServiceName], sliceMembers(from), deleted)
+	case *corev1.Endpoints: //nolint:staticcheck // old clusters and old dumps have nothing newer
+		return t.sliceChanged(base, sliceKey{from.Namespace, from.Name}, from.Name, legacyMembers(from.Subsets), deleted)
+	}
+
+	states := statesOf(base, object)
+	if len(states) == 0 {
+		return nil
+	}
+	base.Subject = states[0].Subject
+	changes := states[:0]
+	for i := range states {
+		if t.remember(&states[i]) {
+			changes = append(changes, states[i])
+		}
+	}
+	if deleted {
+		t.forget(base.Subject)
+		base.Gone = &Gone{}
+		changes = append(changes, base)
+	}
+	return changes
+}
+
+// observed returns an observation that lacks its subject and body.
+func (t *Tracker) observed(seen Moment) Observation {
+	seen = Moment{Earliest: Instant(seen.Earliest), Latest: Instant(seen.Latest)}
+	t.began = cmp.Or(t.began, millis(seen.Latest))
+	return Observation{Cluster: t.cluster, Seen: seen}
+}
+
+func (t *Tracker) versionOf(meta metav1.Object) uint64 {
+	t.position++
+	if version, err := strconv.ParseUint(meta.GetResourceVersion(), 10, 63); err == nil {
+		return version
+	}
+	return t.position
+}
+
+func eventObservations(o Observation, event *corev1.Event, deleted bool) []Observation {
+	if deleted || ResourceOf(event.InvolvedObject.Kind) == "" {
+		return nil
+	}
+	o.Subject, o.Event = EventOf(event)
+	return []Observation{o}
+}
+
+func statesOf(o Observation, object runtime.Object) []Observation {
+	switch from := object.(type) {
+	case *corev1.Pod:
+		o.Subject = RefOf(PodKind, &from.ObjectMeta)
+		states := []Observation{o, o}
+		states[0].PodSpec, states[1].PodStatus = PodSpecOf(from), PodStatusOf(from)
+		return states
+	case *corev1.Node:
+		o.Subject, o.Node = RefOf(NodeKind, &from.ObjectMeta), NodeOf(from)
+	case *corev1.Service:
+		o.Subject, o.Service = RefOf(ServiceKind, &from.ObjectMeta), ServiceOf(from)
+	default:
+		if o.Subject, o.Workload = WorkloadOf(object); o.Workload == nil {
+			return nil
+		}
+	}
+	return []Observation{o}
+}
+
+// remember takes o as its subject's latest state, and reports whether it is a change.
+func (t *Tracker) remember(o *Observation) bool {
+	object := t.track(o.Subject)
+	object.version, object.epoch = max(object.version, o.Version), t.epoch
+	last := &object.state
+	if o.PodStatus != nil {
+		last = &object.status
+	}
+	sum := digestOf(o)
+	if sum == *last {
+		return false
+	}
+	*last = sum
+	if o.PodSpec != nil {
+		t.followProbes(object, o)
+	}
+	return true
+}
+
+func (t *Tracker) track(subject Ref) *trackedObject {
+	objects, id := t.objects[ResourceOf(subject.Kind)], identity(subject)
+	object := objects[id]
+	if object == nil {
+		object = &trackedObject{namespace: unique.Make(subject.Namespace), name: subject.Name}
+		objects[id] = object
+	}
+	return object
+}
+
+func (t *Tracker) forget(subject Ref) {
+	objects, id := t.objects[ResourceOf(subject.Kind)], identity(subject)
+	if object := objects[id]; object != nil && object.probes != nil {
+		delete(t.mirrors, object.probes.mirrorUID)
+	}
+	delete(objects, id)
+	if subject.Kind == NodeKind {
+		delete(t.kubelets, subject.Name)
+	}
+}
+
+// identity falls back on the name for a manifest, which has no UID.
+func identity(subject Ref) string {
+	if subject.UID == "" {
+		return subject.Namespace + "/" + subject.Name
+	}
+	return subject.UID
+}
+
+// Restore takes a stored observation as already told, so that a restarted
+// collector goes on where it stopped. Give it the latest of each series.
+func (t *Tracker) Restore(o Observation) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case o.Endpoint != nil:
+		t.restoreEndpoint(&o)
+	case o.Coverage != nil:
+		t.restoreCoverage(o.Subject.Name, o.Coverage)
+	case ResourceOf(o.Subject.Kind) == "", o.Event != nil, o.Log != nil:
+	case o.ProbeCount != nil:
+		t.track(o.Subject).restoreCount(o.ProbeCount)
+	case o.Gone != nil:
+		t.forget(o.Subject)
+	default:
+		t.remember(&o)
+	}
+}

@@ -1,0 +1,165 @@
+package observation
+
+import (
+	"cmp"
+	"slices"
+	"unique"
+)
+
+// podProbes holds the counters of one pod's probes.
+type podProbes struct {
+	node      unique.Handle[string]
+	mirrorUID string
+	created   int64
+	known     int64 // since when the Tracker has known the pod
+	counters  []counter
+}
+
+type counterName struct {
+	container string
+	kind      ProbeKind
+}
+
+// A counter follows one probe. Its last stretch is kept so that it can grow.
+type counter struct {
+	name    unique.Handle[counterName]
+	pace    int32 // seconds between probes: the period, or a longer timeout
+	timeout int32
+
+	totals  totals
+	sampled int64 // the last scrape that held the series: zero for never, or restored
+
+	from, to int64
+	stretch  totals
+}
+
+// restored marks a counter whose totals came from the store.
+const restored = -1
+
+func (t *Tracker) followProbes(pod *trackedObject, o *Observation) {
+	spec := o.PodSpec
+	for i := range spec.Containers {
+		for _, kind := range ProbeKinds {
+			if probe := spec.Containers[i].Probe(kind); probe != nil {
+				c := pod.counter(counterName{spec.Containers[i].Name, kind})
+				c.pace, c.timeout = max(probe.PeriodSeconds, probe.TimeoutSeconds, 1), probe.TimeoutSeconds
+			}
+		}
+	}
+	probes := pod.probes
+	if probes == nil {
+		return
+	}
+	probes.node, probes.mirrorUID = unique.Make(spec.Node), spec.MirrorUID
+	probes.created, probes.known = millis(spec.Created.Latest), cmp.Or(probes.known, millis(o.Seen.Latest))
+	if spec.MirrorUID != "" {
+		t.mirrors[spec.MirrorUID] = o.Subject.UID
+	}
+}
+
+// counter returns the named counter, adding it if need be.
+func (o *trackedObject) counter(name counterName) *counter {
+	if o.probes == nil {
+		o.probes = &podProbes{node: unique.Make("")}
+	}
+	if c := o.probes.find(name); c != nil {
+		return c
+	}
+	o.probes.counters = append(o.probes.counters, counter{name: unique.Make(name)})
+	return &o.probes.counters[len(o.probes.counters)-1]
+}
+
+func (p *podProbes) find(name counterName) *counter {
+	if i := slices.IndexFunc(p.counters, func(c counter) bool { return c.name.Value() == name }); i >= 0 {
+		return &p.counters[i]
+	}
+	return nil
+}
+
+// runsOn keeps one kubelet from reporting on another's pods.
+func (p *podProbes) runsOn(node string) bool { return p != nil && p.node.Value() == node }
+
+func (o *trackedObject) restoreCount(count *ProbeCount) {
+	c := o.counter(counterName{count.Container, count.Probe})
+	if millis(count.To) < c.to {
+		return
+	}
+	c.totals, c.sampled = totals{count.TotalSuccesses, count.TotalFailures}, restored
+	c.from, c.to, c.stretch = millis(count.From), millis(count.To), totals{count.Successes, count.Failures}
+}
+
+// count takes a probe's totals at the end of span, and returns the stretch that
+// they start or extend, or nil if they did not move.
+func (p *podProbes) count(key probeKey, now totals, span interval, began int64) *ProbeCount {
+	c := p.find(counterName{key.container, key.kind})
+	if c == nil {
+		return nil
+	}
+	from := max(span.from, c.to)
+	if c.sampled == 0 && !span.reset && (span.previous == 0 || p.known > span.previous) {
+		from = p.firstCounted(span, began)
+	}
+	reset := c.wasReset(now, span)
+	rise := now
+	if !reset {
+		rise = totals{now.successes - c.totals.successes, now.failures - c.totals.failures}
+	}
+	c.totals, c.sampled = now, span.to
+	if rise == (totals{}) {
+		return nil
+	}
+
+	if !reset && c.keepsPace(rise, span.to) {
+		c.stretch = totals{c.stretch.successes + rise.successes, c.stretch.failures + rise.failures}
+	} else {
+		c.from, c.stretch = from, rise
+	}
+	c.to = span.to
+	return &ProbeCount{
+		Container: key.container, Probe: key.kind,
+		From: fromMillis(c.from), To: fromMillis(c.to),
+		Successes: c.stretch.successes, Failures: c.stretch.failures,
+		TotalSuccesses: now.successes, TotalFailures: now.failures,
+	}
+}
+
+// firstCounted returns when the totals began of a pod that no earlier scrape
+// could have counted: at its creation, or zero if that predates the recording.
+func (p *podProbes) firstCounted(span interval, began int64) int64 {
+	const resolution = 1000 // of a creation time
+	switch {
+	case p.created+resolution <= began:
+		return 0
+	case span.previous != 0:
+		return min(p.created, span.previous)
+	}
+	return min(p.created, span.to-1) // the API server's clock may be ahead
+}
+
+func (c *counter) wasReset(now totals, span interval) bool {
+	wasMissing := c.sampled > 0 && c.sampled != span.previous
+	outlived := c.sampled < span.restarted
+	return outlived || wasMissing || now.successes < c.totals.successes || now.failures < c.totals.failures
+}
+
+// keepsPace reports whether rise continues the last stretch. Failures that can
+// lead to a kill never do, since each must be placed as closely as it can be.
+func (c *counter) keepsPace(rise totals, at int64) bool {
+	kind := c.name.Value().kind
+	passing := c.stretch.failures == 0 && rise.failures == 0 && kind != Startup
+	unready := c.stretch.successes == 0 && rise.successes == 0 && kind == Readiness
+	if c.from == 0 || c.pace == 0 || (!passing && !unready) {
+		return false
+	}
+	// The whole stretch is checked, so that small shortfalls add up, and the
+	// rise alone, so that extra readiness probes cannot hide a later stall.
+	added, before := rise.successes+rise.failures, c.stretch.successes+c.stretch.failures
+	return added >= c.due(at-c.to) && before+added >= c.due(at-c.from)
+}
+
+// due returns the fewest probes that must have finished in so many milliseconds.
+func (c *counter) due(elapsed int64) int64 {
+	const scrapeDelay = 1000
+	slack := int64(c.timeout)*1000 + scrapeDelay
+	return (elapsed - slack) / (int64(c.pace) * 1000)
+}

@@ -1,0 +1,144 @@
+package observation
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// kubelet is what the Tracker knows of one node's scrapes.
+type kubelet struct {
+	scraped     int64 // the last good scrape
+	started     int64 // the process's start, as of that scrape
+	restarted   int64 // the first scrape after its last restart
+	coveredFrom int64 // zero once a scrape has failed
+
+	problem      string
+	problemSince int64
+}
+
+// An interval is the time between two good scrapes of a node.
+type interval struct {
+	previous int64 // zero before the first
+	from, to int64 // from is later than previous if the kubelet started in between
+	reset    bool  // the kubelet restarted, and its counters with it
+
+	restarted int64 // see kubelet
+}
+
+// Scraped returns how a node's probe counters moved since its last scrape, and
+// then its Coverage. Series of pods that the Tracker does not know are dropped.
+// A malformed scrape changes no counter and ends the Coverage.
+func (t *Tracker) Scraped(node string, text io.Reader, at time.Time) ([]Observation, error) {
+	reading, err := parseScrape(text)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	base, source := t.observed(At(at)), t.kubelet(node)
+	if err == nil && reading.started == 0 && source.started != 0 {
+		// That metric comes last. Taking the absent series for resets would count them twice.
+		err = errors.New("cut short before " + ProcessStartMetric)
+	}
+	if err != nil {
+		source.coveredFrom = 0
+		return nil, fmt.Errorf("malformed probe counters from node %s: %w", node, err)
+	}
+	if millis(at) <= source.scraped {
+		return nil, nil // a repeat, or a clock that was set back
+	}
+	span := source.advance(reading.started, millis(at), RelaxedScrapeInterval(len(t.kubelets)))
+
+	var changes []Observation
+	for _, key := range reading.keys() {
+		uid := cmp.Or(t.mirrors[key.podUID], key.podUID)
+		pod := t.objects[PodsResource][uid]
+		if pod == nil || !pod.probes.runsOn(node) {
+			continue
+		}
+		if count := pod.probes.count(key, reading.totals[key], span, t.began); count != nil {
+			o := base
+			o.Subject, o.ProbeCount = pod.ref(PodKind, uid), count
+			changes = append(changes, o)
+		}
+	}
+	return append(changes, probeCoverage(base, node, source.coveredFrom, "")), nil
+}
+
+// ScrapeFailed ends a node's Coverage, and returns one that says why there is
+// none since.
+func (t *Tracker) ScrapeFailed(node, problem string, at time.Time) []Observation {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	source := t.kubelet(node)
+	switch problem = Message(problem); source.problem {
+	case problem:
+	case "":
+		source.problemSince = cmp.Or(source.scraped, millis(at))
+	default:
+		source.problemSince = millis(at)
+	}
+	source.problem, source.coveredFrom = problem, 0
+	return []Observation{probeCoverage(t.observed(At(at)), node, source.problemSince, problem)}
+}
+
+func (t *Tracker) kubelet(node string) *kubelet {
+	if t.kubelets[node] == nil {
+		t.kubelets[node] = &kubelet{}
+	}
+	return t.kubelets[node]
+}
+
+// advance notes a good scrape, and returns the interval that it closes.
+func (k *kubelet) advance(started, at int64, relaxed time.Duration) interval {
+	span := interval{previous: k.scraped, from: k.scraped, to: at}
+	startedWithin := k.scraped != 0 && k.scraped < started && started < at
+	if k.started == 0 { // not stored, so unknown after a Restore
+		span.reset = startedWithin
+	} else {
+		const jitter = 2000 // the start is reckoned from the boot time, which moves with the clock
+		span.reset = max(started-k.started, k.started-started) > jitter
+	}
+
+	switch {
+	case span.reset && startedWithin:
+		span.from, k.coveredFrom = started, started
+	case span.reset, k.coveredFrom == 0, at-k.scraped > 2*relaxed.Milliseconds():
+		k.coveredFrom = at
+	}
+	if span.reset {
+		k.restarted = at
+	}
+	span.restarted = k.restarted
+	k.scraped, k.started, k.problem = at, started, ""
+	return span
+}
+
+func probeCoverage(o Observation, node string, from int64, problem string) Observation {
+	o.Subject = Ref{Kind: NodeKind, Name: node}
+	o.Coverage = &Coverage{Resource: ProbesResource, From: fromMillis(from), To: o.Seen.Latest, Problem: problem}
+	return o
+}
+
+func (t *Tracker) restoreCoverage(node string, coverage *Coverage) {
+	if coverage.Problem != "" {
+		return
+	}
+	if from := millis(coverage.From); t.began == 0 || from < t.began {
+		t.began = from
+	}
+	if coverage.Resource != ProbesResource || node == "" {
+		return
+	}
+	// The stretch is not continued: whether scrapes failed after it is not known.
+	source := t.kubelet(node)
+	source.scraped = max(source.scraped, millis(coverage.To))
+}
+
+func fromMillis(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms).UTC()
+}
