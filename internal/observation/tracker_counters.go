@@ -138,7 +138,7 @@ func (p *podProbes) firstCounted(span interval, began int64) int64 {
 
 func (c *counter) wasReset(now totals, span interval) bool {
 	wasMissing := c.sampled > 0 && c.sampled != span.previous
-	outlived := c.sampled < span.restarted
+	outlived := span.restarted != 0 && c.sampled < span.restarted
 	return outlived || wasMissing || now.successes < c.totals.successes || now.failures < c.totals.failures
 }
 
