@@ -1,0 +1,204 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/mattn/go-sqlite3"
+	"github.com/pressly/goose/v3"
+
+	"podline/migrations"
+)
+
+// Why a database is refused.
+var (
+	ErrForeign = errors.New("this file is not a Podline database; name another with --db")
+	ErrNewer   = errors.New("it was written by a newer Podline; upgrade, or restore a backup from before the upgrade")
+	ErrInUse   = errors.New("another `podline serve` is using it; stop that one, or name another database with --db")
+)
+
+// applicationID is "Podl", in the file's header.
+const applicationID = 0x506f646c
+
+const (
+	busyMilliseconds = 5000
+	maxReaders       = 6
+
+	// The WAL is checkpointed at 1 MiB, and cut back to 2 MiB after a burst.
+	// Only the writer gets a large cache: a commit empties the readers'.
+	writerPragmas = `PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152; PRAGMA cache_size = -32768`
+	readerPragmas = `PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY`
+)
+
+func (s *Store) connect(ctx context.Context) error {
+	err := identify(ctx, s.path)
+	if errors.Is(err, fs.ErrNotExist) && !s.options.MustExist {
+		err = create(s.path)
+	}
+	if err != nil {
+		return err
+	}
+	if s.options.Serve {
+		if s.lock, err = claim(s.path); err != nil {
+			return err
+		}
+	}
+	s.writer = pool(s.path, "_txlock=immediate", writerPragmas, 1)
+	if err := prepare(ctx, s.writer); err != nil {
+		return err
+	}
+	s.readers = pool(s.path, "mode=ro", readerPragmas, maxReaders)
+	return nil
+}
+
+// disconnect closes the writer after the readers, so that it can remove the WAL.
+func (s *Store) disconnect() error {
+	var errs []error
+	for _, db := range []*sql.DB{s.readers, s.writer} {
+		if db != nil {
+			errs = append(errs, db.Close())
+		}
+	}
+	if s.lock != nil {
+		errs = append(errs, s.lock.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// create makes an empty file that only its owner can read: it will hold what
+// the cluster's RBAC guards. SQLite gives the WAL the same mode.
+func create(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// identify checks, without writing, that the file is empty or a database that
+// this version can read.
+func identify(ctx context.Context, path string) error {
+	if info, err := os.Stat(path); err != nil {
+		return err
+	} else if info.IsDir() || info.Size() == 1 { // SQLite takes a file of one byte for an empty one
+		return ErrForeign
+	}
+	db := pool(path, "mode=ro", "", 1)
+	defer db.Close()
+
+	var id, tables, versioned int64
+	err := db.QueryRowContext(ctx, `SELECT (SELECT application_id FROM pragma_application_id),
+		count(*), count(*) FILTER (WHERE name = 'goose_db_version') FROM sqlite_schema`).Scan(&id, &tables, &versioned)
+	switch {
+	case hasCode(err, sqlite3.ErrNotADB):
+		return ErrForeign
+	case err != nil:
+		return err
+	case id != applicationID && (id != 0 || tables > 0):
+		return ErrForeign
+	case versioned == 0:
+		return nil
+	}
+	return checkVersion(ctx, db)
+}
+
+func checkVersion(ctx context.Context, db *sql.DB) error {
+	known, err := fs.Glob(migrations.Files, "*.sql")
+	if err != nil {
+		return err
+	}
+	var version int
+	if err := db.QueryRowContext(ctx, `SELECT coalesce(max(version_id), 0) FROM goose_db_version`).Scan(&version); err != nil {
+		return err
+	}
+	if version > len(known) {
+		return ErrNewer
+	}
+	return nil
+}
+
+// prepare marks a new file as Podline's before anything else is written to it,
+// and brings the schema up to date.
+func prepare(ctx context.Context, db *sql.DB) error {
+	var id int64
+	if err := db.QueryRowContext(ctx, `PRAGMA application_id`).Scan(&id); err != nil {
+		return err
+	}
+	if id == 0 {
+		if _, err := db.ExecContext(ctx, fmt.Sprintf(`PRAGMA auto_vacuum = INCREMENTAL; PRAGMA application_id = %d`, applicationID)); err != nil {
+			return err
+		}
+	}
+	var mode string
+	if err := db.QueryRowContext(ctx, `PRAGMA journal_mode = WAL`).Scan(&mode); err != nil {
+		return err
+	}
+	if mode != "wal" {
+		return errors.New("its file system cannot hold a write-ahead log; use a local disk or a block volume")
+	}
+	provider, err := goose.NewProvider(goose.DialectSQLite3, db, migrations.Files)
+	if err != nil {
+		return err
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// claim takes a lock that the kernel releases however the process ends. It is
+// on a file of its own, since closing a second descriptor of the database would
+// drop SQLite's locks.
+func claim(path string) (io.Closer, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			err = ErrInUse
+		}
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func pool(path, parameters, pragmas string, size int) *sql.DB {
+	db := sql.OpenDB(connector{
+		dsn: fmt.Sprintf("file:%s?%s&_busy_timeout=%d&_mutex=no&_stmt_cache_size=64", url.PathEscape(path), parameters, busyMilliseconds),
+		driver: &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
+			_, err := conn.Exec(pragmas, nil)
+			return err
+		}},
+	})
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
+	return db
+}
+
+type connector struct {
+	dsn    string
+	driver driver.Driver
+}
+
+func (c connector) Connect(context.Context) (driver.Conn, error) { return c.driver.Open(c.dsn) }
+func (c connector) Driver() driver.Driver                        { return c.driver }
+
+func hasCode(err error, code sqlite3.ErrNo) bool {
+	failure, ok := errors.AsType[sqlite3.Error](err)
+	return ok && failure.Code == code
+}

@@ -1,0 +1,63 @@
+package store
+
+import (
+	"context"
+
+	"podline/internal/observation"
+)
+
+func (w *writer) saveCursor(c observation.Cursor) error {
+	return w.exec(`INSERT OR REPLACE INTO cursors (cluster, resource, namespace, version, fingerprint, covered_from, contact)
+		VALUES (?, ?, ?, ?, ?, ?, ?)`, c.Cluster, c.Resource, c.Namespace, c.Version, c.Fingerprint, millis(c.CoveredFrom), millis(c.Contact))
+}
+
+// Cursors returns where each of a cluster's watches stood at its last commit.
+func (s *Store) Cursors(ctx context.Context, cluster string) ([]observation.Cursor, error) {
+	return all(ctx, s.readers, func(c *observation.Cursor) []any {
+		return []any{&c.Cluster, &c.Resource, &c.Namespace, &c.Version, &c.Fingerprint, timeColumn{&c.CoveredFrom}, timeColumn{&c.Contact}}
+	}, `SELECT cluster, resource, namespace, version, fingerprint, covered_from, contact FROM cursors WHERE cluster = ?`, cluster)
+}
+
+// Latest streams the latest observation of each series of everything in a
+// cluster that has not gone, logs aside. A subject's observations come together,
+// in the order of their kinds. It reads in short steps and holds up no one.
+func (s *Store) Latest(ctx context.Context, cluster string, visit func(observation.Observation)) error {
+	const step = 500
+	for after := ID(0); ; {
+		subjects, err := all(ctx, s.readers, subjectFields,
+			selectSubjects+`WHERE s.id > ? AND s.gone = 0 AND scopes.cluster = ? ORDER BY s.id LIMIT ?`, after, cluster, step)
+		if err != nil || len(subjects) == 0 {
+			return err
+		}
+		latest, err := s.latestOf(ctx, subjects)
+		if err != nil {
+			return err
+		}
+		for _, o := range latest {
+			visit(o)
+		}
+		after = subjects[len(subjects)-1].ID
+	}
+}
+
+func (s *Store) latestOf(ctx context.Context, subjects []Subject) ([]observation.Observation, error) {
+	var latest []observation.Observation
+	gone := map[observation.Ref]bool{}
+	// With max(), SQLite takes the other columns from the row that has it.
+	err := decodeEach(ctx, s.readers, subjects, `SELECT o.subject, o.kind, max(o.sequence), o.at, o.body FROM observations o
+		WHERE o.subject IN (SELECT value FROM json_each(?)) AND o.kind != ? GROUP BY o.subject, o.kind, o.series`,
+		[]any{jsonList(ids(subjects)), observation.KindLog},
+		func(_ ID, o observation.Observation) {
+			if o.Gone != nil {
+				gone[o.Subject] = true
+			}
+			latest = append(latest, o)
+		})
+	live := latest[:0]
+	for _, o := range latest {
+		if !gone[o.Subject] {
+			live = append(live, o)
+		}
+	}
+	return live, err
+}

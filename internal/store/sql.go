@@ -1,0 +1,95 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+)
+
+// ErrNotFound says that the database holds no such thing.
+var ErrNotFound = errors.New("not found")
+
+// A querier is a pool or a transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// each calls row for every row of a query.
+func each(ctx context.Context, db querier, query string, args []any, row func(*sql.Rows) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if trace, ok := ctx.Value(traceKey{}).(func(string, []any)); ok {
+		trace(query, args)
+	}
+	// A cancellable context costs a goroutine for each query, more than most queries do.
+	rows, err := db.QueryContext(context.WithoutCancel(ctx), query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := errors.Join(row(rows), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+type traceKey struct{}
+
+// all returns a query's rows. The fields function gives the scan targets of one.
+func all[T any](ctx context.Context, db querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	var items []T
+	err := each(ctx, db, query, args, func(rows *sql.Rows) error {
+		var item T
+		items = append(items, item)
+		return rows.Scan(fields(&items[len(items)-1])...)
+	})
+	return items, err
+}
+
+// one returns a query's first row, or ErrNotFound.
+func one[T any](ctx context.Context, db querier, fields func(*T) []any, query string, args ...any) (item T, err error) {
+	items, err := all(ctx, db, fields, query, args...)
+	if err != nil {
+		return item, err
+	}
+	if len(items) == 0 {
+		return item, ErrNotFound
+	}
+	return items[0], nil
+}
+
+// scalar is the fields function of a row with one column.
+func scalar[T any](value *T) []any { return []any{value} }
+
+// jsonList passes a list as one argument, to be read with json_each, so that a
+// statement's text does not depend on the list's length.
+func jsonList[T ~int64 | ~string](items []T) string {
+	if len(items) == 0 {
+		return "[]"
+	}
+	encoded, _ := json.Marshal(items) // numbers and strings always encode
+	return string(encoded)
+}
+
+func millis(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+// timeColumn scans Unix milliseconds. Zero and NULL are the zero time.
+type timeColumn struct{ to *time.Time }
+
+func (c timeColumn) Scan(value any) error {
+	*c.to = time.Time{}
+	if ms, ok := value.(int64); ok && ms != 0 {
+		*c.to = time.UnixMilli(ms).UTC()
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+// Package store keeps observations, summaries and incidents in one SQLite file.
+// It holds all of Podline's SQL.
+//
+// One connection writes, in short transactions; a pool of others reads. Each
+// background job is a synchronous method that a thin loop calls.
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// The limits that apply where Options gives none.
+const (
+	DefaultRetention     = 14 * 24 * time.Hour
+	DefaultMaxSize       = 2 << 30
+	DefaultIncidentQuota = 256 << 20
+)
+
+// Options says how a database is opened and how much it keeps.
+type Options struct {
+	// Serve claims the database for `podline serve`. A second claim fails with
+	// ErrInUse; other commands work beside it.
+	Serve bool
+
+	// MustExist refuses to create the file, for commands that only read it.
+	MustExist bool
+
+	Retention time.Duration
+	MaxSize   int64 // bytes, WAL included
+
+	// IncidentQuota is in bytes. By default it is DefaultIncidentQuota, or a
+	// quarter of MaxSize if that is less.
+	IncidentQuota int64
+
+	Logger *slog.Logger
+	Now    func() time.Time
+}
+
+func (o Options) withDefaults() Options {
+	o.Retention = cmp.Or(o.Retention, DefaultRetention)
+	o.MaxSize = cmp.Or(o.MaxSize, DefaultMaxSize)
+	o.IncidentQuota = cmp.Or(o.IncidentQuota, min(DefaultIncidentQuota, o.MaxSize/4))
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	return o
+}
+
+// A Store is an open database. Its methods may be called concurrently.
+type Store struct {
+	path    string
+	options Options
+	lock    io.Closer
+	writer  *sql.DB
+	readers *sql.DB
+
+	queue    *queue
+	listener atomic.Pointer[func([]Change)]
+	close    func() error
+}
+
+// Open opens the database at path, creating or upgrading it as needed. A file
+// that is not Podline's, or is from a newer Podline, is refused and left untouched.
+func Open(ctx context.Context, path string, options Options) (*Store, error) {
+	s := &Store{path: path, options: options.withDefaults(), queue: newQueue()}
+	if err := s.connect(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("database %s: %w", path, err), s.disconnect())
+	}
+	go s.writeLoop()
+	s.close = sync.OnceValue(func() error { return errors.Join(s.queue.close(), s.disconnect()) })
+	return s, nil
+}
+
+// Close commits what is queued and closes the database.
+func (s *Store) Close() error { return s.close() }
+
+// Now is the time by the store's clock.
+func (s *Store) Now() time.Time { return s.options.Now() }
+
+// ID identifies a subject within one database. IDs are never reused, and zero is none.
+type ID int64
+
+// A Change says that a subject's observations or summary changed.
+type Change struct {
+	ID      ID
+	Cluster string
+
+	// Namespace is empty for a node.
+	Namespace string
+
+	// Owner and Node are the subject's own, where known.
+	Owner, Node ID
+}
+
+// Listen has each commit's changes told to listener, which must not block.
+func (s *Store) Listen(listener func([]Change)) { s.listener.Store(&listener) }
+
+func (s *Store) announce(changes []Change) {
+	if listener := s.listener.Load(); listener != nil && len(changes) > 0 {
+		(*listener)(changes)
+	}
+}
