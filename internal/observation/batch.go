@@ -17,8 +17,8 @@ type Cursor struct {
 	Resource  Resource
 	Namespace string // empty for all
 
-	// Version is the resource version to resume from. It is empty while a list
-	// is under way.
+	// Version is the resource version to resume from. It is empty once the
+	// cluster has refused it.
 	Version string
 
 	// Fingerprint tells the cluster from another that later takes its name.

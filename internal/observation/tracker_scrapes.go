@@ -83,6 +83,20 @@ func (t *Tracker) ScrapeFailed(node, problem string, at time.Time) []Observation
 	return []Observation{probeCoverage(t.observed(At(at)), node, source.problemSince, problem)}
 }
 
+// ProbedNodes returns the nodes that are worth scraping, each with the namespace
+// of one of its pods that has a probe.
+func (t *Tracker) ProbedNodes() map[string]string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	nodes := map[string]string{}
+	for _, pod := range t.objects[PodsResource] {
+		if pod.probes != nil && !pod.probes.runsOn("") {
+			nodes[pod.probes.node.Value()] = pod.namespace.Value()
+		}
+	}
+	return nodes
+}
+
 func (t *Tracker) kubelet(node string) *kubelet {
 	if t.kubelets[node] == nil {
 		t.kubelets[node] = &kubelet{}

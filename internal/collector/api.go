@@ -1,0 +1,226 @@
+package collector
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer/streaming"
+	"k8s.io/client-go/rest"
+	restwatch "k8s.io/client-go/rest/watch"
+)
+
+const (
+	acceptedTypes  = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	pageSize       = 500
+	requestTimeout = time.Minute
+)
+
+// api is the collector's way to one cluster.
+type api struct {
+	connect func() (*rest.Config, error)
+	probes  ProbeConfig
+	clients atomic.Pointer[clients]
+
+	mu       sync.Mutex
+	reloaded time.Time
+	identity string
+}
+
+// clients are those made from one reading of the credentials.
+type clients struct {
+	config  *rest.Config
+	rest    *rest.RESTClient
+	kubelet *http.Client
+}
+
+func newAPI(connect func() (*rest.Config, error), probes ProbeConfig) (*api, error) {
+	a := &api{connect: connect, probes: probes}
+	made, err := a.newClients()
+	a.clients.Store(made)
+	return a, err
+}
+
+func (a *api) newClients() (*clients, error) {
+	config, err := a.connect()
+	if err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.GroupVersion, config.NegotiatedSerializer = &corev1.SchemeGroupVersion, codecs.WithoutConversion()
+	config.AcceptContentTypes, config.ContentType = acceptedTypes, runtime.ContentTypeJSON
+	config.QPS, config.Burst, config.Timeout = 200, 400, 0
+	config.WarningHandler = rest.NoWarnings{}
+
+	made := &clients{config: config}
+	if made.rest, err = rest.RESTClientFor(config); err != nil {
+		return nil, err
+	}
+	if made.kubelet, err = kubeletClient(config, a.probes); err != nil {
+		return nil, err
+	}
+	return made, nil
+}
+
+// reload reads the credentials again, unless it just has, or they now lead elsewhere.
+func (a *api) reload() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if time.Since(a.reloaded) < 2*time.Second {
+		return
+	}
+	a.reloaded = time.Now()
+	if made, err := a.newClients(); err == nil && made.config.Host == a.clients.Load().config.Host {
+		a.clients.Store(made)
+	}
+}
+
+func (a *api) request(path string) *rest.Request {
+	return a.clients.Load().rest.Get().AbsPath(path)
+}
+
+func (a *api) get(ctx context.Context, request *rest.Request) (runtime.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return request.Do(ctx).Get()
+}
+
+// list visits each page of a list, and returns the list's version.
+func (a *api) list(ctx context.Context, path, fields string, visit func(page []runtime.Object) error) (string, error) {
+	for next := ""; ; {
+		page, items, err := a.page(ctx, path, fields, pageSize, next)
+		if err != nil {
+			return "", err
+		}
+		if err := visit(items); err != nil {
+			return "", err
+		}
+		if next = page.GetContinue(); next == "" {
+			return page.GetResourceVersion(), nil
+		}
+	}
+}
+
+func (a *api) page(ctx context.Context, path, fields string, limit int, next string) (metav1.ListInterface, []runtime.Object, error) {
+	request := a.request(path).Param("limit", strconv.Itoa(limit))
+	if fields != "" {
+		request.Param("fieldSelector", fields)
+	}
+	if next != "" {
+		request.Param("continue", next)
+	}
+	list, err := a.get(ctx, request)
+	if err != nil {
+		return nil, nil, err
+	}
+	page, err := meta.ListAccessor(list)
+	if err != nil {
+		return nil, nil, err
+	}
+	items, err := meta.ExtractList(list)
+	return page, items, err
+}
+
+// watch opens a watch that the server ends after length. Unlike client-go's,
+// its decoder tells that end, which is io.EOF, from a broken connection.
+func (a *api) watch(ctx context.Context, path, version string, length time.Duration) (*restwatch.Decoder, error) {
+	target := a.request(path).Param("watch", "true").Param("allowWatchBookmarks", "true").
+		Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(int(length.Seconds()))).URL()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Accept", acceptedTypes)
+	response, err := a.clients.Load().rest.Client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	decoder, err := watchDecoder(response)
+	if err != nil {
+		_ = response.Body.Close()
+	}
+	return decoder, err
+}
+
+func watchDecoder(response *http.Response) (*restwatch.Decoder, error) {
+	if response.StatusCode != http.StatusOK {
+		return nil, responseError(response)
+	}
+	mediaType, params, err := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	if err != nil {
+		return nil, err
+	}
+	negotiator := runtime.NewClientNegotiator(codecs.WithoutConversion(), corev1.SchemeGroupVersion)
+	objects, frames, framer, err := negotiator.StreamDecoder(mediaType, params)
+	if err != nil {
+		return nil, err
+	}
+	return restwatch.NewDecoder(streaming.NewDecoder(framer.NewFrameReader(response.Body), frames), objects), nil
+}
+
+// responseError returns the error that a response other than 200 stands for.
+func responseError(response *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10))
+	if object, err := runtime.Decode(codecs.UniversalDeserializer(), body); err == nil {
+		return apierrors.FromObject(object)
+	}
+	return apierrors.NewGenericServerResponse(response.StatusCode, "get", schema.GroupResource{}, "", string(body), 0, true)
+}
+
+// mayGetOfNodes asks whether the credentials may get a subresource of every node.
+func (a *api) mayGetOfNodes(ctx context.Context, subresource string) (bool, error) {
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "get", Resource: "nodes", Subresource: subresource},
+	}}
+	body, err := runtime.Encode(codecs.LegacyCodec(authorizationv1.SchemeGroupVersion), review)
+	if err != nil {
+		return false, err
+	}
+	err = a.clients.Load().rest.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").
+		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Timeout(requestTimeout).Do(ctx).Into(review)
+	return review.Status.Allowed, err
+}
+
+// fingerprint tells the cluster from another under the same name, whose
+// resource versions would mean something else.
+func (a *api) fingerprint(ctx context.Context) (string, error) {
+	a.mu.Lock()
+	known := a.identity
+	a.mu.Unlock()
+	if known != "" {
+		return known, nil
+	}
+
+	var uid string
+	object, err := a.get(ctx, a.request(corePrefix+"/namespaces/"+metav1.NamespaceSystem))
+	if namespace, ok := object.(*corev1.Namespace); ok {
+		uid = string(namespace.UID)
+	} else if !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+		return "", fmt.Errorf("identifying the cluster: %w", err)
+	}
+	config := rest.CopyConfig(a.clients.Load().config)
+	if err := rest.LoadTLSFiles(config); err != nil {
+		return "", fmt.Errorf("identifying the cluster: %w", err)
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s", config.Host, uid, config.CAData))
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.identity = hex.EncodeToString(sum[:12])
+	return a.identity, nil
+}
