@@ -4,15 +4,70 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"time"
 
 	"podline/internal/observation"
 	"podline/internal/store/codec"
 )
 
-const observationColumns = `o.subject, o.kind, o.sequence, o.at, o.body`
+// A Visitor receives an observation, and the ID of its subject.
+type Visitor func(ID, observation.Observation)
 
-// decodeEach runs a query for observationColumns of the given subjects.
-func decodeEach(ctx context.Context, db querier, subjects []Subject, query string, args []any, visit func(ID, observation.Observation)) error {
+const selectObservations = `SELECT o.subject, o.kind, o.sequence, o.at, o.body FROM observations o `
+
+// Observations visits all of the subjects' observations.
+func (s *Store) Observations(ctx context.Context, subjects []Subject, visit Visitor) error {
+	return decodeEach(ctx, s.readers, subjects, selectObservations+`WHERE o.subject`+inList, []any{jsonList(IDs(subjects))}, visit)
+}
+
+// Outlines visits enough of the pods' observations to tell when they lived and
+// served: their specs, endpoints and ends, and their last status.
+func (s *Store) Outlines(ctx context.Context, pods []Subject, visit Visitor) error {
+	return decodeEach(ctx, s.readers, pods, selectObservations+`WHERE o.subject IN (SELECT value FROM json_each(?1)) AND o.kind IN (?2, ?3, ?4)
+		UNION ALL SELECT o.subject, o.kind, o.sequence, o.at, o.body FROM json_each(?1) pod CROSS JOIN observations o
+		WHERE o.subject = pod.value AND o.kind = ?5 AND o.series = 0
+			AND o.sequence = (SELECT max(sequence) FROM observations WHERE subject = pod.value AND kind = ?5 AND series = 0)`,
+		[]any{jsonList(IDs(pods)), observation.KindPodSpec, observation.KindGone, observation.KindEndpoint, observation.KindPodStatus}, visit)
+}
+
+// Recent visits, of each kind of a subject's observations, the last limit that
+// arrived by a time and the last of all, and all its coverage. A zero time sets no bound.
+func (s *Store) Recent(ctx context.Context, subject Subject, by time.Time, limit int, visit Visitor) error {
+	return decodeEach(ctx, s.readers, []Subject{subject}, selectObservations+`WHERE o.subject = ?1 AND (o.kind, o.series, o.sequence) IN (
+			SELECT kind, series, sequence FROM (
+				SELECT kind, series, sequence, at <= ?2 AS due, row_number() OVER (PARTITION BY kind, at <= ?2 ORDER BY at DESC, sequence DESC, series) AS place
+				FROM observations WHERE subject = ?1
+			) WHERE place = 1 OR due AND place <= ?3 OR kind = ?4
+		)`, []any{subject.ID, end(by), limit, observation.KindCoverage}, visit)
+}
+
+// Sizes returns how many observations each subject has.
+func (s *Store) Sizes(ctx context.Context, subjects []ID) (map[ID]int, error) {
+	sizes := make(map[ID]int, len(subjects))
+	if len(subjects) == 0 {
+		return sizes, nil
+	}
+	var id, size int64
+	err := each(ctx, s.readers, `SELECT subject, count(*) FROM observations WHERE subject`+inList+` GROUP BY subject`,
+		[]any{jsonList(subjects)}, func(rows *sql.Rows) error {
+			err := rows.Scan(&id, &size)
+			sizes[ID(id)] = int(size)
+			return err
+		})
+	return sizes, err
+}
+
+// LatestCoverage visits the latest stretch of each series of the subjects' coverage.
+func (s *Store) LatestCoverage(ctx context.Context, subjects []Subject, visit Visitor) error {
+	return decodeEach(ctx, s.readers, subjects, `SELECT subject, kind, max(sequence), at, body FROM observations
+		WHERE subject`+inList+` AND kind = ? GROUP BY subject, kind, series`, []any{jsonList(IDs(subjects)), observation.KindCoverage}, visit)
+}
+
+// decodeEach runs a query with the columns of selectObservations, about the given subjects.
+func decodeEach(ctx context.Context, db querier, subjects []Subject, query string, args []any, visit Visitor) error {
+	if len(subjects) == 0 {
+		return nil
+	}
 	byID := make(map[int64]*Subject, len(subjects))
 	for i := range subjects {
 		byID[int64(subjects[i].ID)] = &subjects[i]

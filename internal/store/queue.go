@@ -229,6 +229,9 @@ func (s *Store) persist(l *load) bool {
 }
 
 func (s *Store) commit(l *load) error {
+	if err := s.makeRoom(context.Background()); err != nil {
+		return err
+	}
 	return s.write(context.Background(), func(w *writer) error {
 		for i := range l.observations {
 			if err := w.observe(&l.observations[i]); err != nil {

@@ -46,7 +46,7 @@ func (s *Store) latestOf(ctx context.Context, subjects []Subject) ([]observation
 	// With max(), SQLite takes the other columns from the row that has it.
 	err := decodeEach(ctx, s.readers, subjects, `SELECT o.subject, o.kind, max(o.sequence), o.at, o.body FROM observations o
 		WHERE o.subject IN (SELECT value FROM json_each(?)) AND o.kind != ? GROUP BY o.subject, o.kind, o.series`,
-		[]any{jsonList(ids(subjects)), observation.KindLog},
+		[]any{jsonList(IDs(subjects)), observation.KindLog},
 		func(_ ID, o observation.Observation) {
 			if o.Gone != nil {
 				gone[o.Subject] = true

@@ -40,6 +40,22 @@ func each(ctx context.Context, db querier, query string, args []any, row func(*s
 
 type traceKey struct{}
 
+// Plans runs do, and returns SQLite's plan for each query that it made with the
+// context that it was given.
+func (s *Store) Plans(ctx context.Context, do func(context.Context)) (map[string][]string, error) {
+	queries := map[string][]any{}
+	do(context.WithValue(ctx, traceKey{}, func(query string, args []any) { queries[query] = args }))
+	plans := map[string][]string{}
+	for query, args := range queries {
+		steps, err := all(ctx, s.readers, func(step *string) []any { return []any{new(int), new(int), new(int), step} }, `EXPLAIN QUERY PLAN `+query, args...)
+		if err != nil {
+			return nil, err
+		}
+		plans[query] = steps
+	}
+	return plans, nil
+}
+
 // all returns a query's rows. The fields function gives the scan targets of one.
 func all[T any](ctx context.Context, db querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	var items []T
@@ -83,12 +99,23 @@ func millis(t time.Time) int64 {
 	return t.UnixMilli()
 }
 
-// timeColumn scans Unix milliseconds. Zero and NULL are the zero time.
+// forever is the stored end of what has not ended.
+const forever = 1<<47 - 1
+
+// end is millis for a time whose zero value means that there is no end.
+func end(t time.Time) int64 {
+	if t.IsZero() {
+		return forever
+	}
+	return t.UnixMilli()
+}
+
+// timeColumn scans Unix milliseconds. Zero, forever and NULL are the zero time.
 type timeColumn struct{ to *time.Time }
 
 func (c timeColumn) Scan(value any) error {
 	*c.to = time.Time{}
-	if ms, ok := value.(int64); ok && ms != 0 {
+	if ms, ok := value.(int64); ok && ms != 0 && ms != forever {
 		*c.to = time.UnixMilli(ms).UTC()
 	}
 	return nil

@@ -100,6 +100,9 @@ type Change struct {
 
 	// Owner and Node are the subject's own, where known.
 	Owner, Node ID
+
+	// Summary is set if it was the summary that changed.
+	Summary bool
 }
 
 // Listen has each commit's changes told to listener, which must not block.

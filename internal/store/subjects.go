@@ -1,34 +1,22 @@
 package store
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
+	"context"
+	"time"
 
 	"podline/internal/observation"
 )
 
-// subjectKey hashes what identifies a subject: a pod's UID, and anything else's
-// name. With a million subjects, two share a key once in 36 million databases.
-func subjectKey(cluster string, ref observation.Ref) int64 {
-	if ref.Kind != observation.PodKind {
-		ref.UID = ""
-	} else if ref.UID != "" {
-		ref.Name = ""
-	}
-	identity := make([]byte, 0, 256)
-	for _, part := range []string{cluster, ref.Kind, ref.Namespace, ref.Name, ref.UID} {
-		identity = append(binary.AppendUvarint(identity, uint64(len(part))), part...)
-	}
-	sum := sha256.Sum256(identity)
-	return int64(binary.BigEndian.Uint64(sum[:]))
+// A Scope is a namespace of a cluster. Nodes are in the one with no name.
+type Scope struct {
+	ID                 ID
+	Cluster, Namespace string
 }
 
-// OwnerRef completes the reference to an owner of something in namespace.
-func OwnerRef(namespace string, owner observation.Ref) observation.Ref {
-	if owner.Namespace = namespace; owner.Kind == observation.NodeKind {
-		owner.Namespace = ""
-	}
-	return owner
+// Scopes returns every scope, by cluster and namespace.
+func (s *Store) Scopes(ctx context.Context) ([]Scope, error) {
+	return all(ctx, s.readers, func(s *Scope) []any { return []any{(*int64)(&s.ID), &s.Cluster, &s.Namespace} },
+		`SELECT id, cluster, namespace FROM scopes ORDER BY cluster, namespace`)
 }
 
 // A Subject is something that has observations, or that one names.
@@ -41,21 +29,124 @@ type Subject struct {
 	observation.Ref
 
 	Owner, Node ID
+
+	// Created is zero until the spec of a pod or workload is seen. Gone is set
+	// only for a pod.
+	Created, Gone time.Time
 }
 
+// IsPod reports whether the subject is a pod.
+func (s *Subject) IsPod() bool { return s.Kind == observation.PodKind }
+
 const (
-	subjectColumns = `s.id, scopes.cluster, scopes.namespace, s.kind, s.name, s.uid, coalesce(s.owner, 0), coalesce(s.node, 0)`
-	selectSubjects = `SELECT ` + subjectColumns + ` FROM subjects s CROSS JOIN scopes ON scopes.id = s.scope `
+	subjectColumns = `s.id, scopes.cluster, scopes.namespace, s.kind, s.name, s.uid, coalesce(s.owner, 0), coalesce(s.node, 0), s.created, s.gone`
+	withScope      = ` CROSS JOIN scopes ON scopes.id = s.scope `
+	selectSubjects = `SELECT ` + subjectColumns + ` FROM subjects s` + withScope
+	inList         = ` IN (SELECT value FROM json_each(?))`
 )
 
 func subjectFields(s *Subject) []any {
-	return []any{(*int64)(&s.ID), &s.Cluster, &s.Namespace, &s.Kind, &s.Name, &s.UID, (*int64)(&s.Owner), (*int64)(&s.Node)}
+	return []any{
+		(*int64)(&s.ID), &s.Cluster, &s.Namespace, &s.Kind, &s.Name, &s.UID,
+		(*int64)(&s.Owner), (*int64)(&s.Node), timeColumn{&s.Created}, timeColumn{&s.Gone},
+	}
 }
 
-func ids(subjects []Subject) []ID {
-	list := make([]ID, len(subjects))
-	for i, subject := range subjects {
-		list[i] = subject.ID
+// IDs returns the subjects' IDs.
+func IDs(subjects []Subject) []ID {
+	ids := make([]ID, len(subjects))
+	for i := range subjects {
+		ids[i] = subjects[i].ID
 	}
-	return list
+	return ids
+}
+
+// Subjects returns those of the subjects that exist.
+func (s *Store) Subjects(ctx context.Context, ids []ID) ([]Subject, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return all(ctx, s.readers, subjectFields, selectSubjects+`WHERE s.id`+inList, jsonList(ids))
+}
+
+// Subject returns the subject that ref identifies, or ErrNotFound.
+func (s *Store) Subject(ctx context.Context, cluster string, ref observation.Ref) (Subject, error) {
+	return one(ctx, s.readers, subjectFields, selectSubjects+`WHERE s.key = ?`, subjectKey(cluster, ref))
+}
+
+// Named returns the subjects of ref's kind, namespace and name, newest first.
+// An empty cluster matches any.
+func (s *Store) Named(ctx context.Context, cluster string, ref observation.Ref) ([]Subject, error) {
+	return all(ctx, s.readers, subjectFields, `SELECT `+subjectColumns+` FROM scopes CROSS JOIN subjects s ON s.scope = scopes.id
+		WHERE scopes.namespace = ?1 AND ?2 IN ('', scopes.cluster) AND s.kind = ?3 AND s.name = ?4
+		ORDER BY s.created DESC, s.gone = 0 DESC, s.gone DESC, s.uid`, ref.Namespace, cluster, ref.Kind, ref.Name)
+}
+
+// Objects returns what the scopes hold other than pods and coverage, by name.
+func (s *Store) Objects(ctx context.Context, scopes []ID) ([]Subject, error) {
+	// Two ranges of the index step over the pods, which are most of it.
+	const side = selectSubjects + `WHERE s.scope IN (SELECT value FROM json_each(?1)) AND s.kind != 'Cluster' AND s.kind `
+	return all(ctx, s.readers, subjectFields, side+`< 'Pod' UNION ALL `+side+`> 'Pod' ORDER BY 2, 3, 5, 4`, jsonList(scopes))
+}
+
+// Revisions returns the ReplicaSets, Jobs or other workloads that owner controls,
+// newest first.
+func (s *Store) Revisions(ctx context.Context, owner ID, limit int) ([]Subject, error) {
+	const side = selectSubjects + `WHERE s.owner = ?1 AND s.kind `
+	return all(ctx, s.readers, subjectFields, side+`< 'Pod' UNION ALL `+side+`> 'Pod' ORDER BY 9 DESC, 5 LIMIT ?2`, owner, limit)
+}
+
+// CreatedAround returns, of the pods that the owners control, up to limit that
+// were created last before a time and as many that were created first after it.
+func (s *Store) CreatedAround(ctx context.Context, owners []ID, at time.Time, within time.Duration, limit int) ([]Subject, error) {
+	const side = `SELECT * FROM (` + selectSubjects + `WHERE s.owner IN (SELECT value FROM json_each(?1)) AND s.kind = 'Pod' AND s.created BETWEEN `
+	return all(ctx, s.readers, subjectFields,
+		side+`?2 - ?3 AND ?2 - 1 ORDER BY s.created DESC, s.name LIMIT ?4) UNION ALL `+side+`?2 AND ?2 + ?3 ORDER BY s.created, s.name LIMIT ?4)`,
+		jsonList(owners), millis(at), within.Milliseconds(), limit)
+}
+
+// A Membership says that a Service has listed a pod.
+type Membership struct{ Service, Pod ID }
+
+// Memberships returns the Services that have listed the pods.
+func (s *Store) Memberships(ctx context.Context, pods []ID) ([]Membership, error) {
+	return all(ctx, s.readers, func(m *Membership) []any { return []any{(*int64)(&m.Service), (*int64)(&m.Pod)} },
+		`SELECT service, pod FROM members WHERE pod`+inList, jsonList(pods))
+}
+
+// A Group selects pods: those of any of its workloads, Services, nodes or scopes.
+type Group struct {
+	Workloads, Services, Nodes, Scopes []ID
+}
+
+// A Member is a pod of a Group.
+type Member struct {
+	ID, Scope     ID
+	Created, Gone time.Time
+
+	// These are zero until it has been summarised.
+	Workload ID
+	Severity int
+}
+
+// Members returns a group's pods: the troubled first, then those that have not
+// gone, then the newest.
+func (s *Store) Members(ctx context.Context, group Group) ([]Member, error) {
+	// A pod that has neither a spec nor a summary is another name for one that has.
+	return all(ctx, s.readers, func(m *Member) []any {
+		return []any{(*int64)(&m.ID), (*int64)(&m.Scope), timeColumn{&m.Created}, timeColumn{&m.Gone}, (*int64)(&m.Workload), &m.Severity}
+	}, `WITH RECURSIVE owners (id) AS (
+			SELECT value FROM json_each(?1)
+			UNION SELECT s.id FROM owners CROSS JOIN subjects s ON s.owner = owners.id WHERE s.kind < 'Pod'
+			UNION SELECT s.id FROM owners CROSS JOIN subjects s ON s.owner = owners.id WHERE s.kind > 'Pod'
+		)
+		SELECT s.id, s.scope, s.created, s.gone, coalesce(p.workload, 0), coalesce(p.severity, 0)
+		FROM subjects s LEFT JOIN pods p ON p.subject = s.id
+		WHERE (s.created > 0 OR p.subject IS NOT NULL) AND s.id IN (
+			SELECT id FROM subjects WHERE owner IN owners AND kind = 'Pod'
+			UNION ALL SELECT pod FROM members WHERE service IN (SELECT value FROM json_each(?2))
+			UNION ALL SELECT id FROM subjects WHERE node IN (SELECT value FROM json_each(?3))
+			UNION ALL SELECT id FROM subjects WHERE scope IN (SELECT value FROM json_each(?4)) AND kind = 'Pod'
+		) ORDER BY max(coalesce(p.severity, 0), 1) DESC, s.gone = 0 DESC, s.created DESC, s.name, s.uid`,
+		jsonList(group.Workloads), jsonList(group.Services), jsonList(group.Nodes), jsonList(group.Scopes))
 }

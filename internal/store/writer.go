@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 
 // settle is how long a summary waits after a write, so that a burst of writes,
 // such as one restart's states and events, costs one summary.
-const settle = time.Second
+const settle = 250 * time.Millisecond
 
 // A writer is one write transaction.
 type writer struct {
@@ -90,14 +89,6 @@ func (w *writer) finish() error {
 	return w.markDirty(stale, w.now+settle.Milliseconds())
 }
 
-func (w *writer) markDirty(subjects []ID, due int64) error {
-	if len(subjects) == 0 {
-		return nil
-	}
-	return w.exec(`INSERT INTO dirty (subject, due) SELECT value, ? FROM json_each(?) WHERE true
-		ON CONFLICT DO UPDATE SET due = min(due, max(excluded.due, rest)), writes = writes + 1`, due, jsonList(subjects))
-}
-
 func validate(o *observation.Observation) error {
 	if o.Kind() == observation.KindInvalid {
 		return fmt.Errorf("an observation of %s %q is empty", o.Subject.Kind, o.Subject.Name)
@@ -113,6 +104,17 @@ const (
 	keepLongest = upsertObservation + `WHERE excluded.at > at`
 )
 
+// stamp returns an observation's arrival, or the end of its stretch.
+func stamp(o *observation.Observation) time.Time {
+	switch {
+	case o.ProbeCount != nil:
+		return o.ProbeCount.To
+	case o.Coverage != nil:
+		return o.Coverage.To
+	}
+	return o.Seen.Latest
+}
+
 func (w *writer) observe(o *observation.Observation) error {
 	subject, err := w.subject(o.Cluster, o.Subject)
 	if err != nil {
@@ -123,15 +125,12 @@ func (w *writer) observe(o *observation.Observation) error {
 			return err
 		}
 	}
-	statement, at := keepFirst, o.Seen.Latest
-	switch {
-	case o.ProbeCount != nil:
-		statement, at = keepLongest, o.ProbeCount.To
-	case o.Coverage != nil:
-		statement, at = keepLongest, o.Coverage.To
+	statement := keepFirst
+	if o.ProbeCount != nil || o.Coverage != nil {
+		statement = keepLongest
 	}
 	key := o.Key()
-	header := codec.Header{Subject: o.Subject, Kind: key.Kind, Sequence: key.Sequence, At: millis(at)}
+	header := codec.Header{Subject: o.Subject, Kind: key.Kind, Sequence: key.Sequence, At: millis(stamp(o))}
 	header.Subject.Name = subject.name
 	stored, err := w.change(statement, int64(subject.ID), int64(key.Kind), key.Series, key.Sequence, header.At, w.coder.Encode(header, o))
 	if err != nil || !stored {
@@ -148,9 +147,9 @@ func (w *writer) link(subject *touched, o *observation.Observation) error {
 	isPod := o.Subject.Kind == observation.PodKind
 	switch {
 	case o.PodSpec != nil:
-		return w.place(subject, o.PodSpec.Owner, o.PodSpec.Node)
+		return w.place(subject, o.PodSpec.Created, o.PodSpec.Owner, o.PodSpec.Node)
 	case o.Workload != nil:
-		return w.place(subject, o.Workload.Owner, "")
+		return w.place(subject, o.Workload.Created, o.Workload.Owner, "")
 	case o.Gone != nil && isPod:
 		return w.exec(`UPDATE subjects SET gone = ? WHERE id = ?`, max(1, millis(o.Seen.Latest)), subject.ID)
 	case o.Endpoint != nil && isPod:
@@ -167,8 +166,7 @@ func (w *writer) link(subject *touched, o *observation.Observation) error {
 // place records a subject's owner and node. Neither is ever unset: a later
 // observation that lacks one is a fragment, or of an orphan that is best shown
 // where it came from.
-func (w *writer) place(subject *touched, owner *observation.Ref, node string) error {
-	before := subject.Change
+func (w *writer) place(subject *touched, created observation.Moment, owner *observation.Ref, node string) error {
 	if owner != nil {
 		found, err := w.subject(subject.Cluster, OwnerRef(subject.Namespace, *owner))
 		if err != nil {
@@ -183,77 +181,6 @@ func (w *writer) place(subject *touched, owner *observation.Ref, node string) er
 		}
 		subject.Node = found.ID
 	}
-	if subject.Change == before {
-		return nil
-	}
-	return w.exec(`UPDATE subjects SET owner = nullif(?, 0), node = nullif(?, 0) WHERE id = ?`, int64(subject.Owner), int64(subject.Node), int64(subject.ID))
-}
-
-// A touched is a subject that a transaction has looked up.
-type touched struct {
-	Change
-	name           string
-	changed, stale bool
-}
-
-// subject finds a subject, adding it if it is new.
-func (w *writer) subject(cluster string, ref observation.Ref) (*touched, error) {
-	key := subjectKey(cluster, ref)
-	if subject, ok := w.subjects[key]; ok {
-		return subject, nil
-	}
-	subject := &touched{Change: Change{Cluster: cluster, Namespace: ref.Namespace}, name: ref.Name}
-	err := w.tx.QueryRowContext(w.ctx, `SELECT id, name, coalesce(owner, 0), coalesce(node, 0) FROM subjects WHERE key = ?`, key).
-		Scan((*int64)(&subject.ID), &subject.name, (*int64)(&subject.Owner), (*int64)(&subject.Node))
-	if errors.Is(err, sql.ErrNoRows) {
-		subject.ID, err = w.addSubject(key, cluster, ref)
-	}
-	if err == nil && w.importing {
-		err = w.exec(`UPDATE subjects SET imported = ? WHERE id = ?`, w.now, subject.ID)
-	}
-	if err != nil {
-		return nil, err
-	}
-	w.subjects[key] = subject
-	return subject, nil
-}
-
-func (w *writer) addSubject(key int64, cluster string, ref observation.Ref) (ID, error) {
-	scope, err := w.scope(cluster, ref.Namespace)
-	if err != nil {
-		return 0, err
-	}
-	if ref.Kind != observation.PodKind {
-		ref.UID = ""
-	}
-	result, err := w.tx.ExecContext(w.ctx, `INSERT INTO subjects (key, scope, kind, name, uid, review) VALUES (?, ?, ?, ?, ?, ?)`,
-		key, scope, ref.Kind, ref.Name, ref.UID, w.now)
-	if err != nil {
-		return 0, err
-	}
-	id, err := result.LastInsertId()
-	return ID(id), err
-}
-
-// rename corrects a pod that was first met in the counters of a kubelet that
-// shortens pods' names.
-func (w *writer) rename(pod *touched, name string) error {
-	if name == pod.name || name == "" {
-		return nil
-	}
-	pod.name = name
-	return w.exec(`UPDATE subjects SET name = ? WHERE id = ?`, name, pod.ID)
-}
-
-func (w *writer) scope(cluster, namespace string) (int64, error) {
-	key := [2]string{cluster, namespace}
-	if id, ok := w.scopes[key]; ok {
-		return id, nil
-	}
-	if err := w.exec(`INSERT OR IGNORE INTO scopes (cluster, namespace) VALUES (?, ?)`, cluster, namespace); err != nil {
-		return 0, err
-	}
-	id, err := one(w.ctx, w.tx, scalar[int64], `SELECT id FROM scopes WHERE cluster = ? AND namespace = ?`, cluster, namespace)
-	w.scopes[key] = id
-	return id, err
+	return w.exec(`UPDATE subjects SET owner = nullif(?, 0), node = nullif(?, 0), created = max(created, ?, 1) WHERE id = ?`,
+		int64(subject.Owner), int64(subject.Node), millis(created.Latest), int64(subject.ID))
 }

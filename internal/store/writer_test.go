@@ -100,8 +100,8 @@ func TestAFullDiskHoldsWritersBackAndLosesNothing(t *testing.T) {
 func TestAFailedImportStoresNothing(t *testing.T) {
 	s := open(t, tempPath(t), Options{})
 	truncated := errors.New("truncated")
-	err := s.Import(t.Context(), func(add func(observation.Observation) error) error {
-		return errors.Join(add(status("web", 1)), truncated)
+	err := s.Import(t.Context(), func(add func(observation.Observation) error) (time.Time, error) {
+		return epoch, errors.Join(add(status("web", 1)), truncated)
 	})
 	if !errors.Is(err, truncated) || count(t, s, "subjects") != 0 {
 		t.Errorf("got %v and %d subjects", err, count(t, s, "subjects"))

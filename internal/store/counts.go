@@ -1,0 +1,130 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"encoding/binary"
+	"time"
+)
+
+// A Count is how much went wrong.
+type Count struct {
+	Restarts int64 `json:"restarts"`
+	Failures int64 `json:"probeFailures"`
+}
+
+// Add adds another count to c.
+func (c *Count) Add(other Count) {
+	c.Restarts += other.Restarts
+	c.Failures += other.Failures
+}
+
+// A MinuteCount is the count of one minute, numbered from 1970.
+type MinuteCount struct {
+	Minute int64
+	Count
+}
+
+type hourCount struct {
+	hour int64
+	Count
+	minutes []byte
+}
+
+func byHour(counts []MinuteCount) []hourCount {
+	var hours []hourCount
+	for _, c := range counts {
+		if len(hours) == 0 || hours[len(hours)-1].hour != c.Minute/60 {
+			hours = append(hours, hourCount{hour: c.Minute / 60})
+		}
+		h := &hours[len(hours)-1]
+		h.Add(c.Count)
+		for _, n := range []int64{c.Minute % 60, c.Restarts, c.Failures} {
+			h.minutes = binary.AppendUvarint(h.minutes, uint64(n))
+		}
+	}
+	return hours
+}
+
+func (h *hourCount) eachMinute(visit func(MinuteCount)) {
+	rest := h.minutes
+	next := func() int64 {
+		n, size := binary.Uvarint(rest)
+		if size <= 0 {
+			size = len(rest)
+		}
+		rest = rest[size:]
+		return int64(n)
+	}
+	for len(rest) > 0 {
+		visit(MinuteCount{h.hour*60 + next(), Count{next(), next()}})
+	}
+}
+
+// saveCounts writes only the hours that changed: a long crash loop has hundreds,
+// each on a page of its own.
+func (w *writer) saveCounts(s *Summary, old former, now facets) error {
+	id := int64(s.ID)
+	stored := map[int64][]byte{}
+	if old.counted {
+		hours, err := all(w.ctx, w.tx, func(h *hourCount) []any { return []any{&h.hour, &h.minutes} }, `SELECT hour, minutes FROM counts WHERE subject = ?`, id)
+		if err != nil {
+			return err
+		}
+		for _, h := range hours {
+			stored[h.hour] = h.minutes
+		}
+	}
+	for _, h := range byHour(s.Counts) {
+		same := old.facets == now && bytes.Equal(stored[h.hour], h.minutes)
+		if delete(stored, h.hour); same {
+			continue
+		}
+		err := w.exec(`INSERT OR REPLACE INTO counts (hour, subject, scope, workload, node, labels, restarts, failures, minutes)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, h.hour, id, now.scope, now.workload, now.node, now.labels, h.Restarts, h.Failures, h.minutes)
+		if err != nil {
+			return err
+		}
+	}
+	for hour := range stored {
+		if err := w.exec(`DELETE FROM counts WHERE hour = ? AND subject = ?`, hour, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A CountVisitor receives a workload's count for the minute or hour that starts at a time.
+type CountVisitor func(workload ID, at time.Time, count Count)
+
+// Counts visits the counts of the filter's pods in its range: by the hour if
+// step is a whole number of hours, and otherwise by the minute. If workloads is
+// nil they are of all workloads, and not told apart.
+func (s *Store) Counts(ctx context.Context, f Filter, workloads []ID, step time.Duration, visit CountVisitor) error {
+	var where clause
+	where.add(`hour BETWEEN ? AND ?`, millis(f.From)/time.Hour.Milliseconds(), end(f.To)/time.Hour.Milliseconds())
+	where.facets(f)
+	source, workload, group := `counts NOT INDEXED`, `0`, `hour`
+	if workloads != nil {
+		where.add(`workload`+inList, jsonList(workloads))
+		source, workload, group = `counts INDEXED BY counts_by_workload`, `workload`, `workload, hour`
+	}
+	var (
+		id int64
+		h  hourCount
+	)
+	if step%time.Hour == 0 {
+		query := `SELECT ` + workload + `, hour, sum(restarts), sum(failures) FROM ` + source + where.String() + ` GROUP BY ` + group
+		return each(ctx, s.readers, query, where.args, func(rows *sql.Rows) error {
+			err := rows.Scan(&id, &h.hour, &h.Restarts, &h.Failures)
+			visit(ID(id), time.Unix(h.hour*3600, 0), h.Count)
+			return err
+		})
+	}
+	return each(ctx, s.readers, `SELECT `+workload+`, hour, minutes FROM `+source+where.String(), where.args, func(rows *sql.Rows) error {
+		err := rows.Scan(&id, &h.hour, (*sql.RawBytes)(&h.minutes))
+		h.eachMinute(func(c MinuteCount) { visit(ID(id), time.Unix(c.Minute*60, 0), c.Count) })
+		return err
+	})
+}

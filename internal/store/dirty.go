@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// Work is a subject whose summary is to be made again.
+type Work struct {
+	Subject
+	writes int64
+}
+
+// Due returns work that is due by a time, in the order of IDs and from just
+// after one. A zero time asks for everything that has changed, however lately,
+// and for nothing that only the clock has made due.
+func (s *Store) Due(ctx context.Context, by time.Time, after ID, limit int) ([]Work, error) {
+	return all(ctx, s.readers, func(w *Work) []any { return append(subjectFields(&w.Subject), &w.writes) },
+		`SELECT `+subjectColumns+`, d.writes FROM dirty d CROSS JOIN subjects s ON s.id = d.subject`+withScope+`
+		WHERE d.subject > ?1 AND iif(?2 = 0, d.writes > 0, d.due <= ?2) ORDER BY d.subject LIMIT ?3`, after, millis(by), limit)
+}
+
+func (w *writer) markDirty(subjects []ID, due int64) error {
+	if len(subjects) == 0 {
+		return nil
+	}
+	return w.exec(`INSERT INTO dirty (subject, due) SELECT id, ? FROM subjects WHERE id`+inList+`
+		ON CONFLICT DO UPDATE SET due = min(due, max(excluded.due, rest)), writes = writes + 1`, due, jsonList(subjects))
+}
+
+// markClean takes a subject off the queue, unless it was written to meanwhile.
+func (w *writer) markClean(summary *Summary) error {
+	if summary.Again.IsZero() && summary.Rest.IsZero() {
+		return w.exec(`DELETE FROM dirty WHERE subject = ? AND writes = ?`, int64(summary.ID), summary.writes)
+	}
+	return w.exec(`UPDATE dirty SET due = max(iif(writes = ?2, ?3, due), ?4), rest = ?4, writes = max(writes - ?2, 0) WHERE subject = ?1`,
+		int64(summary.ID), summary.writes, end(summary.Again), millis(summary.Rest))
+}
+
+// UseRules starts a rebuild of every summary if they were made by another
+// version of the rules. The old ones stand until ContinueRebuild reaches them.
+func (s *Store) UseRules(ctx context.Context, version string) error {
+	return s.write(ctx, func(w *writer) error {
+		return w.exec(`UPDATE rules SET version = ?1,
+			rebuild_below = iif(version = '', 0, (SELECT coalesce(max(id) + 1, 0) FROM subjects)) WHERE version != ?1`, version)
+	})
+}
+
+// ContinueRebuild queues the next subjects of a rebuild, newest first, and
+// reports whether there were any.
+func (s *Store) ContinueRebuild(ctx context.Context, limit int) (bool, error) {
+	next, err := all(ctx, s.readers, scalar[ID], `SELECT id FROM subjects WHERE id < (SELECT rebuild_below FROM rules) ORDER BY id DESC LIMIT ?`, limit)
+	if err != nil || len(next) == 0 {
+		return false, err
+	}
+	return true, s.write(ctx, func(w *writer) error {
+		if err := w.markDirty(next, w.now); err != nil {
+			return err
+		}
+		return w.exec(`UPDATE rules SET rebuild_below = ?`, next[len(next)-1])
+	})
+}

@@ -1,0 +1,112 @@
+package store
+
+import (
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+)
+
+// A Filter selects from the summaries. A nil list selects everything, and an
+// empty one nothing.
+type Filter struct {
+	From, To time.Time // zero for no bound
+
+	Scopes, Nodes, Subjects []ID
+	Selector                labels.Selector
+
+	// The rest select findings.
+	Code     string
+	Severity int // the least
+	Mutes    []Mute
+}
+
+// A Mute hides the findings with a code on the pods that a selector matches.
+type Mute struct {
+	Code     string
+	Selector labels.Selector
+}
+
+// A clause is a WHERE clause in the making.
+type clause struct {
+	terms []string
+	args  []any
+}
+
+func (c *clause) add(term string, args ...any) {
+	c.terms, c.args = append(c.terms, term), append(c.args, args...)
+}
+
+func (c *clause) condition() string {
+	if len(c.terms) == 0 {
+		return "true"
+	}
+	return strings.Join(c.terms, " AND ")
+}
+
+func (c *clause) String() string { return " WHERE " + c.condition() }
+
+// among adds a list, if there is one. The plus sign keeps SQLite from choosing
+// an index for it: each query names the one that bounds its work.
+func (c *clause) among(column string, ids []ID) {
+	if ids != nil {
+		c.add("+"+column+inList, jsonList(ids))
+	}
+}
+
+func (c *clause) facets(f Filter) {
+	c.among("scope", f.Scopes)
+	c.among("node", f.Nodes)
+	c.among("subject", f.Subjects)
+	c.selector("+labels", f.Selector)
+}
+
+func (c *clause) during(f Filter) {
+	c.add(`last >= ? AND first <= ?`, millis(f.From), end(f.To))
+}
+
+// findings adds what selects episodes by their finding.
+func (c *clause) findings(f Filter) {
+	c.severity(max(f.Severity, info))
+	if f.Code != "" {
+		c.add(`code = ?`, f.Code)
+	}
+	for _, mute := range f.Mutes {
+		var muted clause
+		muted.add(`code = ?`, mute.Code)
+		muted.selector("+labels", mute.Selector)
+		c.add("NOT ("+muted.condition()+")", muted.args...)
+	}
+}
+
+// severity lists the values, so that SQLite can use the column after it in an index.
+func (c *clause) severity(least int) {
+	c.add("severity IN (" + strings.Join([]string{"0", "1", "2", "3"}[min(least, critical):], ", ") + ")")
+}
+
+func (c *clause) selector(column string, selector labels.Selector) {
+	if selector == nil {
+		return
+	}
+	requirements, _ := selector.Requirements()
+	for _, r := range requirements {
+		sets, values := `SELECT labels FROM labels WHERE key = ?`, r.ValuesUnsorted()
+		switch r.Operator() {
+		case selection.Equals, selection.DoubleEquals, selection.In:
+			c.add(column+` IN (`+sets+` AND value`+inList+`)`, r.Key(), jsonList(values))
+		case selection.NotEquals, selection.NotIn:
+			c.add(column+` NOT IN (`+sets+` AND value`+inList+`)`, r.Key(), jsonList(values))
+		case selection.Exists:
+			c.add(column+` IN (`+sets+`)`, r.Key())
+		case selection.DoesNotExist:
+			c.add(column+` NOT IN (`+sets+`)`, r.Key())
+		case selection.GreaterThan:
+			c.add(column+` IN (`+sets+isNumber+` > CAST(? AS INTEGER))`, r.Key(), values[0])
+		case selection.LessThan:
+			c.add(column+` IN (`+sets+isNumber+` < CAST(? AS INTEGER))`, r.Key(), values[0])
+		}
+	}
+}
+
+const isNumber = ` AND value != '' AND value NOT GLOB '*[^0-9]*' AND CAST(value AS INTEGER)`

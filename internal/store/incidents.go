@@ -1,0 +1,98 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// ErrQuota says that the incidents have no room for another.
+var ErrQuota = errors.New("the incident quota is used up")
+
+// An Incident is a saved incident, without its contents.
+type Incident struct {
+	ID                  string
+	Saved               time.Time
+	Author, Title, Note string
+	About               []byte
+	Size                int64
+	Deleted             bool
+}
+
+// Contents are an incident's frozen bytes.
+type Contents struct{ Document, Observations []byte }
+
+const selectIncidents = `SELECT id, saved, author, title, note, about, size, deleted FROM incidents `
+
+func incidentFields(i *Incident) []any {
+	return []any{&i.ID, timeColumn{&i.Saved}, &i.Author, &i.Title, &i.Note, &i.About, &i.Size, &i.Deleted}
+}
+
+const incidentsSize = `SELECT coalesce(sum(size), 0) FROM incidents WHERE deleted = 0`
+
+// SaveIncident stores an incident, or fails with ErrQuota.
+func (s *Store) SaveIncident(ctx context.Context, i Incident, contents Contents) error {
+	size := int64(len(i.Title) + len(i.Note) + len(i.About) + len(contents.Document) + len(contents.Observations))
+	return s.writeDurably(ctx, func(w *writer) error {
+		used, err := one(w.ctx, w.tx, scalar[int64], incidentsSize)
+		if err != nil {
+			return err
+		}
+		if quota := s.options.IncidentQuota; used+size > quota {
+			return fmt.Errorf("%w: this one takes %d KiB, and %d of %d KiB are free", ErrQuota, size>>10, max(quota-used, 0)>>10, quota>>10)
+		}
+		err = w.exec(`INSERT INTO incidents (id, saved, author, title, note, about, size) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+			i.ID, millis(i.Saved), i.Author, i.Title, i.Note, i.About, size)
+		if err != nil {
+			return err
+		}
+		return w.exec(`INSERT INTO incident_contents (id, document, observations) VALUES (?, ?, ?)`, i.ID, contents.Document, contents.Observations)
+	})
+}
+
+// writeDurably is write for what cannot be recorded again after a power cut. A
+// commit alone is not synced to disk, but a checkpoint is.
+func (s *Store) writeDurably(ctx context.Context, do func(*writer) error) error {
+	if err := s.write(ctx, do); err != nil {
+		return err
+	}
+	if _, err := s.writer.ExecContext(context.WithoutCancel(ctx), `PRAGMA wal_checkpoint(PASSIVE)`); err != nil {
+		s.options.Logger.Warn("cannot checkpoint the database", "database", s.path, "error", err)
+	}
+	return nil
+}
+
+// Incident returns an incident, deleted or not, or ErrNotFound.
+func (s *Store) Incident(ctx context.Context, id string) (Incident, error) {
+	return one(ctx, s.readers, incidentFields, selectIncidents+`WHERE id = ?`, id)
+}
+
+// IncidentContents returns an incident's contents, or ErrNotFound.
+func (s *Store) IncidentContents(ctx context.Context, id string) (Contents, error) {
+	return one(ctx, s.readers, func(c *Contents) []any { return []any{&c.Document, &c.Observations} },
+		`SELECT document, observations FROM incident_contents WHERE id = ?`, id)
+}
+
+// Incidents returns the incidents that have not been deleted, newest first.
+func (s *Store) Incidents(ctx context.Context) ([]Incident, error) {
+	return all(ctx, s.readers, incidentFields, selectIncidents+`WHERE deleted = 0 ORDER BY saved DESC, rowid DESC`)
+}
+
+// RetitleIncident changes an incident's title and note.
+func (s *Store) RetitleIncident(ctx context.Context, id, title, note string) error {
+	return s.writeDurably(ctx, func(w *writer) error {
+		return w.exec(`UPDATE incidents SET title = ?, note = ? WHERE id = ? AND deleted = 0`, title, note, id)
+	})
+}
+
+// DeleteIncident removes an incident's contents and text. What stays tells its
+// link from one that never existed.
+func (s *Store) DeleteIncident(ctx context.Context, id string) error {
+	return s.writeDurably(ctx, func(w *writer) error {
+		if err := w.exec(`UPDATE incidents SET deleted = 1, title = '', note = '', size = 0 WHERE id = ?`, id); err != nil {
+			return err
+		}
+		return w.exec(`DELETE FROM incident_contents WHERE id = ?`, id)
+	})
+}

@@ -1,0 +1,233 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+)
+
+// The severities, as diagnose ranks them.
+const (
+	info = iota + 1
+	warning
+	critical
+)
+
+// A Summary is all that lists and the overview know of one subject.
+type Summary struct {
+	Work
+
+	// Workload is what its findings are listed under.
+	Workload ID
+	Labels   map[string]string
+
+	// Text is what a search finds it by.
+	Text string
+
+	Pod      *PodSummary // nil for anything else
+	Findings []Finding
+	Onsets   []Onset
+	Counts   []MinuteCount // in order
+
+	// Affects lists the subjects whose summaries depend on this one's observations.
+	Affects []ID
+
+	// Again is when the passing of time alone may change the summary, and Rest a
+	// time before which writes should not have it made again. Either may be zero.
+	Again, Rest time.Time
+}
+
+// PodSummary is a pod's row in a list.
+type PodSummary struct {
+	From, To time.Time // its life; To is zero while that lasts
+	Deleted  bool
+	Restarts int
+	Ready    bool
+	Phase    string
+	Status   string
+
+	// Counted is the end of the last run that has been counted for /metrics.
+	Counted time.Time
+}
+
+// A Finding is what is kept of one.
+type Finding struct {
+	Code      string
+	Severity  int
+	Container string
+	Basis     string
+	Summary   string
+	Episodes  []Episode // in order, and apart
+	Whole     []byte    // optional
+}
+
+// An Episode is a time at which a finding held. To is zero while it lasts.
+type Episode struct{ From, To time.Time }
+
+// An Onset is when a steady pod began to fail. A subject has one at most for each time.
+type Onset struct {
+	At    time.Time
+	Whole []byte
+}
+
+// groupSettle is how long a workload or Service waits after one of its pods is
+// summarised, since the others are likely to follow.
+const groupSettle = 2 * time.Second
+
+// SaveSummaries replaces the subjects' summaries, and takes them off the queue.
+func (s *Store) SaveSummaries(ctx context.Context, summaries []Summary) error {
+	return s.write(ctx, func(w *writer) error {
+		var affected []ID
+		for i := range summaries {
+			if err := w.saveSummary(&summaries[i]); err != nil {
+				return err
+			}
+			affected = append(affected, summaries[i].Affects...)
+		}
+		return w.markDirty(affected, w.now+groupSettle.Milliseconds())
+	})
+}
+
+// facets are the columns that the overview filters by.
+type facets struct{ scope, workload, node, labels int64 }
+
+// former is what a subject's last summary left behind.
+type former struct {
+	facets
+	text                      string
+	findings, onsets, counted bool
+}
+
+func (w *writer) saveSummary(s *Summary) error {
+	old, err := one(w.ctx, w.tx, func(f *former) []any {
+		return []any{&f.scope, &f.workload, &f.node, &f.labels, &f.text, &f.findings, &f.onsets, &f.counted}
+	}, `SELECT s.scope, coalesce(p.workload, 0), coalesce(p.node, 0), coalesce(p.labels, 0), coalesce((SELECT text FROM search WHERE docid = ?1), ''),
+			EXISTS (SELECT 1 FROM findings WHERE subject = ?1), EXISTS (SELECT 1 FROM onsets WHERE subject = ?1), EXISTS (SELECT 1 FROM counts WHERE subject = ?1)
+		FROM subjects s LEFT JOIN pods p ON p.subject = s.id WHERE s.id = ?1`, int64(s.ID))
+	if errors.Is(err, ErrNotFound) {
+		return nil // pruned meanwhile
+	}
+	if err != nil {
+		return err
+	}
+	now := facets{old.scope, int64(s.Workload), int64(s.Node), labelsKey(s.Labels)}
+	for _, save := range []func(*Summary, former, facets) error{w.saveLabels, w.savePod, w.saveFindings, w.saveOnsets, w.saveCounts, w.saveText} {
+		if err := save(s, old, now); err != nil {
+			return err
+		}
+	}
+	w.changes = append(w.changes, Change{ID: s.ID, Cluster: s.Cluster, Namespace: s.Namespace, Owner: s.Workload, Node: s.Node, Summary: true})
+	return w.markClean(s)
+}
+
+func (s *Summary) severity() int {
+	worst := 0
+	for _, finding := range s.Findings {
+		worst = max(worst, finding.Severity)
+	}
+	return worst
+}
+
+func labelsKey(labels map[string]string) int64 {
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		parts = append(parts, key, labels[key])
+	}
+	return hash(parts...)
+}
+
+func (w *writer) saveLabels(s *Summary, old former, now facets) error {
+	if now.labels == old.labels || (s.Pod == nil && len(s.Findings) == 0) {
+		return nil
+	}
+	for key, value := range s.Labels {
+		added, err := w.change(`INSERT OR IGNORE INTO labels (key, value, labels) VALUES (?, ?, ?)`, key, value, now.labels)
+		if err != nil || !added { // a set is stored whole, or not at all
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) savePod(s *Summary, old former, now facets) error {
+	p := s.Pod
+	if p == nil {
+		if old.workload == 0 {
+			return nil
+		}
+		return errors.Join(w.exec(`DELETE FROM pods WHERE subject = ?`, s.ID), w.refreshWorkload(old.workload))
+	}
+	err := w.exec(`INSERT OR REPLACE INTO pods (subject, scope, workload, owner, node, labels, first, last, gone, severity, restarts, ready, phase, status, counted)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, int64(s.ID), now.scope, now.workload, int64(s.Owner), now.node, now.labels,
+		millis(p.From), end(p.To), p.Deleted, s.severity(), p.Restarts, p.Ready, p.Phase, p.Status, millis(p.Counted))
+	if err != nil {
+		return err
+	}
+	err = w.exec(`INSERT INTO workloads (subject, scope, labels, first, last) VALUES (?1, ?2, ?3, ?4, (SELECT max(last) FROM pods WHERE workload = ?1))
+		ON CONFLICT DO UPDATE SET labels = excluded.labels, first = min(first, excluded.first), last = excluded.last
+		WHERE (labels, last) != (excluded.labels, excluded.last) OR excluded.first < first`, now.workload, now.scope, now.labels, millis(p.From))
+	if err != nil || old.workload == 0 || old.workload == now.workload {
+		return err
+	}
+	return w.refreshWorkload(old.workload)
+}
+
+// refreshWorkload removes a workload's summary if it has lost its last pod.
+func (w *writer) refreshWorkload(workload int64) error {
+	return w.exec(`DELETE FROM workloads WHERE subject = ?1 AND NOT EXISTS (SELECT 1 FROM pods WHERE workload = ?1)`, workload)
+}
+
+func (w *writer) saveFindings(s *Summary, old former, now facets) error {
+	id := int64(s.ID)
+	if old.findings {
+		if err := errors.Join(w.exec(`DELETE FROM findings WHERE subject = ?`, id), w.exec(`DELETE FROM episodes WHERE subject = ?`, id)); err != nil {
+			return err
+		}
+	}
+	for number, f := range s.Findings {
+		err := w.exec(`INSERT INTO findings (subject, number, container, basis, summary, whole) VALUES (?, ?, ?, ?, ?, ?)`,
+			id, number, f.Container, f.Basis, f.Summary, f.Whole)
+		if err != nil {
+			return err
+		}
+		for _, e := range f.Episodes {
+			err := w.exec(`INSERT OR IGNORE INTO episodes (severity, last, subject, number, first, began, code, scope, workload, node, labels)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, f.Severity, end(e.To), id, number, millis(e.From), millis(f.Episodes[0].From),
+				f.Code, now.scope, now.workload, now.node, now.labels)
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *writer) saveOnsets(s *Summary, old former, now facets) error {
+	if old.onsets {
+		if err := w.exec(`DELETE FROM onsets WHERE subject = ?`, int64(s.ID)); err != nil {
+			return err
+		}
+	}
+	for _, onset := range s.Onsets {
+		err := w.exec(`INSERT OR IGNORE INTO onsets (at, subject, scope, workload, whole) VALUES (?, ?, ?, ?, ?)`,
+			millis(onset.At), int64(s.ID), now.scope, now.workload, onset.Whole)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Summarised is what a pod's last summary said, as far as its next depends on it.
+type Summarised struct {
+	ID      ID
+	Counted time.Time
+}
+
+// LastSummaries returns what is known of the pods from their last summaries.
+func (s *Store) LastSummaries(ctx context.Context, pods []ID) ([]Summarised, error) {
+	return all(ctx, s.readers, func(p *Summarised) []any { return []any{(*int64)(&p.ID), timeColumn{&p.Counted}} },
+		`SELECT subject, counted FROM pods WHERE subject`+inList, jsonList(pods))
+}
