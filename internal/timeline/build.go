@@ -1,0 +1,34 @@
+package timeline
+
+import (
+	"time"
+
+	"podline/internal/observation"
+)
+
+// Build reconstructs the timeline that the observations show at the time now.
+func Build(observations []observation.Observation, now time.Time) *Timeline {
+	now = observation.Instant(now)
+	records := sortOut(observations)
+	watched := newCoverage(records.clusters, records.nodes, now)
+	t := &Timeline{Now: now, Snapshot: watched.none(), Relative: observation.IsRelative(now), Pods: []*Pod{}}
+
+	for _, r := range records.nodes {
+		if node := buildNode(r); node != nil {
+			t.Nodes = append(t.Nodes, node)
+		}
+	}
+	sortObjects(t.Nodes)
+
+	owners := newOwners(records.workloads)
+	for _, r := range records.pods {
+		t.Pods = append(t.Pods, buildPod(r, owners, watched, t))
+	}
+	sortObjects(t.Pods)
+
+	t.Workloads = buildWorkloads(owners, t.Pods)
+	explainDepartures(t, owners)
+	t.Services = buildServices(records.services, t)
+	t.Gaps = watched.gaps(t)
+	return t
+}

@@ -1,0 +1,275 @@
+package timeline
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"podline/internal/observation"
+)
+
+// A judge decides why each of a container's runs ended. The exit code alone never
+// does: a kill can end in any code, and a program can exit 137 by itself.
+//
+// It takes the evidence from the strongest down, and a verdict is never overturned:
+// what the API says of the run itself, then the counters, then the reasoning in guess.go.
+type judge struct {
+	*podBuilder
+	container *Container
+	runs      []Run
+	events    []Event
+}
+
+func (b *podBuilder) judgeRuns(c *Container) {
+	j := &judge{podBuilder: b, container: c, runs: c.Runs, events: b.EventsOf(c)}
+	j.fromKillEvents()
+	j.eachUndecided(j.fromStatus)
+	j.fromSandboxEvents()
+	j.fromCounters(observation.Startup)
+	j.fromCounters(observation.Liveness)
+	j.fromKillCounts()
+	j.guess()
+}
+
+func (j *judge) eachUndecided(decide func(*Run)) {
+	for i := range j.runs {
+		if run := &j.runs[i]; !run.Open && run.Cause == "" {
+			decide(run)
+		}
+	}
+}
+
+func (j *judge) decide(run *Run, cause Cause, basis Basis, evidence ...Evidence) {
+	run.Cause, run.Basis, run.Evidence = cause, basis, evidence
+}
+
+// because returns reasoning as evidence at the run's end.
+func (j *judge) because(run *Run, text string) Evidence {
+	return j.evidence(RunsLane(j.container.Name), run.Extent().To, text)
+}
+
+// fromKillEvents gives each reported kill to the run that it ended.
+func (j *judge) fromKillEvents() {
+	for _, e := range j.events {
+		cause, ok := e.Kill()
+		if e.Reason == "FailedPostStartHook" {
+			cause, ok = CauseHook, true
+		}
+		if !ok {
+			continue
+		}
+		moments := []Span{e.Moment()}
+		if e.initial && e.New > 1 {
+			moments = []Span{spanOf(e.first), e.Moment()}
+		}
+		for _, moment := range moments {
+			j.takeKill(e, cause, moment)
+		}
+	}
+}
+
+func (j *judge) takeKill(e Event, cause Cause, moment Span) {
+	lateness := clockSlack
+	if e.sentAfterStop() {
+		lateness = 5 * time.Second
+	}
+	run := j.runEndingNear(moment, lateness, cause)
+	if run == nil {
+		return
+	}
+	if moment.Length(j.now) == 0 && !e.sentAfterStop() {
+		run.KilledAt = earlier(run.KilledAt, earlier(moment.From, run.EndedAt))
+	}
+	// Every stop reads the same, so why it was stopped is left to the pod's state.
+	if run.Open || run.Cause != "" || cause == CauseStopped {
+		return
+	}
+	cited := j.Cite(e)
+	cited.At = moment.To
+	j.decide(run, cause, Observed, cited)
+	if moment.Length(j.now) > time.Minute {
+		run.Basis = Inferred
+	}
+}
+
+// runEndingNear returns the seen run, under way at the moment or just ended, whose end is nearest to it.
+func (j *judge) runEndingNear(moment Span, lateness time.Duration, cause Cause) *Run {
+	first, _ := slices.BinarySearchFunc(j.runs, moment.From.Add(-lateness), func(r Run, t time.Time) int { return r.Extent().end().Compare(t) })
+	var nearest *Run
+	var least time.Duration
+	for i := first; i < len(j.runs) && !j.runs[i].Extent().From.After(moment.To); i++ {
+		run := &j.runs[i]
+		// A failed hook is reported twice, and each other kill once.
+		if run.Count > 0 || (run.Cause != "" && (run.Cause != CauseHook || cause != CauseHook)) {
+			continue
+		}
+		end := run.Extent().end()
+		distance := max(moment.From.Sub(end), end.Sub(moment.To), 0)
+		if nearest == nil || distance < least {
+			nearest, least = run, distance
+		}
+	}
+	return nearest
+}
+
+// fromStatus decides from what the runtime said, and from what happened to the pod and its node.
+func (j *judge) fromStatus(run *Run) {
+	if run.Count > 0 {
+		return
+	}
+	end := run.Extent().To
+	vanished := run.Reason == lostReason || (run.Reason == "Unknown" && run.Exited(255))
+	// The runtime notices a dead node's containers only once the node is back.
+	atEnd := Between(end, end).Widened(time.Minute, time.Minute)
+	switch {
+	case run.Reason == "OOMKilled":
+		j.decide(run, CauseOOM, Observed, j.because(run, "The runtime reported OOMKilled."))
+	case j.node != nil && slices.ContainsFunc(j.node.Reboots, func(t time.Time) bool { return vanished && atEnd.Widened(0, tokenInterval).Contains(t) }):
+		j.decide(run, CauseNode, Observed, j.evidence(NodeLane, end, fmt.Sprintf("Node %s rebooted.", j.Node)))
+	case (vanished || run.ExitCode == nil) && j.nodeWasLost(atEnd):
+		j.decide(run, CauseNode, Inferred, j.evidence(NodeLane, end, fmt.Sprintf("Node %s was not ready when the run was lost.", j.Node)))
+	case j.stoppedWithPod(run):
+		run.KilledAt = known(run.KilledAt, earlier(j.Departure.At, run.EndedAt))
+		j.decide(run, CauseStopped, Observed, j.evidence(ShutdownLane, j.Departure.At, "It was running when its pod was told to stop."))
+	case run.Reason == "Unknown" && vanished:
+		j.decide(run, CauseNode, Inferred, j.because(run, "The runtime lost track of it, as happens when the node restarts."))
+	case vanished:
+		j.decide(run, CauseUnknown, Inferred, j.because(run, "The kubelet could not find the container; the exit code that it reports is made up."))
+	}
+}
+
+func (j *judge) stoppedWithPod(run *Run) bool {
+	if j.Departure == nil || run != &j.runs[len(j.runs)-1] {
+		return false
+	}
+	if j.Departure.Reason == Finished {
+		// The kubelet stops the sidecars once the other containers are done.
+		return j.container.Kind == observation.SidecarContainer || (j.Reason == "DeadlineExceeded" && !run.Exited(0))
+	}
+	if run.Exited(0) && j.container.Kind == observation.InitContainer {
+		return false
+	}
+	// An eviction by the kubelet is dated by its last step.
+	margin := time.Duration(0)
+	if j.Departure.byKubelet {
+		margin = j.Grace(nil) + clockSlack
+	}
+	return !run.Extent().To.Before(j.Departure.At.Add(-margin).Truncate(time.Second))
+}
+
+// fromSandboxEvents blames a changed sandbox, or else a changed spec, for the runs that the kubelet stopped.
+func (j *judge) fromSandboxEvents() {
+	for _, e := range j.Events {
+		cause := CauseSandbox
+		if e.Container == j.container.Name && e.specChanged() {
+			cause = CauseStopped
+		} else if e.Reason != "SandboxChanged" {
+			continue
+		}
+		// A sandbox that died took its containers with it, a little before the kubelet noticed.
+		run := j.runEndingNear(e.Moment(), 10*time.Second, cause)
+		finished := run != nil && run.Exited(0) && j.container.Kind == observation.InitContainer
+		if run != nil && !run.Open && !finished && !run.Extent().To.After(e.To.Add(j.Grace(nil)+clockSlack)) {
+			j.decide(run, cause, Observed, j.Cite(e))
+		}
+	}
+}
+
+// fromCounters follows the kubelet's own streak of failures through the counters.
+func (j *judge) fromCounters(kind observation.ProbeKind) {
+	probe := j.container.Spec.Probe(kind)
+	if probe == nil {
+		return
+	}
+	spans := j.container.ProbesOf(kind)
+	streak := failureStreak{threshold: int64(probe.FailureThreshold)}
+	for i := range j.runs {
+		run := &j.runs[i]
+		if run.Open {
+			return
+		}
+		// The end is cut to the second, and a scrape that began within that second still belongs to the run.
+		end := run.Extent().To.Add(time.Second)
+		n := 0
+		for n < len(spans) && spans[n].From.Before(end) {
+			n++
+		}
+		fatal, reached := streak.follow(spans[:n], end.Add(-j.Grace(probe)-probe.Timeout()-clockSlack))
+		spans = spans[n:]
+		if reached && run.Cause == "" && run.Count == 0 && !j.crashedAsBefore(run) {
+			j.decide(run, Cause(kind), Counted, j.evidence(ProbeLane(j.container.Name, kind), fatal.To,
+				fmt.Sprintf("The kubelet counted %s in a row, which is the %s probe's threshold.", Plural(int(streak.threshold), "failure"), kind)))
+		}
+		if killed, _ := run.Cause.Probe(); killed == kind || reached {
+			streak.length = 0
+		}
+	}
+}
+
+// crashedAsBefore reports whether a run ended in an error code that none of the
+// container's reported kills did. Its last probe then failed because it had crashed.
+func (j *judge) crashedAsBefore(run *Run) bool {
+	if run.ExitCode == nil || run.Exited(0, ExitKilled, ExitTerminated) {
+		return false
+	}
+	killedAlike := slices.ContainsFunc(j.runs, func(other Run) bool {
+		_, killed := other.Cause.Probe()
+		return killed && other.Exited(*run.ExitCode)
+	})
+	return !killedAlike && j.eventsWatched(&j.runs[0])
+}
+
+// failureStreak is the kubelet's count of failures in a row. A short one survives a restart.
+type failureStreak struct{ threshold, length int64 }
+
+// follow takes one run's spans and returns the one in which the streak reached
+// its threshold, if it did so no sooner than a kill that ended this run can have begun.
+func (s *failureStreak) follow(spans []ProbeSpan, soonest time.Time) (fatal ProbeSpan, reached bool) {
+	for i, span := range spans {
+		if span.Basis != Counted {
+			continue
+		}
+		if span.Result == ProbeSuccess {
+			// Where one scrape holds both results, its failures decide what becomes of the streak.
+			if mixed := i+1 < len(spans) && spans[i+1].Span == span.Span; !mixed {
+				s.length = 0
+			}
+			continue
+		}
+		s.length += span.Count
+		if s.length >= s.threshold && !span.To.Before(soonest) {
+			return span, true
+		}
+		if mixed := i > 0 && spans[i-1].Span == span.Span; mixed {
+			s.length = span.Count
+		}
+	}
+	return ProbeSpan{}, false
+}
+
+// fromKillCounts blames a probe for all the runs that ended while its Killing
+// count rose, where it rose by at least their number.
+func (j *judge) fromKillCounts() {
+	for _, e := range j.events {
+		cause, _ := e.Kill()
+		if _, byProbe := cause.Probe(); !byProbe || e.New < 2 {
+			continue
+		}
+		window := e.Widened(0, j.Grace(nil))
+		first, _ := slices.BinarySearchFunc(j.runs, e.From, func(r Run, t time.Time) int { return r.Extent().end().Compare(t) })
+		last, ended := first, 0
+		for ; last < len(j.runs) && window.Contains(j.runs[last].Extent().end()) && j.runs[last].Extent().From.Before(e.To); last++ {
+			ended += j.runs[last].Times()
+		}
+		// A later report's span begins with the kill that the one before it told of.
+		if allowed := e.New; ended > allowed+1 || (ended > allowed && e.initial) {
+			continue
+		}
+		for i := first; i < last; i++ {
+			if run := &j.runs[i]; run.Cause == "" {
+				j.decide(run, cause, Inferred, j.evidence(EventsLane, e.To,
+					fmt.Sprintf("The count of %s kills rose by %d, enough for every run that ended meanwhile.", cause, e.New)))
+			}
+		}
+	}
+}

@@ -1,0 +1,210 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"podline/internal/observation"
+)
+
+// Departure is how and why a pod left.
+type Departure struct {
+	// At is when it was told to stop, or finished.
+	At     time.Time       `json:"at"`
+	Reason DepartureReason `json:"reason"`
+	Detail string          `json:"detail,omitempty"`
+	Basis  Basis           `json:"basis"`
+
+	GraceSeconds *int64           `json:"graceSeconds,omitempty"`
+	Replacement  *observation.Ref `json:"replacement,omitempty"`
+
+	byKubelet bool
+}
+
+// DepartureReason is why a pod left.
+type DepartureReason string
+
+// The reasons for which a pod leaves.
+const (
+	RolledOut  DepartureReason = "rollout"
+	ScaledDown DepartureReason = "scale-down"
+	Drained    DepartureReason = "drain"
+	Evicted    DepartureReason = "eviction"
+	Preempted  DepartureReason = "preemption"
+	NodeLoss   DepartureReason = "node-loss"
+	Finished   DepartureReason = "finished"
+	Deleted    DepartureReason = "deleted"
+)
+
+// disruptions maps what Kubernetes calls a disruption, in a condition, status or event, to a reason.
+var disruptions = map[string]DepartureReason{
+	"PreemptionByScheduler": Preempted, "PreemptionByKubeScheduler": Preempted, "Preempting": Preempted, "Preempted": Preempted,
+	"DeletionByTaintManager": NodeLoss, "DeletionByPodGC": NodeLoss, "NodeLost": NodeLoss, "NodeShutdown": NodeLoss, "Shutdown": NodeLoss,
+	"EvictionByEvictionAPI": Evicted, "TerminationByKubelet": Evicted, "Evicted": Evicted,
+}
+
+// departure returns what the pod's own record says of its leaving, or nil if it has not.
+func (b *podBuilder) departure() *Departure {
+	d := b.firstSignOfLeaving()
+	// The kubelet's reason is more exact than its DisruptionTarget, which covers several.
+	if reason, detail, at := b.disruption(); reason != "" && (d != nil || b.Partial) {
+		if d == nil || d.Reason == Finished {
+			d = &Departure{At: earlier(at, cmp.Or(d, &Departure{}).At), byKubelet: true}
+		}
+		d.Reason, d.Detail = reason, detail
+	}
+	if d == nil {
+		return nil
+	}
+	d.Basis = Observed
+	if d.Reason == Evicted && !d.byKubelet && b.node != nil && b.node.Cordons.Overlaps(Between(d.At, d.At).Widened(0, clockSlack)) {
+		d.Reason, d.Detail = Drained, "Node "+b.Node+" was cordoned and its pods evicted."
+	}
+	return d
+}
+
+func (b *podBuilder) firstSignOfLeaving() *Departure {
+	var d *Departure
+	for _, e := range b.statuses {
+		status := e.PodStatus
+		switch {
+		case status.Deletion != nil && d == nil:
+			d = &Departure{At: known(status.Deletion.Requested.Latest, e.Seen.Latest), Reason: Deleted, GraceSeconds: status.Deletion.GraceSeconds}
+		case d == nil && (status.Phase == "Succeeded" || status.Phase == "Failed"):
+			d = &Departure{At: known(lastExit(status), e.Seen.Latest), Reason: Finished, Detail: cmp.Or(status.Message, status.Phase+".")}
+		}
+	}
+	if d == nil && !b.GoneAt.IsZero() {
+		d = &Departure{At: b.GoneAt, Reason: Deleted}
+	}
+	return d
+}
+
+func lastExit(status *observation.PodStatus) time.Time {
+	var last time.Time
+	for _, c := range status.Containers {
+		if c.Terminated != nil {
+			last = later(last, c.Terminated.FinishedAt)
+		}
+	}
+	return last
+}
+
+func (b *podBuilder) disruption() (reason DepartureReason, detail string, at time.Time) {
+	at = b.now
+	if n := len(b.statuses); n > 0 {
+		at = b.statuses[n-1].Seen.Latest
+	}
+	target, targeted := b.LastCondition(DisruptionCondition)
+	if targeted = targeted && target.Holds(); targeted {
+		at = target.From
+	}
+	for _, e := range b.Events {
+		if reason = disruptions[e.Reason]; reason != "" {
+			return reason, e.Message, earlier(at, e.To)
+		}
+	}
+	switch {
+	case b.Reason == "Terminated" && strings.Contains(b.Message, "node shutdown"):
+		return NodeLoss, b.Message, at
+	case disruptions[b.Reason] != "":
+		return disruptions[b.Reason], b.Message, at
+	case targeted:
+		return disruptions[target.Reason], target.Message, at
+	case len(b.Listings) > 0:
+		return disruptions[b.Listings[len(b.Listings)-1].Status], "", at
+	}
+	return "", "", at
+}
+
+// explainDepartures adds what only a pod's siblings and owners can tell: why it was deleted, and what replaced it.
+func explainDepartures(t *Timeline, owners *owners) {
+	for _, w := range t.Workloads {
+		var leavers []*Pod
+		for _, p := range w.pods {
+			if p.Departure != nil {
+				leavers = append(leavers, p)
+			}
+		}
+		slices.SortStableFunc(leavers, func(a, b *Pod) int { return a.Departure.At.Compare(b.Departure.At) })
+		taken := map[*Pod]bool{}
+		for _, p := range leavers {
+			if p.Departure.Reason == Deleted {
+				w.explainDeletion(p, owners.beside(&p.Object, p.Owner))
+			}
+			if next := w.replacement(p, taken); next != nil {
+				taken[next], p.Departure.Replacement = true, &next.Ref
+			}
+		}
+	}
+	// Pods of one name lie together, from the oldest.
+	for i := 1; i < len(t.Pods); i++ {
+		if p, next := t.Pods[i-1], t.Pods[i]; p.Departure != nil && compareNames(&p.Object, next.Cluster, next.Ref) == 0 {
+			p.Departure.Replacement = &next.Ref
+		}
+	}
+}
+
+// controllerLag is how long a controller may take between a change and acting on it.
+const controllerLag = 10 * time.Second
+
+func (w *Workload) explainDeletion(p *Pod, parent *owner) {
+	d := p.Departure
+	justBefore := Between(d.At, d.At).Widened(controllerLag, controllerLag)
+	shrank := func(scales []Scale) bool {
+		return slices.ContainsFunc(scales, func(s Scale) bool { return s.To < s.From && justBefore.Contains(s.At) })
+	}
+	failed := slices.IndexFunc(w.Jobs, func(j Job) bool { return !j.Succeeded && p.Owner != nil && j.Name == p.Owner.Name })
+	switch {
+	case !w.GoneAt.IsZero() && justBefore.Widened(time.Minute, 0).Contains(w.GoneAt):
+		d.Detail = "Its " + w.Kind + " was deleted."
+	case failed >= 0:
+		d.Detail = "Its Job failed: " + cmp.Or(w.Jobs[failed].Message, w.Jobs[failed].Reason)
+	case shrank(w.Scales):
+		d.Reason = ScaledDown
+	case w.superseded(p, parent):
+		d.Reason, d.Basis = RolledOut, Inferred
+	case parent != nil && shrank(parent.scales()):
+		d.Reason = ScaledDown
+	}
+}
+
+// superseded reports whether the workload had moved on from the pod's revision when the pod was deleted.
+func (w *Workload) superseded(p *Pod, parent *owner) bool {
+	if parent != nil && w.Spec != nil && parent.Name == p.Revision {
+		// A ReplicaSet that shrinks while its Deployment does not is being replaced.
+		around := Between(p.Departure.At, p.Departure.At).Widened(controllerLag, controllerLag)
+		return slices.ContainsFunc(parent.scales(), func(s Scale) bool { return s.To < s.From && around.Contains(s.At) })
+	}
+	// Some strategies make the new pod only once the old one has gone.
+	by := later(p.Departure.At, p.GoneAt).Add(controllerLag)
+	return slices.ContainsFunc(w.Rollouts, func(r Rollout) bool {
+		return r.From == p.Revision && r.At.After(p.Life.From) && !r.At.After(by)
+	})
+}
+
+// replacement returns the pod made in place of one that left, or nil.
+func (w *Workload) replacement(p *Pod, taken map[*Pod]bool) *Pod {
+	d := p.Departure
+	if d.Reason == ScaledDown || (d.Reason == Finished && p.Phase == "Succeeded") {
+		return nil
+	}
+	window := Between(d.At, later(d.At, p.GoneAt)).Widened(clockSlack, time.Minute)
+	if d.Reason == RolledOut {
+		// A surge makes the new pod first.
+		window.From = later(p.Life.From, d.At.Add(-time.Hour))
+	}
+	first, _ := slices.BinarySearchFunc(w.pods, window.From, func(p *Pod, t time.Time) int { return p.Life.From.Compare(t) })
+	for _, next := range w.pods[first:] {
+		if !window.Contains(next.Life.From) {
+			break
+		}
+		samePlace := w.Kind != observation.DaemonSetKind || next.Node == p.Node
+		if next != p && !taken[next] && samePlace && (d.Reason != RolledOut || next.Revision != p.Revision) {
+			return next
+		}
+	}
+	return nil
+}

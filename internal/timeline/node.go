@@ -1,0 +1,58 @@
+package timeline
+
+import (
+	"time"
+
+	"podline/internal/observation"
+)
+
+// Node is one node's history.
+type Node struct {
+	Object
+	Zone           string   `json:"zone,omitempty"`
+	KubeletVersion string   `json:"kubeletVersion,omitempty"`
+	Taints         []string `json:"taints,omitempty"`
+
+	Conditions []Condition `json:"conditions,omitempty"`
+	Cordons    Spans       `json:"cordons,omitempty"`
+	Reboots    []time.Time `json:"reboots,omitempty"`
+
+	lost Spans
+}
+
+// Lost returns the times at which the node was NotReady or Unknown.
+func (n *Node) Lost() Spans {
+	if n.lost != nil {
+		return n.lost
+	}
+	return Extents(n.Conditions, func(c Condition) bool { return c.Type == ReadyCondition && !c.Holds() })
+}
+
+// buildNode returns nil for a record that holds nothing but coverage.
+func buildNode(r *record) *Node {
+	node := &Node{Object: Object{Cluster: r.cluster, Ref: r.ref, Events: buildEvents(r)}}
+	states := r.states(observation.KindNode)
+	if len(states) == 0 && len(node.Events) == 0 {
+		return nil
+	}
+	bootID := ""
+	for _, e := range states {
+		state := e.Node
+		node.UID, node.Zone, node.KubeletVersion, node.Taints = e.Subject.UID, state.Zone, state.KubeletVersion, state.Taints
+		if bootID != "" && state.BootID != "" && state.BootID != bootID {
+			node.Reboots = append(node.Reboots, e.Seen.Latest)
+		}
+		bootID = state.BootID
+
+		switch last := len(node.Cordons) - 1; {
+		case last >= 0 && node.Cordons[last].Open && !state.Unschedulable:
+			node.Cordons[last].closeAt(e.Seen.Latest)
+		case (last < 0 || !node.Cordons[last].Open) && state.Unschedulable:
+			node.Cordons = append(node.Cordons, Since(e.Seen.Latest))
+		}
+	}
+	node.GoneAt = r.goneAt(node.UID)
+	node.Conditions = buildConditions(states, func(e entry) []observation.Condition { return e.Node.Conditions }, node.life())
+	node.lost = append(Spans{}, node.Lost()...)
+	return node
+}

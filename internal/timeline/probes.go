@@ -1,0 +1,118 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"podline/internal/observation"
+)
+
+// buildProbes places the probes that the kubelet counted or reported.
+func (b *podBuilder) buildProbes(c *Container) {
+	c.Probes = []ProbeSpan{}
+	events := b.EventsOf(c)
+	for _, kind := range observation.ProbeKinds {
+		counted := b.countedProbes(c, kind)
+		reported := b.reportedProbes(events, kind, counted)
+		c.Probes = append(append(c.Probes, counted...), reported...)
+	}
+	sortProbes(c.Probes)
+}
+
+func sortProbes(spans []ProbeSpan) {
+	slices.SortStableFunc(spans, func(a, b ProbeSpan) int {
+		return cmp.Or(strings.Compare(string(a.Kind), string(b.Kind)), a.From.Compare(b.From))
+	})
+}
+
+// countedProbes returns a span for each result in each stretch of a counter, in order.
+func (b *podBuilder) countedProbes(c *Container, kind observation.ProbeKind) []ProbeSpan {
+	var spans []ProbeSpan
+	for _, e := range b.record.of(observation.KindProbeCount) {
+		count := e.ProbeCount
+		switch {
+		case count.Container != c.Name || count.Probe != kind:
+		case count.From.IsZero():
+			c.EarlierProbes = append(c.EarlierProbes, ProbeTotal{kind, count.To, count.Successes, count.Failures})
+		default:
+			span := ProbeSpan{Kind: kind, Span: Between(count.From, count.To), Basis: Counted}
+			if span.Result, span.Count = ProbeSuccess, count.Successes; span.Count > 0 {
+				spans = append(spans, span)
+			}
+			if span.Result, span.Count = ProbeFailure, count.Failures; span.Count > 0 {
+				spans = append(spans, span)
+			}
+		}
+	}
+	return spans
+}
+
+// reportedProbes returns a span for what events tell and the counters do not.
+// Each reported failure is matched with a counted one of its time, which gains its message.
+func (b *podBuilder) reportedProbes(events []Event, kind observation.ProbeKind, counted []ProbeSpan) []ProbeSpan {
+	unmatched := newFailurePool(counted)
+	var spans []ProbeSpan
+	for _, e := range events {
+		report, ok := e.Probe()
+		if !ok || report.Kind != kind {
+			continue
+		}
+		span := ProbeSpan{Kind: kind, Result: report.Result, Span: e.Span, Count: int64(e.New), Basis: Observed, Message: report.Output}
+		if e.Combined && b.probeCount() > 1 {
+			// Only the latest occurrence is known to be this probe's.
+			span.Span, span.Count = e.Moment(), 1
+		}
+		if report.Result == ProbeFailure {
+			span.Count -= unmatched.take(span)
+		}
+		if span.Count > 0 {
+			spans = append(spans, span)
+		}
+	}
+	return spans
+}
+
+func (p *Pod) probeCount() int {
+	n := 0
+	for _, c := range p.Containers {
+		for _, kind := range observation.ProbeKinds {
+			if c.Spec.Probe(kind) != nil {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// failurePool holds the counted failures that no event has claimed yet.
+type failurePool struct {
+	spans []*ProbeSpan
+	left  []int64
+}
+
+func newFailurePool(counted []ProbeSpan) failurePool {
+	var pool failurePool
+	for i := range counted {
+		if counted[i].Result == ProbeFailure {
+			pool.spans, pool.left = append(pool.spans, &counted[i]), append(pool.left, counted[i].Count)
+		}
+	}
+	return pool
+}
+
+// take claims up to the reported count, from the earliest that can be meant, and returns how many it found.
+func (p failurePool) take(reported ProbeSpan) int64 {
+	window := reported.Widened(0, time.Second) // an event's time is cut to the second
+	first, _ := slices.BinarySearchFunc(p.spans, window.From, func(s *ProbeSpan, t time.Time) int { return s.To.Compare(t) })
+	var taken int64
+	for i := first; i < len(p.spans) && taken < reported.Count && !p.spans[i].From.After(window.To); i++ {
+		if n := min(p.left[i], reported.Count-taken); n > 0 {
+			p.left[i] -= n
+			taken += n
+			p.spans[i].Message = reported.Message
+		}
+	}
+	return taken
+}

@@ -1,0 +1,181 @@
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	"podline/internal/observation"
+)
+
+// Service is one Service's history.
+type Service struct {
+	Object
+
+	// Spec is its latest state, or nil if only its endpoints were seen.
+	Spec *observation.Service `json:"spec,omitempty"`
+
+	Levels    []Level   `json:"levels,omitempty"`
+	Outages   []Outage  `json:"outages,omitempty"`
+	Addresses []Address `json:"addresses,omitempty"`
+
+	pods []*Pod
+}
+
+// Level is a stretch in which a Service had one number of endpoints.
+type Level struct {
+	Span
+	Ready    int `json:"ready"`
+	NotReady int `json:"notReady"`
+}
+
+// Outage is a stretch in which a Service that had had ready endpoints had none.
+type Outage struct {
+	Span
+	Cause string `json:"cause"`
+	Pod   string `json:"pod,omitempty"` // the UID of the last pod to serve
+
+	// Planned is set when it was scaled to zero, or its workload deleted or done.
+	Planned bool `json:"planned,omitempty"`
+}
+
+// Pods returns the pods that it ever listed. Only a timeline fresh from Build has them.
+func (s *Service) Pods() []*Pod { return s.pods }
+
+// Outline returns the Service without what takes all its pods to know.
+func (s *Service) Outline() *Service {
+	outline := &Service{Object: s.Object, Spec: s.Spec}
+	outline.Events = nil
+	return outline
+}
+
+// A membership is one endpoint span of a Service. An address has no pod.
+type membership struct {
+	Endpoint
+	pod *Pod
+}
+
+func buildServices(records []*record, t *Timeline) []*Service {
+	byRef := map[identity]*Service{}
+	members := map[*Service][]membership{}
+	var services []*Service
+	for _, r := range records {
+		s := &Service{Object: Object{Cluster: r.cluster, Ref: r.ref, Events: buildEvents(r)}}
+		if states := r.states(observation.KindService); len(states) > 0 {
+			last := states[len(states)-1]
+			s.Spec, s.GoneAt = last.Service, r.goneAt(last.Subject.UID)
+			s.CreatedAt = known(s.Spec.Created.Earliest, s.Spec.Created.Latest)
+		}
+		s.Addresses = buildAddresses(r, s.life())
+		for _, address := range s.Addresses {
+			members[s] = append(members[s], membership{Endpoint: address.Endpoint})
+		}
+		byRef[byName(r.cluster, r.ref)], services = s, append(services, s)
+	}
+	for _, p := range t.Pods {
+		for _, e := range p.Endpoints {
+			id := byName(p.Cluster, observation.Ref{Kind: observation.ServiceKind, Namespace: p.Namespace, Name: e.Service})
+			s := byRef[id]
+			if s == nil {
+				s = &Service{Object: Object{Cluster: p.Cluster, Ref: id.ref}}
+				byRef[id], services = s, append(services, s)
+			}
+			if len(s.pods) == 0 || s.pods[len(s.pods)-1] != p {
+				s.pods = append(s.pods, p)
+			}
+			members[s] = append(members[s], membership{e, p})
+		}
+	}
+	for _, s := range services {
+		s.count(members[s], t)
+	}
+	sortObjects(services)
+	return services
+}
+
+// count sums the memberships over time, and notes each time that the last ready one ends.
+func (s *Service) count(members []membership, t *Timeline) {
+	type step struct {
+		at     time.Time
+		by     int
+		member *membership
+	}
+	var steps []step
+	for i := range members {
+		m := &members[i]
+		if steps = append(steps, step{m.From, +1, m}); !m.Open {
+			steps = append(steps, step{m.To, -1, m})
+		}
+	}
+	slices.SortStableFunc(steps, func(a, b step) int { return a.at.Compare(b.at) })
+
+	var level Level
+	var lastToServe *Pod
+	for i, step := range steps {
+		if step.member.Serving() {
+			level.Ready += step.by
+			lastToServe = step.member.pod
+		} else {
+			level.NotReady += step.by
+		}
+		if i+1 == len(steps) || steps[i+1].at.After(step.at) {
+			level.Span = Since(step.at)
+			s.addLevel(level, lastToServe, t)
+		}
+	}
+	if !s.GoneAt.IsZero() && len(s.Levels) > 0 {
+		s.Levels[len(s.Levels)-1].closeAt(s.GoneAt)
+		if n := len(s.Outages) - 1; n >= 0 && s.Outages[n].Open {
+			s.Outages[n].closeAt(s.GoneAt)
+			s.Outages[n].Planned = s.Outages[n].Planned || s.Outages[n].Length(t.Now) <= controllerLag
+		}
+	}
+}
+
+func (s *Service) addLevel(level Level, lastToServe *Pod, t *Timeline) {
+	if n := len(s.Levels) - 1; n >= 0 {
+		previous := &s.Levels[n]
+		if previous.Ready == level.Ready && previous.NotReady == level.NotReady {
+			return
+		}
+		previous.closeAt(level.From)
+		switch {
+		case previous.Ready > 0 && level.Ready == 0:
+			s.Outages = append(s.Outages, outageAfter(lastToServe, level.From, t))
+		case previous.Ready == 0 && level.Ready > 0 && len(s.Outages) > 0:
+			s.Outages[len(s.Outages)-1].closeAt(level.From)
+		}
+	}
+	s.Levels = append(s.Levels, level)
+}
+
+// outageAfter says why the last pod to serve stopped doing so.
+func outageAfter(p *Pod, at time.Time, t *Timeline) Outage {
+	outage := Outage{Span: Since(at), Cause: "its last address was withdrawn"}
+	if p == nil {
+		return outage
+	}
+	outage.Pod = p.UID
+	around := Between(at, at).Widened(controllerLag, clockSlack)
+	if d := p.Departure; d != nil && !d.At.After(around.To) {
+		w := t.Workload(p)
+		outage.Planned = d.Reason == ScaledDown || (d.Reason == Finished && p.Phase == "Succeeded") || (w != nil && !w.GoneAt.IsZero())
+		outage.Cause = "its last ready pod " + d.Reason.Phrase()
+		return outage
+	}
+	if node := t.Node(p); node != nil && node.Lost().Overlaps(around) {
+		outage.Cause = "node " + p.Node + " stopped being ready"
+		return outage
+	}
+	outage.Cause = "its last ready pod stopped being ready"
+	for _, c := range p.Containers {
+		i, _ := slices.BinarySearchFunc(c.Runs, around.From, func(r Run, t time.Time) int { return r.Extent().end().Compare(t) })
+		switch {
+		case i < len(c.Runs) && around.Contains(c.Runs[i].Extent().end()):
+			outage.Cause = "its last ready pod " + c.Runs[i].Cause.Phrase()
+			return outage
+		case c.Spec.Readiness != nil && !c.Ready.Covers(around):
+			outage.Cause = "its last ready pod failed its readiness probe"
+		}
+	}
+	return outage
+}

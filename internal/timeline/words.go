@@ -1,0 +1,99 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Plural returns a count with its noun: "1 run", "1,437 runs".
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Number(n) + " " + noun + "s"
+}
+
+// Times returns how often something happened: "once", "twice", "15 times".
+func Times(n int) string {
+	switch n {
+	case 1:
+		return "once"
+	case 2:
+		return "twice"
+	}
+	return Plural(n, "time")
+}
+
+// Number returns n with its thousands set apart.
+func Number(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
+}
+
+// Duration returns a length of time as a person says it, in at most two units: "40 s", "5 min 10 s", "23 h".
+func Duration(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d <= 0:
+		return "0 s"
+	case d < 950*time.Millisecond:
+		return fmt.Sprintf("%.1f s", max(d.Seconds(), 0.1))
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%d s", d.Round(time.Second)/time.Second)
+	case d < 10*time.Minute:
+		return twoUnits(d, time.Minute, "min", time.Second, "s")
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%d min", d.Round(time.Minute)/time.Minute)
+	case d < 10*time.Hour:
+		return twoUnits(d, time.Hour, "h", time.Minute, "min")
+	case d < 2*day:
+		return fmt.Sprintf("%d h", d.Round(time.Hour)/time.Hour)
+	}
+	return twoUnits(d, day, "d", time.Hour, "h")
+}
+
+func twoUnits(d, large time.Duration, largeName string, small time.Duration, smallName string) string {
+	d = d.Round(small)
+	if d%large == 0 {
+		return fmt.Sprintf("%d %s", d/large, largeName)
+	}
+	return fmt.Sprintf("%d %s %d %s", d/large, largeName, d%large/small, smallName)
+}
+
+// Phrase completes "the pod …".
+func (r DepartureReason) Phrase() string {
+	return cmp.Or(map[DepartureReason]string{
+		RolledOut:  "was replaced in a rollout",
+		ScaledDown: "was scaled away",
+		Drained:    "was drained from its node",
+		Evicted:    "was evicted",
+		Preempted:  "was preempted",
+		NodeLoss:   "was lost with its node",
+		Finished:   "finished",
+	}[r], "was deleted")
+}
+
+// Phrase completes "the container …".
+func (c Cause) Phrase() string {
+	switch c {
+	case CauseLiveness, CauseStartup:
+		return "was killed by its " + string(c) + " probe"
+	case CauseOOM:
+		return "ran out of memory"
+	case CauseExit:
+		return "ended by itself"
+	case CauseStopped:
+		return "was stopped"
+	case CauseSandbox:
+		return "was stopped because its sandbox changed"
+	case CauseHook:
+		return "was killed because its postStart hook failed"
+	case CauseNode:
+		return "was lost with its node"
+	}
+	return "ended for a reason that was not seen"
+}
