@@ -164,7 +164,7 @@ func (t *target) due(at time.Time, urgent, relaxed time.Duration) time.Time {
 
 func (t *target) rank(at time.Time, urgent, relaxed time.Duration) time.Time {
 	if t.last.IsZero() && !t.urgentUntil.After(at) {
-		return at
+		return at.Add(urgent)
 	}
 	return t.due(at, urgent, relaxed)
 }

@@ -138,8 +138,8 @@ func (p *podProbes) firstCounted(span interval, began int64) int64 {
 
 func (c *counter) wasReset(now totals, span interval) bool {
 	wasMissing := c.sampled > 0 && c.sampled != span.previous
-	outlived := span.restarted != 0 && c.sampled < span.restarted
-	return outlived || wasMissing || now.successes < c.totals.successes || now.failures < c.totals.failures
+	predatesKubelet := c.sampled == restored && c.to < span.started && span.started < span.to
+	return span.reset || predatesKubelet || wasMissing || now.successes < c.totals.successes || now.failures < c.totals.failures
 }
 
 // keepsPace reports whether rise continues the last stretch. Failures that can

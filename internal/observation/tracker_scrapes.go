@@ -12,7 +12,6 @@ import (
 type kubelet struct {
 	scraped     int64 // the last good scrape
 	started     int64 // the process's start, as of that scrape
-	restarted   int64 // the first scrape after its last restart
 	coveredFrom int64 // zero once a scrape has failed
 
 	problem      string
@@ -24,8 +23,7 @@ type interval struct {
 	previous int64 // zero before the first
 	from, to int64 // from is later than previous if the kubelet started in between
 	reset    bool  // the kubelet restarted, and its counters with it
-
-	restarted int64 // see kubelet
+	started  int64 // the kubelet's start, or zero
 }
 
 // Scraped returns how a node's probe counters moved since its last scrape, and
@@ -106,13 +104,11 @@ func (t *Tracker) kubelet(node string) *kubelet {
 
 // advance notes a good scrape, and returns the interval that it closes.
 func (k *kubelet) advance(started, at int64, relaxed time.Duration) interval {
-	span := interval{previous: k.scraped, from: k.scraped, to: at}
+	span := interval{previous: k.scraped, from: k.scraped, to: at, started: started}
 	startedWithin := k.scraped != 0 && k.scraped < started && started < at
+	span.reset = started != k.started
 	if k.started == 0 { // not stored, so unknown after a Restore
 		span.reset = startedWithin
-	} else {
-		const jitter = 2000 // the start is reckoned from the boot time, which moves with the clock
-		span.reset = max(started-k.started, k.started-started) > jitter
 	}
 
 	switch {
@@ -121,10 +117,6 @@ func (k *kubelet) advance(started, at int64, relaxed time.Duration) interval {
 	case span.reset, k.coveredFrom == 0, at-k.scraped > 2*relaxed.Milliseconds():
 		k.coveredFrom = at
 	}
-	if span.reset {
-		k.restarted = at
-	}
-	span.restarted = k.restarted
 	k.scraped, k.started, k.problem = at, started, ""
 	return span
 }

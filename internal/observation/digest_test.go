@@ -1,0 +1,64 @@
+package observation
+
+import (
+	"reflect"
+	"testing"
+	"time"
+)
+
+// fill sets every field below v, and returns a way to change each.
+func fill(v reflect.Value, path string, changes map[string]func()) {
+	switch value := v.Addr().Interface().(type) {
+	case **Listing: // never in an API object
+		return
+	case *time.Time:
+		*value = time.Unix(1, 0)
+		changes[path] = func() { *value = value.Add(time.Millisecond) }
+		return
+	case *map[string]string:
+		*value = map[string]string{"a": "b", "c": "d"}
+		changes[path] = func() { (*value)["a"], (*value)["c"] = "d", "b" }
+		return
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem(), path+"*", changes)
+		changes[path] = v.SetZero
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0), path+"[0]", changes)
+		changes[path] = v.SetZero
+	case reflect.Struct:
+		for i := range v.NumField() {
+			fill(v.Field(i), path+"."+v.Type().Field(i).Name, changes)
+		}
+	case reflect.String:
+		changes[path] = func() { v.SetString("x") }
+	case reflect.Bool:
+		changes[path] = func() { v.SetBool(true) }
+	default:
+		changes[path] = func() { v.SetInt(1) }
+	}
+}
+
+// A field that the digest misses would have its changes dropped in silence.
+func TestDigestCoversEveryField(t *testing.T) {
+	for _, body := range []string{"PodSpec", "PodStatus", "Node", "Service", "Workload"} {
+		filled := func() (*Observation, map[string]func()) {
+			o, changes := &Observation{}, map[string]func(){}
+			fill(reflect.ValueOf(o).Elem().FieldByName(body), body, changes)
+			return o, changes
+		}
+		original, paths := filled()
+		for path := range paths {
+			o, changes := filled()
+			if digestOf(o) != digestOf(original) {
+				t.Fatalf("equal values of %s differ", body)
+			}
+			if changes[path](); digestOf(o) == digestOf(original) {
+				t.Errorf("a change of %s goes unnoticed", path)
+			}
+		}
+	}
+}

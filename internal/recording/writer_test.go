@@ -1,0 +1,85 @@
+package recording
+
+import (
+	"bytes"
+	"errors"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/randfill"
+
+	"podline/internal/observation"
+)
+
+var noon = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
+
+// A field that the converter reads and the writer drops would make a recording
+// differ from a live watch.
+func TestAllowedFieldsGiveTheSameObservations(t *testing.T) {
+	filler := randfill.NewWithSeed(1).NilChance(0.3).NumElements(1, 2)
+	for range 100 {
+		for _, object := range []runtime.Object{
+			&corev1.Pod{}, &corev1.Event{}, &corev1.Node{}, &corev1.Service{}, &discoveryv1.EndpointSlice{},
+			&appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{}, &batchv1.Job{}, &batchv1.CronJob{},
+		} {
+			filler.Fill(object)
+			switch object := object.(type) {
+			case *corev1.Event:
+				object.InvolvedObject.Kind = observation.PodKind
+			case *discoveryv1.EndpointSlice:
+				object.Labels = map[string]string{discoveryv1.LabelServiceName: "web"}
+			}
+			want := observation.NewTracker("c").Changed(object, observation.At(noon))
+			if got := observation.NewTracker("c").Changed(allowed(object), observation.At(noon)); !reflect.DeepEqual(got, want) {
+				t.Fatalf("a %T loses something that is observed", object)
+			}
+		}
+	}
+}
+
+func TestSecretsStayOut(t *testing.T) {
+	const canary = "canary"
+	get := &corev1.HTTPGetAction{Path: "/z?key=" + canary, HTTPHeaders: []corev1.HTTPHeader{{Name: "Authorization", Value: canary}}}
+	spec := corev1.PodSpec{Containers: []corev1.Container{{
+		Name: "app", Command: []string{canary}, Args: []string{canary}, Env: []corev1.EnvVar{{Name: "KEY", Value: canary}},
+		LivenessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}},
+		Lifecycle:     &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{canary}}}},
+	}}}
+	pod, deployment := &corev1.Pod{Spec: spec}, &appsv1.Deployment{}
+	pod.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: canary}
+	deployment.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: spec}
+	event := &corev1.Event{InvolvedObject: corev1.ObjectReference{Kind: "Pod"}, Message: `Get "http://10.0.0.1/z?key=` + canary + `": EOF`}
+
+	var out bytes.Buffer
+	w := NewWriter(&out, "c", []string{"shop"}, noon)
+	for _, object := range []runtime.Object{pod, deployment, event} {
+		w.Notified(watch.Added, object, observation.At(noon))
+	}
+	w.Scraped("node", []byte(`prober_probe_duration_seconds_sum{namespace="shop",pod="canary"} 1
+prober_probe_total{namespace="other",pod="canary"} 2
+prober_probe_total{namespace="shop",pod="web"} 3
+`), noon)
+	if text := out.String(); strings.Contains(text, canary) || strings.Count(text, "\n") != 5 || !strings.Contains(text, `pod=\"web\"} 3`) {
+		t.Errorf("wrote:\n%s", text)
+	}
+}
+
+type fullDisk struct{}
+
+var errFull = errors.New("no space")
+
+func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
+
+func TestWriteErrorStopsTheCollector(t *testing.T) {
+	if err := NewWriter(fullDisk{}, "c", nil, noon).Append(t.Context(), observation.Batch{}); !errors.Is(err, errFull) {
+		t.Errorf("Append returned %v", err)
+	}
+}
