@@ -35,6 +35,10 @@ func newRootCommand(program string) *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newServeCommand(),
+		newRecordCommand(),
+		newExplainCommand(),
+		newImportCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,106 @@
+package importer
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// sniffBytes is how much of an input decides its format.
+const sniffBytes = 128 << 10
+
+var gzipMagic = []byte{0x1f, 0x8b}
+
+// decode returns a file's content as UTF-8 text.
+func (r *reader) decode(name string, file io.Reader) (*bufio.Reader, error) {
+	stored := bufio.NewReader(meter{file, func(n int) error {
+		r.stored += int64(n)
+		if r.options.Progress != nil {
+			r.options.Progress(Progress{Input: name, Bytes: r.stored, Total: r.total})
+		}
+		return nil
+	}})
+
+	var plain io.Reader = stored
+	if magic, _ := stored.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) {
+		var err error
+		if plain, err = gzip.NewReader(stored); err != nil {
+			return nil, fmt.Errorf("reading gzip: %w", err)
+		}
+	}
+	text := transform.NewReader(meter{plain, r.countDecoded}, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	return bufio.NewReaderSize(text, sniffBytes), nil
+}
+
+func (r *reader) countDecoded(n int) error {
+	r.decoded += int64(n)
+	if limit := r.options.MaxBytes; limit > 0 && r.decoded > limit {
+		return fmt.Errorf("%w: the limit is %d MiB, once decompressed", ErrTooLarge, limit>>20)
+	}
+	return r.ctx.Err()
+}
+
+// meter tells count of every read, and fails when count does.
+type meter struct {
+	io.Reader
+	count func(n int) error
+}
+
+func (m meter) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	if refusal := m.count(n); refusal != nil {
+		return 0, refusal
+	}
+	return n, err
+}
+
+func readAtMost(text io.Reader, limit int64) (string, error) {
+	var content strings.Builder
+	n, err := io.Copy(&content, io.LimitReader(text, limit+1))
+	if err == nil && n > limit {
+		err = fmt.Errorf("%w: the limit for kubectl output is %d MiB; ask for one namespace at a time", ErrTooLarge, MaxPasteBytes>>20)
+	}
+	return content.String(), err
+}
+
+// sniff tells the format from the members of a leading JSON object.
+func sniff(text *bufio.Reader) Format {
+	head, _ := text.Peek(sniffBytes) // an error comes again when the text is read
+	decoder := json.NewDecoder(bytes.NewReader(head))
+	if open, _ := decoder.Token(); open != json.Delim('{') {
+		return KubectlFormat
+	}
+	var timed, typed bool
+	for {
+		key, err := decoder.Token()
+		if err != nil || key == json.Delim('}') {
+			return KubectlFormat
+		}
+		switch key {
+		case "format", "findings", "gaps", "pods", "observations":
+			return DocumentFormat
+		case "time":
+			timed = true
+		case "type":
+			typed = true
+		}
+		if timed && typed {
+			return RecordingFormat
+		}
+		if decoder.Decode(&ignored{}) != nil {
+			return KubectlFormat
+		}
+	}
+}
+
+// ignored takes any JSON value and keeps nothing of it.
+type ignored struct{}
+
+func (*ignored) UnmarshalJSON([]byte) error { return nil }

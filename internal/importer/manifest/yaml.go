@@ -1,0 +1,189 @@
+package manifest
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+)
+
+// The limits on one YAML object. Each item of a list is an object of its own,
+// and the API server takes none above 3 MiB.
+const (
+	MaxObjectBytes = 8 << 20 // also once its aliases are expanded
+	MaxDepth       = 10000   // the decoders' own limit
+)
+
+// The errors for text past a limit.
+var (
+	ErrTooDeep  = fmt.Errorf("nested more than %d levels deep, which is the limit", MaxDepth)
+	ErrTooLarge = fmt.Errorf("a YAML object is larger than the limit of %d MiB, with its aliases expanded", MaxObjectBytes>>20)
+)
+
+// A Part is the lines from First up to End, and the objects in them.
+type Part struct {
+	First, End int
+	Objects    []Object
+
+	// Unread holds the lines among them that have no place in the object.
+	Unread []int
+}
+
+// YAML reads lines that hold one or more objects, or parts of one. It passes
+// each object to found as soon as it is read, so that a long list is never held whole.
+func YAML(lines []string, found func(Part) error) error {
+	starts := objectStarts(lines)
+	for i, first := range starts {
+		end := len(lines)
+		if i+1 < len(starts) {
+			end = starts[i+1]
+		}
+		part, err := readPart(lines[first:end])
+		if err != nil {
+			return err
+		}
+		part.First, part.End = first, end
+		for j := range part.Unread {
+			part.Unread[j] += first
+		}
+		if err := found(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readPart(lines []string) (Part, error) {
+	text := strings.Join(lines, "\n")
+	if item, ok := strings.CutPrefix(strings.TrimLeft(text, " "), "- "); ok {
+		text = strings.Repeat(" ", len(text)-len(item)) + item
+	}
+	if err := checkSize(text); err != nil {
+		return Part{}, err
+	}
+	if intact(lines) {
+		data, err := utilyaml.ToJSON([]byte(text))
+		if err == nil {
+			return Part{Objects: JSON(data)}, nil
+		}
+		if IsTooDeep(err) {
+			return Part{}, ErrTooDeep
+		}
+	}
+	entries := entriesOf(lines)
+	object, unread, ok := salvage(entries, declaredKind(entries))
+	if !ok {
+		return Part{}, nil
+	}
+	return Part{Objects: []Object{object}, Unread: unread}, nil
+}
+
+// IsTooDeep reports whether a JSON or YAML decoder stopped at MaxDepth.
+func IsTooDeep(err error) bool { return strings.Contains(err.Error(), "exceeded max depth") }
+
+// intact reports whether lines look like a whole object with its indentation.
+// Without it they may still be valid YAML, but of another meaning.
+func intact(lines []string) bool {
+	top, _ := splitDash(lines[0])
+	var declared, nested bool
+	for _, line := range lines {
+		indent, rest := splitDash(line)
+		switch {
+		case IsElision(rest) || strings.HasPrefix(rest, "{{"):
+			return false
+		case indent == top:
+			declared = declared || strings.HasPrefix(rest, "kind: ") || rest == "object:"
+		case rest != "" && indent == len(line)-len(rest) && line[indent-min(indent, 2):indent] != "- ":
+			nested = true
+		}
+	}
+	return declared && nested
+}
+
+// objectStarts finds where each object begins, since people and old versions
+// of kubectl leave out the "---" between them.
+func objectStarts(lines []string) []int {
+	if !slices.ContainsFunc(lines, func(line string) bool { return indentOf(line) > indentOf(lines[0]) }) {
+		return flatStarts(lines)
+	}
+	starts := []int{0}
+	top, _ := splitDash(lines[0])
+	seen := map[string]bool{}
+	inList, itemIndent := strings.HasPrefix(strings.TrimSpace(lines[0]), "- apiVersion:"), -1
+	for i, line := range lines {
+		indent, rest := splitDash(line)
+		key, _, _ := strings.Cut(rest, ":")
+		dashed := indent > indentOf(line)
+		switch {
+		case inList && dashed && (itemIndent < 0 || indent == itemIndent):
+			starts, itemIndent = append(starts, i), indent
+		case rest == "" || indent > top || dashed:
+		case rest == "items:":
+			inList, itemIndent = true, -1
+		case inList && indent < itemIndent, seen[key] && slices.Contains(openingKeys, key):
+			starts, inList, seen = append(starts, i), false, map[string]bool{key: true}
+		default:
+			seen[key] = true
+		}
+	}
+	return slices.Compact(starts)
+}
+
+// openingKeys are those with which an object or a watch notification begins.
+var openingKeys = []string{"apiVersion", "kind", "object", "action", "addressType"}
+
+// references are the fields below which apiVersion and kind tell of another object.
+var references = []string{"ownerReferences", "involvedObject", "regarding", "related", "targetRef", "fieldRef", "managedFields"}
+
+func flatStarts(lines []string) []int {
+	starts := []int{0}
+	entries := entriesOf(lines)
+	for i := 1; i+1 < len(entries); i++ {
+		before, after := entries[i-1], entries[i+1]
+		if entries[i].key != "apiVersion" || slices.Contains(references, before.key) || strings.HasPrefix(after.key, "field") {
+			continue
+		}
+		if before.key == "kind" {
+			starts = append(starts, before.line)
+		} else {
+			starts = append(starts, entries[i].line)
+		}
+	}
+	return slices.Compact(starts)
+}
+
+var alias = regexp.MustCompile(`[\s\[{,]\*[\w-]`)
+
+func checkSize(text string) error {
+	if len(text) > MaxObjectBytes {
+		return ErrTooLarge
+	}
+	if !strings.Contains(text, "&") || !alias.MatchString(text) {
+		return nil
+	}
+	var root yaml.Node
+	if yaml.Unmarshal([]byte(text), &root) == nil && expandedSize(&root, map[*yaml.Node]int{}) > MaxObjectBytes {
+		return ErrTooLarge
+	}
+	return nil
+}
+
+// expandedSize stops counting just past MaxObjectBytes, which a cycle is too.
+func expandedSize(node *yaml.Node, sizes map[*yaml.Node]int) int {
+	if node.Alias != nil {
+		node = node.Alias
+	}
+	if size, known := sizes[node]; known {
+		return size
+	}
+	sizes[node] = MaxObjectBytes + 1
+	size := 2 + len(node.Value)
+	for _, child := range node.Content {
+		size = min(size+expandedSize(child, sizes), MaxObjectBytes+1)
+	}
+	sizes[node] = size
+	return size
+}

@@ -1,0 +1,298 @@
+package paste
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strings"
+	"time"
+
+	"podline/internal/observation"
+)
+
+// madeUp begins the UID of a pod whose own the paste does not show.
+const madeUp = "pasted-"
+
+func (all *objects) numberPods() {
+	for i, pod := range all.byKind[observation.PodKind] {
+		if pod.ref.UID == "" || strings.HasPrefix(pod.ref.UID, laterLife) {
+			pod.ref.UID = fmt.Sprint(madeUp, i+1)
+		}
+	}
+}
+
+// scope makes the made-up UIDs this paste's own. They depend on what it says
+// and not on its layout, so that importing it again adds nothing.
+func scope(observations []observation.Observation, cluster string) {
+	isMadeUp := func(o observation.Observation) bool { return strings.HasPrefix(o.Subject.UID, madeUp) }
+	digest := sha256.New()
+	encoder := json.NewEncoder(digest)
+	for _, o := range observations {
+		if isMadeUp(o) {
+			_ = encoder.Encode(o) // only a time past the year 9999 fails, and the rest tell pastes apart
+		}
+	}
+	suffix := fmt.Sprintf("-%x", digest.Sum(nil)[:6])
+	for i := range observations {
+		if observations[i].Cluster = cluster; isMadeUp(observations[i]) {
+			observations[i].Subject.UID += suffix
+		}
+	}
+}
+
+// An emitter turns one object's sightings into observations.
+type emitter struct {
+	*object
+	anchor anchor
+	out    []observation.Observation
+}
+
+func (o *object) observations(at anchor) []observation.Observation {
+	e := &emitter{object: o, anchor: at}
+	states := e.states()
+	e.emitSpec(states)
+	e.emitStates(states)
+	e.emitEndpoints()
+	e.emitEvents()
+	return e.out
+}
+
+// A state is a sighting of the object itself, with its place among the others.
+type state struct {
+	*sighting
+	seen    observation.Moment
+	version uint64
+}
+
+// states returns the object's states in the order that they happened.
+func (e *emitter) states() []state {
+	var states []state
+	versioned, counted := true, true
+	for _, seen := range e.sightings {
+		if seen.status != nil || seen.workload != nil || seen.service != nil || seen.node != nil {
+			states = append(states, state{sighting: seen, version: seen.version})
+			versioned, counted = versioned && seen.version != 0, counted && seen.restarts() >= 0
+		}
+	}
+	var times []time.Time
+	for _, s := range states {
+		times = append(times, e.anchor.at(s.at))
+	}
+	slices.SortFunc(times, time.Time.Compare)
+	slices.SortStableFunc(states, func(a, b state) int {
+		switch {
+		case versioned:
+			return cmp.Compare(a.version, b.version)
+		case counted: // people do not always paste in order, but restarts only rise
+			return cmp.Or(cmp.Compare(a.restarts(), b.restarts()), a.at.Compare(b.at))
+		}
+		return a.at.Compare(b.at)
+	})
+
+	var previous time.Time
+	for i := range states {
+		s := &states[i]
+		if !versioned {
+			s.version = uint64(i + 1)
+		}
+		// A watch stream does not say when each state came. The newest date in it stands in for that.
+		if date := s.lastDate(); versioned && i+1 < len(states) && !date.IsZero() && date.Before(times[i]) {
+			times[i] = latest(previous, date)
+		}
+		s.seen, previous = observation.Moment{Earliest: previous, Latest: times[i]}, times[i]
+	}
+	return states
+}
+
+// restarts returns the pod's restarts in all, or -1 if the sighting does not show them.
+func (seen *sighting) restarts() int64 {
+	switch {
+	case seen.status == nil:
+		return -1
+	case seen.status.Listing != nil && seen.status.Listing.Restarts != nil:
+		return int64(*seen.status.Listing.Restarts)
+	case seen.spec == nil || seen.spec.Partial && len(seen.status.Containers) != 1:
+		return -1
+	}
+	var total int64
+	for _, c := range seen.status.Containers {
+		if c.RestartCount == nil {
+			return -1
+		}
+		total += int64(*c.RestartCount)
+	}
+	return total
+}
+
+func (e *emitter) add(o observation.Observation) {
+	o.Subject = cmp.Or(o.Subject, e.ref)
+	e.out = append(e.out, o)
+}
+
+func (e *emitter) seenAt(seen *sighting) observation.Moment {
+	return observation.Moment{Latest: e.anchor.at(seen.at)}
+}
+
+// emitSpec tells all that the sightings show of a pod's spec as one observation.
+func (e *emitter) emitSpec(states []state) {
+	var spec *observation.PodSpec
+	for _, seen := range e.sightings {
+		spec = mergeSpecs(spec, seen.spec)
+	}
+	node := e.nodeAssigned()
+	if spec == nil && node == "" {
+		return
+	}
+	spec = cmp.Or(spec, &observation.PodSpec{Partial: true})
+	o := observation.Observation{Seen: e.seenAt(e.sightings[len(e.sightings)-1]), Version: 1, PodSpec: new(*spec)}
+	if len(states) > 0 {
+		o.Seen, o.Version = states[0].seen, states[0].version
+	}
+	o.PodSpec.Created = e.anchor.moment(spec.Created)
+	o.PodSpec.Owner = e.beside(spec.Owner)
+	o.PodSpec.Node = cmp.Or(spec.Node, node)
+	e.add(o)
+}
+
+// beside returns an owner with the namespace that it shares with the object.
+func (e *emitter) beside(owner *observation.Ref) *observation.Ref {
+	if owner == nil || owner.Kind == observation.NodeKind {
+		return owner
+	}
+	return &observation.Ref{Kind: owner.Kind, Namespace: e.ref.Namespace, Name: owner.Name, UID: owner.UID}
+}
+
+func (e *emitter) nodeAssigned() string {
+	for _, seen := range e.sightings {
+		for _, event := range seen.events {
+			if event.Reason == "Scheduled" && e.ref.Kind == observation.PodKind {
+				return namesIn(event.Message).node
+			}
+		}
+	}
+	return ""
+}
+
+func (e *emitter) emitStates(states []state) {
+	var workload *observation.Workload
+	var service *observation.Service
+	var node *observation.Node
+	for i, s := range states {
+		o := observation.Observation{Seen: s.seen, Version: s.version}
+		switch {
+		case s.status != nil:
+			o.PodStatus = e.dated(s.status)
+		case s.workload != nil:
+			workload = mergeWorkloads(workload, s.workload)
+			o.Workload = new(*workload)
+			o.Workload.Owner = e.beside(workload.Owner)
+		case s.service != nil:
+			service = mergeServices(service, s.service)
+			o.Service = new(*service)
+			o.Service.Created = e.anchor.moment(service.Created)
+		default:
+			node = mergeNodes(node, s.node)
+			o.Node = node
+		}
+		e.add(o)
+		if s.gone && i+1 == len(states) {
+			e.add(observation.Observation{Seen: s.seen, Version: s.version, Gone: &observation.Gone{}})
+		}
+	}
+}
+
+func (e *emitter) dated(status *observation.PodStatus) *observation.PodStatus {
+	if status.Listing != nil {
+		status.Listing.LastRestart = e.anchor.moment(status.Listing.LastRestart)
+	}
+	if status.Deletion != nil {
+		status.Deletion.Requested = e.anchor.moment(status.Deletion.Requested)
+	}
+	return status
+}
+
+// emitEndpoints tells a Service's members, and those that a later listing no longer has.
+func (e *emitter) emitEndpoints() {
+	type entry struct {
+		subject observation.Ref
+		address string
+	}
+	last := map[string][]entry{}
+	for _, seen := range e.sightings {
+		if seen.slice == nil {
+			continue
+		}
+		name := cmp.Or(seen.slice.name, e.ref.Name)
+		var entries []entry
+		states := map[entry]observation.EndpointState{}
+		for _, m := range seen.slice.members {
+			who := entry{subject: e.ref, address: m.address}
+			if m.object != nil {
+				who = entry{subject: m.object.ref}
+			}
+			if states[who] == "" {
+				entries = append(entries, who)
+			}
+			if states[who] != observation.EndpointReady {
+				states[who] = m.state
+			}
+		}
+		left := slices.DeleteFunc(last[name], func(who entry) bool { return states[who] != "" })
+		for _, who := range slices.Concat(entries, left) {
+			e.add(observation.Observation{
+				Subject: who.subject, Seen: e.seenAt(seen), Version: uint64(seen.position + 1),
+				Endpoint: &observation.Endpoint{
+					Service: e.ref.Name, Slice: name, Address: who.address, State: cmp.Or(states[who], observation.EndpointAbsent),
+				},
+			})
+		}
+		last[name] = entries
+	}
+}
+
+// emitEvents tells each Event once, though several commands may have shown it.
+func (e *emitter) emitEvents() {
+	type text struct{ reason, message string }
+	type identity struct {
+		text
+		repeat int // among those of its sighting with the same text, which are other containers'
+	}
+	counted, tabled := map[text]bool{}, map[string]bool{}
+	for _, seen := range e.sightings {
+		for _, event := range seen.events {
+			t := text{event.Reason, event.Message}
+			counted[t], tabled[event.Reason] = counted[t] || event.Count > 0, tabled[event.Reason] || !seen.hearsay
+		}
+	}
+
+	firsts := map[identity]observation.Moment{}
+	for _, seen := range e.sightings {
+		repeats := map[text]int{}
+		for _, event := range seen.events {
+			t := text{event.Reason, event.Message}
+			if seen.hearsay && tabled[t.reason] || event.Count == 0 && counted[t] {
+				continue
+			}
+			id := identity{t, repeats[t]}
+			repeats[t]++
+			if event.Name == "" && event.Count == 0 {
+				event.Name = eventName(t.reason, t.message, event.Container, id.repeat, event.Last.Latest.Sub(e.anchor.end))
+			} else if event.Name == "" {
+				// Its first time is part of an Event's identity, but ages give that a little differently each time.
+				firsts[id] = cmp.Or(firsts[id], event.First)
+				event.Name, event.First = eventName(t.reason, t.message, event.Container, id.repeat), firsts[id]
+			}
+			event.First, event.Last = e.anchor.moment(event.First), e.anchor.moment(event.Last)
+			e.add(observation.Observation{Seen: e.seenAt(seen), Version: seen.version, Event: event})
+		}
+	}
+}
+
+func eventName(parts ...any) string {
+	hash := fnv.New64a()
+	_, _ = fmt.Fprintln(hash, parts...)
+	return fmt.Sprintf("%s%x", madeUp, hash.Sum64())
+}

@@ -1,0 +1,164 @@
+package paste
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+
+	"podline/internal/observation"
+)
+
+const initFieldPath = "spec.initContainers{"
+
+// eventRows gathers a table's events. In a description's layout they are all
+// about one object, which the table does not name.
+func (s *scanner) eventRows(t *table) rowParser {
+	var unnamed []*observation.Event
+	return func(r row) {
+		if r == nil {
+			s.addUnnamed(unnamed)
+			return
+		}
+		event := eventOf(r, s.paste.clock.now())
+		if strings.HasPrefix(r["SUBOBJECT"]+r["SUBOBJECTPATH"]+r["MESSAGE"], initFieldPath) {
+			s.ofInit[event] = true
+		}
+		ref := observation.Ref{Kind: kindNamed(r["KIND"]), Namespace: r["NAMESPACE"], Name: eventSuffix.ReplaceAllString(r["NAME"], "")}
+		if kind, name, ok := strings.Cut(r["OBJECT"], "/"); ok {
+			ref.Kind, ref.Name = kindNamed(kind), name
+		}
+		// Only `kubectl get events` hides counts, and only it writes kinds in lower case.
+		if !t.has("KIND") && !t.has("COUNT") && (r["OBJECT"] == "" || r["OBJECT"][0] < 'a') && !event.Last.IsZero() {
+			event.Count, event.First = max(event.Count, 1), cmp.Or(event.First, event.Last)
+		}
+
+		switch {
+		case !t.has("OBJECT") && !t.has("KIND"):
+			unnamed = append(unnamed, event)
+		case ref.Kind == observation.NodeKind:
+			s.add(&sighting{ref: observation.Ref{Kind: ref.Kind, Name: ref.Name}, events: []*observation.Event{event}})
+		case ref.Kind != "":
+			s.add(&sighting{ref: fillRef(ref, subjectIn(ref.Kind, event)), events: []*observation.Event{event}})
+		}
+	}
+}
+
+var (
+	// An Event is named after its object, with the time in hexadecimal.
+	eventSuffix = regexp.MustCompile(`\.[0-9a-f]{16}$`)
+	repeated    = regexp.MustCompile(`^(\S+) +\(x(\d+) over +(\S+)\)$`)
+	fieldPrefix = regexp.MustCompile(`^(spec\.\w+\{[^}]*\}):? +`)
+)
+
+func eventOf(r row, now time.Time) *observation.Event {
+	message, fieldPath := r["MESSAGE"], r["SUBOBJECT"]+r["SUBOBJECTPATH"]
+	if prefix := fieldPrefix.FindStringSubmatch(message); prefix != nil {
+		message, fieldPath = message[len(prefix[0]):], prefix[1]
+	}
+	source, _, _ := strings.Cut(strings.Trim(r["SOURCE"]+r["FROM"], "{}"), " ")
+	event := &observation.Event{
+		Type:    r["TYPE"],
+		Reason:  r["REASON"],
+		Message: observation.Message(strings.TrimSpace(message)),
+		Source:  strings.TrimSuffix(source, ","),
+		First:   momentIn(r["FIRSTSEEN"], now),
+		Count:   orZero(number(r["COUNT"])),
+	}
+	event.Container = cmp.Or(observation.ContainerOfFieldPath(fieldPath), namesIn(event.Message).container)
+
+	last := r["LASTSEEN"] + r["AGE"]
+	if match := repeated.FindStringSubmatch(last); match != nil {
+		last, event.Count, event.First = match[1], orZero(number(match[2])), momentIn(match[3], now)
+	}
+	event.Last = momentIn(last, now)
+	return event
+}
+
+// momentIn reads an age, or a time as `kubectl get events -w` once printed.
+func momentIn(text string, now time.Time) observation.Moment {
+	if strings.Contains(text, ":") {
+		return observation.At(timeIn(text))
+	}
+	return parseAge(text).before(now)
+}
+
+var timeLayouts = []string{time.RFC1123Z, time.RFC3339, "2006-01-02 15:04:05 -0700", "Mon, 2 Jan 2006 15:04:05 -0700"}
+
+var leadingTime = regexp.MustCompile(`^(?:[^+]*? [+-]\d{4}|\S+)`)
+
+// timeIn returns the time with which text begins. It is zero if there is none,
+// and for the zero times that kubectl prints as the years 1 and 1970.
+func timeIn(text string) time.Time {
+	text = leadingTime.FindString(strings.Join(strings.Fields(text), " "))
+	for _, layout := range timeLayouts {
+		if t, err := time.Parse(layout, text); err == nil && !observation.IsRelative(t) {
+			return observation.Instant(t)
+		}
+	}
+	return time.Time{}
+}
+
+// addUnnamed finds the subject of events that came without one: the object just
+// described, or else the one that their sources and messages tell of.
+func (s *scanner) addUnnamed(events []*observation.Event) {
+	if s.described != nil {
+		s.described.events = append(s.described.events, events...)
+		return
+	}
+	byKind := map[string][]*observation.Event{}
+	var kinds []string
+	for _, event := range events {
+		kind := subjectKind(event)
+		if byKind[kind] == nil {
+			kinds = append(kinds, kind)
+		}
+		byKind[kind] = append(byKind[kind], event)
+	}
+	for _, kind := range kinds {
+		if ref, one := commonSubject(kind, byKind[kind]); one {
+			s.add(&sighting{ref: ref, events: byKind[kind], described: true})
+			continue
+		}
+		for _, event := range byKind[kind] {
+			s.add(&sighting{ref: subjectIn(kind, event), events: []*observation.Event{event}})
+		}
+	}
+}
+
+// noteInitContainers keeps what events' field paths say of a container's role, which an Event has no place for.
+func (s *scanner) noteInitContainers(seen *sighting) {
+	for _, event := range seen.events {
+		if s.ofInit[event] && seen.ref.Kind == observation.PodKind {
+			container := observation.Container{Partial: true, Name: event.Container, Kind: observation.InitContainer}
+			seen.spec = mergeSpecs(&observation.PodSpec{Partial: true, Containers: []observation.Container{container}}, seen.spec)
+		}
+	}
+}
+
+// commonSubject returns what the events say of their subject, and false if they name several.
+func commonSubject(kind string, events []*observation.Event) (observation.Ref, bool) {
+	ref := observation.Ref{Kind: kind}
+	for _, event := range events {
+		named := subjectIn(kind, event)
+		if !agree(ref.Name, named.Name) {
+			return observation.Ref{Kind: kind}, false
+		}
+		ref = fillRef(ref, named)
+	}
+	return ref, true
+}
+
+// scanMessage takes an event's message that was quoted without the rest of its row.
+func (s *scanner) scanMessage() bool {
+	message := cutProse(strings.TrimRight(s.lines[s.next][len(messageLead.FindString(s.lines[s.next])):], `'`))
+	for _, known := range knownMessages {
+		if known.pattern.MatchString(message) {
+			event := eventOf(row{"TYPE": known.eventType, "REASON": known.reason, "MESSAGE": message}, time.Time{})
+			s.add(&sighting{ref: subjectIn(subjectKind(event), event), events: []*observation.Event{event}, hearsay: true})
+			s.took("an event's message", s.next, s.next+1)
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,154 @@
+package paste
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"podline/internal/observation"
+)
+
+// This file holds what is read out of the text of Kubernetes' messages.
+
+const label = `[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?`
+
+// A naming is a form of message that names things. The pattern is only tried
+// on a message that contains the cue.
+type naming struct {
+	cue     string
+	pattern *regexp.Regexp
+}
+
+func namingOf(cue, pattern string) naming {
+	return naming{cue, regexp.MustCompile(strings.ReplaceAll(pattern, "NAME", label))}
+}
+
+var namings = []naming{
+	namingOf("_", `(?:[Pp]od[ =]"?|for "?)(?P<pod>NAME)_(?P<namespace>NAME)\((?P<uid>[0-9a-f-]{32,36})?`),
+	namingOf("assigned ", `^Successfully assigned +(?:(?P<namespace>NAME)/)?(?P<pod>NAME)(?: to (?P<node>NAME))?`),
+	namingOf("deletion", `deletion (?:of )?Pod (?P<namespace>NAME)/(?P<pod>NAME)`),
+	namingOf("ontainer", `^(?:Created|Started|Stopping) container:? (?P<container>NAME)$`),
+	namingOf("ontainer", `^(?:Init c|C)ontainer (?P<container>NAME) (?:failed \w+ probe|definition changed)`),
+	namingOf("ontainer", `restarting failed container[ =](?P<container>NAME) (?:in )?pod`),
+	namingOf("ontainer", `(?:for Container|"StartContainer" for|\)" container) "(?P<container>NAME)"`),
+	namingOf("://", `^Killing container with id [\w-]+://(?P<container>[a-z0-9-]{1,63}):`),
+}
+
+// names are what a message says of where it happened.
+type names struct {
+	pod             observation.Ref
+	container, node string
+}
+
+func namesIn(message string) names {
+	found := names{pod: observation.Ref{Kind: observation.PodKind}}
+	parts := map[string]*string{
+		"pod": &found.pod.Name, "namespace": &found.pod.Namespace, "uid": &found.pod.UID,
+		"container": &found.container, "node": &found.node,
+	}
+	for _, n := range namings {
+		if !strings.Contains(message, n.cue) {
+			continue
+		}
+		for i, value := range n.pattern.FindStringSubmatch(message) {
+			if part := parts[n.pattern.SubexpNames()[i]]; part != nil {
+				*part = cmp.Or(*part, value)
+			}
+		}
+	}
+	return found
+}
+
+var kindsBySource = map[string]string{
+	"deployment-controller":  observation.DeploymentKind,
+	"replicaset-controller":  observation.ReplicaSetKind,
+	"statefulset-controller": observation.StatefulSetKind,
+	"daemonset-controller":   observation.DaemonSetKind,
+	"job-controller":         observation.JobKind,
+	"cronjob-controller":     observation.CronJobKind,
+	"service-controller":     observation.ServiceKind,
+
+	"endpoint-controller":       observation.ServiceKind,
+	"endpoint-slice-controller": observation.ServiceKind,
+	"kube-proxy":                observation.NodeKind,
+}
+
+var kindsByReason = map[string]string{
+	"BackoffLimitExceeded": observation.JobKind,
+	"ScalingReplicaSet":    observation.DeploymentKind,
+
+	"Starting": observation.NodeKind, "NodeAllocatableEnforced": observation.NodeKind, "SystemOOM": observation.NodeKind,
+	"OOMKilling": observation.NodeKind, "EvictionThresholdMet": observation.NodeKind, "ImageGCFailed": observation.NodeKind,
+	"FreeDiskSpaceFailed": observation.NodeKind, "InvalidDiskCapacity": observation.NodeKind,
+}
+
+var (
+	nodeMessage = regexp.MustCompile(`^Node (` + label + `) (?:status is now|event:|has been rebooted)`)
+	madeMessage = regexp.MustCompile(`^(?:(?:Created|Deleted) pod:|Scaled \w+ replica set|[Cc]reate Pod|Created job) (` + label + `)`)
+)
+
+// subjectKind returns the kind of object that an event must be about.
+func subjectKind(event *observation.Event) string {
+	if nodeMessage.MatchString(event.Message) {
+		return observation.NodeKind
+	}
+	return cmp.Or(kindsBySource[event.Source], kindsByReason[event.Reason], observation.PodKind)
+}
+
+// subjectIn returns as much of an event's subject as its message gives away.
+func subjectIn(kind string, event *observation.Event) observation.Ref {
+	ref := observation.Ref{Kind: kind}
+	if kind == observation.PodKind {
+		return namesIn(event.Message).pod
+	}
+	if match := nodeMessage.FindStringSubmatch(event.Message); match != nil {
+		ref.Name = match[1]
+	} else if match := madeMessage.FindStringSubmatch(event.Message); match != nil {
+		ref.Name = withoutSuffix(match[1])
+	}
+	return ref
+}
+
+var probedAddress = regexp.MustCompile(`(?://|tcp |service ")(\d+\.\d+\.\d+\.\d+|\[[0-9a-f:]+\]):\d`)
+
+// addressProbed returns the pod's address if the event is about a probe of it, or "".
+func addressProbed(event *observation.Event) string {
+	if event.Reason != "Unhealthy" {
+		return ""
+	}
+	match := probedAddress.FindStringSubmatch(event.Message)
+	if match == nil || strings.HasPrefix(match[1], "127.") || match[1] == "[::1]" || match[1] == "0.0.0.0" {
+		return ""
+	}
+	return addressIn(strings.Trim(match[1], "[]"))
+}
+
+// messageLead matches what people put before a message: a bullet, a quote, or its type and reason.
+var messageLead = regexp.MustCompile(`^[ "'*-]*(?:(?:Normal|Warning):? +\w+:? +(?:kubelet,? +)?)?`)
+
+// knownMessages are those that tell their own reason.
+var knownMessages = []struct {
+	eventType, reason string
+	pattern           *regexp.Regexp
+}{
+	{"Warning", "Unhealthy", regexp.MustCompile(`^(?:Liveness|Readiness|Startup) probe (?:failed|errored[a-z ]*):`)},
+	{"Normal", "Killing", regexp.MustCompile(`^(?:Container \S+ failed \w+ probe, will be|Killing container with id )`)},
+	{"Warning", "BackOff", regexp.MustCompile(`^Back-off restarting failed container`)},
+	{"Normal", "BackOff", regexp.MustCompile(`^Back-off pulling image "`)},
+	{"Warning", "Failed", regexp.MustCompile(`^Failed to pull image "`)},
+	{"Warning", "FailedMount", regexp.MustCompile(`^(?:MountVolume\.\w+ failed for|Unable to (?:attach or )?mount volumes)`)},
+	{"Warning", "FailedScheduling", regexp.MustCompile(`^0/\d+ nodes are available`)},
+	{"Normal", "SandboxChanged", regexp.MustCompile(`^Pod sandbox changed, it will be`)},
+	{"Warning", "Evicted", regexp.MustCompile(`^The node was low on resource: `)},
+	{"Warning", "BackoffLimitExceeded", regexp.MustCompile(`^Job has reached the specified backoff limit`)},
+}
+
+// generatedSuffix is what Kubernetes adds to a name: five characters, with no vowels.
+var generatedSuffix = regexp.MustCompile(`-[b-df-hj-np-tv-z0-9]{5}$`)
+
+func isGenerated(name string) bool { return generatedSuffix.MatchString(name) }
+
+// withoutSuffix returns the name of the object that would have made one of this name.
+func withoutSuffix(name string) string {
+	return name[:max(strings.LastIndex(name, "-"), 0)]
+}

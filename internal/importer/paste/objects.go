@@ -1,0 +1,187 @@
+package paste
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"podline/internal/importer/manifest"
+	"podline/internal/observation"
+)
+
+// addObjects reports whether any of the objects showed something that Podline keeps.
+func (s *scanner) addObjects(objects []manifest.Object) bool {
+	added := false
+	for _, object := range objects {
+		if seen := sightingOf(object); seen != nil && observation.ResourceOf(seen.ref.Kind) != "" {
+			if len(seen.events) > 0 && bytes.Contains(object.JSON, []byte(`"`+initFieldPath)) {
+				s.ofInit[seen.events[0]] = true
+			}
+			s.add(seen)
+			added = true
+		}
+	}
+	return added
+}
+
+func sightingOf(object manifest.Object) *sighting {
+	meta := object.Value.(metav1.Object)
+	seen := &sighting{
+		ref:  observation.Ref{Kind: object.Kind, Namespace: meta.GetNamespace(), Name: meta.GetName(), UID: string(meta.GetUID())},
+		gone: object.Deleted,
+	}
+	seen.version, _ = strconv.ParseUint(meta.GetResourceVersion(), 10, 63) // zero if there is none
+
+	switch from := object.Value.(type) {
+	case *corev1.Event:
+		return eventSighting(from)
+	case *eventsv1.Event:
+		return eventSighting(observation.CoreEvent(from))
+	case *corev1.Pod:
+		if seen.setPod(from, object); seen.spec == nil && seen.status == nil {
+			return nil
+		}
+	case *corev1.Node:
+		seen.node = observation.NodeOf(from)
+	case *corev1.Service:
+		seen.service = observation.ServiceOf(from)
+		if object.Partial && !from.Spec.PublishNotReadyAddresses {
+			seen.service.PublishNotReady = nil
+		}
+	case *discoveryv1.EndpointSlice:
+		seen.setSlice(cmp.Or(from.Labels[discoveryv1.LabelServiceName], withoutSuffix(from.Name)), sliceMembers(from))
+	case *corev1.Endpoints: //nolint:staticcheck // old clusters have nothing newer
+		seen.setSlice(from.Name, subsetMembers(from.Subsets))
+	default:
+		_, seen.workload = observation.WorkloadOf(object.Value)
+		markPartial(seen.workload.Template, object)
+	}
+	return seen
+}
+
+func eventSighting(from *corev1.Event) *sighting {
+	ref, event := observation.EventOf(from)
+	if event.Reason == "" {
+		return nil
+	}
+	return &sighting{ref: ref, events: []*observation.Event{event}}
+}
+
+func (seen *sighting) setPod(pod *corev1.Pod, object manifest.Object) {
+	spec, status := observation.PodSpecOf(pod), observation.PodStatusOf(pod)
+	markPartial(spec, object)
+	if start := pod.Status.StartTime; start != nil && spec.Created.IsZero() {
+		spec.Created.Latest = observation.Instant(start.Time)
+	}
+	if len(spec.Containers) > 0 || len(spec.ReadinessGates) > 0 || spec.Labels != nil || spec.Owner != nil ||
+		spec.GraceSeconds != nil || spec.RestartPolicy != "" || spec.Node != "" || !spec.Created.IsZero() {
+		seen.spec = spec
+	}
+	if status.Phase != "" || status.Reason != "" || status.Deletion != nil || len(status.Conditions)+len(status.Containers) > 0 {
+		seen.status = status
+		forgetUnshown(status, object.JSON)
+	}
+	for i, from := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if from.State.Waiting != nil {
+			named := namesIn(from.State.Waiting.Message)
+			status.Containers[i].Name = cmp.Or(from.Name, named.container)
+			seen.ref = fillRef(seen.ref, named.pod)
+		}
+	}
+}
+
+// markPartial says how much of a spec was shown. The API requires a container's
+// name and image, so a manifest without them has been trimmed.
+func markPartial(spec *observation.PodSpec, object manifest.Object) {
+	if spec == nil {
+		return
+	}
+	spec.Partial = object.Partial || len(spec.Containers) == 0
+	for i := range spec.Containers {
+		container := &spec.Containers[i]
+		container.Partial = object.Partial || container.Name == "" || container.Image == ""
+		spec.Partial = spec.Partial || container.Partial
+	}
+	if spec.Partial && spec.RestartPolicy == string(corev1.RestartPolicyAlways) {
+		spec.RestartPolicy = "" // the default, which may not have been shown
+	}
+}
+
+// shownStatus holds the fields of a container's status whose zero says something.
+type shownStatus struct {
+	Ready            *bool
+	RestartCount     *int32
+	State, LastState struct{ Terminated struct{ ExitCode *int32 } }
+}
+
+// forgetUnshown unsets the fields that a trimmed status left out, and decoding made zero.
+func forgetUnshown(status *observation.PodStatus, data []byte) {
+	var pod struct {
+		Status struct{ InitContainerStatuses, ContainerStatuses, EphemeralContainerStatuses []shownStatus }
+	}
+	err := json.Unmarshal(data, &pod)
+	all := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
+	if err != nil || len(all) != len(status.Containers) {
+		return
+	}
+	for i, shown := range all {
+		container := &status.Containers[i]
+		container.Ready, container.RestartCount = shown.Ready, shown.RestartCount
+		if container.Terminated != nil {
+			container.Terminated.ExitCode = shown.State.Terminated.ExitCode
+		}
+		if container.Last != nil {
+			container.Last.ExitCode = shown.LastState.Terminated.ExitCode
+		}
+	}
+}
+
+// setSlice makes seen, which is of an EndpointSlice or Endpoints, a sighting of its Service.
+func (seen *sighting) setSlice(service string, members []member) {
+	if seen.gone {
+		members = nil
+	}
+	*seen = sighting{
+		ref:   observation.Ref{Kind: observation.ServiceKind, Namespace: seen.ref.Namespace, Name: service},
+		slice: &slice{name: seen.ref.Name, members: members},
+	}
+}
+
+func sliceMembers(from *discoveryv1.EndpointSlice) []member {
+	var members []member
+	for _, endpoint := range from.Endpoints {
+		if len(endpoint.Addresses) > 0 {
+			members = append(members, memberOf(endpoint.Addresses[0], endpoint.TargetRef, observation.EndpointStateOf(endpoint.Conditions)))
+		}
+	}
+	return members
+}
+
+//nolint:staticcheck // old clusters have nothing newer
+func subsetMembers(subsets []corev1.EndpointSubset) []member {
+	var members []member
+	for _, subset := range subsets {
+		for _, address := range subset.NotReadyAddresses {
+			members = append(members, memberOf(address.IP, address.TargetRef, observation.EndpointNotReady))
+		}
+		for _, address := range subset.Addresses {
+			members = append(members, memberOf(address.IP, address.TargetRef, observation.EndpointReady))
+		}
+	}
+	return members
+}
+
+func memberOf(address string, target *corev1.ObjectReference, state observation.EndpointState) member {
+	m := member{address: address, state: state}
+	if target != nil && target.Kind == observation.PodKind && target.Name != "" {
+		m.pod = &observation.Ref{Kind: target.Kind, Namespace: target.Namespace, Name: target.Name, UID: string(target.UID)}
+	}
+	return m
+}

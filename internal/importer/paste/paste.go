@@ -1,0 +1,113 @@
+// Package paste reads kubectl output as people paste it: several commands'
+// worth among prose, in the layouts of any version, cut up and without its
+// indentation.
+//
+// It works in four steps. The text is cleaned into lines. The lines are split
+// into sections, and each kind of section has one parser, which yields
+// sightings: what that section shows of one object. Sightings of the same
+// object are joined. Last, their ages are tied to a time.
+package paste
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"podline/internal/observation"
+)
+
+// Lines is a range of lines, counted from 1.
+type Lines struct{ First, Last int }
+
+func (l Lines) String() string {
+	if l.First == l.Last {
+		return fmt.Sprint(l.First)
+	}
+	return fmt.Sprintf("%d-%d", l.First, l.Last)
+}
+
+// A Section is a part of a text that was read.
+type Section struct {
+	What  string // such as "a pod's description"
+	Lines Lines
+}
+
+// Reading says what became of one text's lines. Prompts, fences and blank lines
+// are in neither list.
+type Reading struct {
+	Sections []Section
+	Unread   []Lines
+}
+
+// A Paste gathers texts that belong together. The zero value is an empty one.
+type Paste struct {
+	sightings []*sighting
+	clock     clock
+}
+
+// A sighting is what one section shows of one object. Its ref may lack any part
+// but the kind. Times that come from ages are relative, as clock gives them.
+type sighting struct {
+	ref      observation.Ref
+	at       time.Time // by the clock
+	position int       // in the paste; -1 for one that was inferred, so that any other outweighs it
+	version  uint64    // the resource version, if shown
+	gone     bool
+
+	spec     *observation.PodSpec
+	status   *observation.PodStatus
+	workload *observation.Workload
+	service  *observation.Service
+	node     *observation.Node
+	slice    *slice
+
+	events []*observation.Event
+
+	// described is set where kubectl picked the events by the object's UID, and not just by its name.
+	described bool
+	// hearsay is set for a message that was quoted without its row.
+	hearsay bool
+	// template is set for a pod's spec that is really its workload's template.
+	template bool
+}
+
+// A slice is the members of a Service that one EndpointSlice, Endpoints or line lists.
+type slice struct {
+	name    string
+	members []member
+}
+
+type member struct {
+	address string
+	pod     *observation.Ref
+	state   observation.EndpointState
+	object  *object // the pod, once joined
+}
+
+// Add reads one text. It fails only for a text past a limit.
+func (p *Paste) Add(ctx context.Context, text string) (Reading, error) {
+	lines, err := cleanLines(text)
+	if err != nil {
+		return Reading{}, err
+	}
+	s := newScanner(ctx, p, lines)
+	if err := s.scan(); err != nil {
+		return Reading{}, fmt.Errorf("line %d: %w", s.next+1, err)
+	}
+	return s.reading(), nil
+}
+
+// Observations joins all that was added, and is called once. Ages count back
+// from takenAt; if that is zero, from a time that the texts imply, or else from
+// observation.Unanchored.
+func (p *Paste) Observations(cluster string, takenAt time.Time) []observation.Observation {
+	objects := join(p.sightings)
+	at := anchorOf(objects, p.clock.now(), observation.Instant(takenAt))
+	objects.numberPods()
+	var observations []observation.Observation
+	for _, object := range objects.all {
+		observations = append(observations, object.observations(at)...)
+	}
+	scope(observations, cluster)
+	return observations
+}

@@ -1,0 +1,222 @@
+package paste
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"podline/internal/observation"
+)
+
+// A scanner splits one text into sections, and hands each to its parser.
+type scanner struct {
+	ctx   context.Context
+	paste *Paste
+	lines []string
+	next  int // the first line not yet taken
+	err   error
+
+	sections []Section
+	read     []bool
+
+	tables    map[string]*table           // by header
+	ofInit    map[*observation.Event]bool // the events of init containers
+	described *sighting                   // the description whose events are being read
+	command   command                     // the last one seen in a prompt
+	widest    int                         // the terminal's width, if it seems to have wrapped lines
+
+	jsonBudget int // bytes that may still be spent on JSON that turns out malformed
+}
+
+func newScanner(ctx context.Context, p *Paste, lines []string) *scanner {
+	s := &scanner{ctx: ctx, paste: p, lines: lines, read: make([]bool, len(lines)), tables: map[string]*table{}, ofInit: map[*observation.Event]bool{}}
+	asWide := 0
+	for _, line := range lines {
+		s.jsonBudget += 4 * (len(line) + 1)
+		if len(line) > s.widest {
+			s.widest, asWide = len(line), 0
+		}
+		if len(line) == s.widest {
+			asWide++
+		}
+	}
+	if asWide < 2 || s.widest < 72 {
+		s.widest = -1
+	}
+	return s
+}
+
+func (s *scanner) scan() error {
+	// Each parser takes the section that begins at s.next, if that is of its kind.
+	parsers := []func() bool{s.scanJSON, s.scanFurniture, s.scanTable, s.scanDescription, s.scanYAML, s.scanPrompt, s.scanMessage}
+	for s.next < len(s.lines) && s.err == nil {
+		start := s.next
+		for _, parse := range parsers {
+			if parse() || len(s.lines[start]) > longLine {
+				break
+			}
+		}
+		if s.err != nil {
+			s.next = start
+			break
+		}
+		s.next, s.err = max(s.next, start+1), s.ctx.Err()
+	}
+	return s.err
+}
+
+// line returns the line at index i, or "" past the end.
+func (s *scanner) line(i int) string {
+	if i >= len(s.lines) {
+		return ""
+	}
+	return s.lines[i]
+}
+
+// following returns the index of the next line after i that is not blank. It
+// looks only as far as double spacing would put it.
+func (s *scanner) following(i int) int {
+	for range 2 {
+		if s.line(i+1) == "" {
+			i++
+		}
+	}
+	return i + 1
+}
+
+// took notes the lines from first up to end as a section that was read.
+func (s *scanner) took(what string, first, end int) {
+	for end > first+1 && s.lines[end-1] == "" {
+		end--
+	}
+	s.mark(first, end)
+	if n := len(s.sections) - 1; n >= 0 && s.sections[n].What == what && s.following(s.sections[n].Lines.Last-1) >= first {
+		s.sections[n].Lines.Last = end
+		return
+	}
+	s.sections = append(s.sections, Section{What: what, Lines: Lines{First: first + 1, Last: end}})
+}
+
+func (s *scanner) mark(first, end int) {
+	for i := first; i < end; i++ {
+		s.read[i] = true
+	}
+}
+
+// add takes a sighting, and fills in what the command before it said of its object.
+func (s *scanner) add(seen *sighting) {
+	if seen.at.IsZero() {
+		seen.at = s.paste.clock.now()
+	}
+	if seen.ref.Namespace == "" && seen.ref.Kind != observation.NodeKind {
+		seen.ref.Namespace = s.command.namespace
+	}
+	if seen.ref.Name == "" && seen.ref.Kind == s.command.kind {
+		seen.ref.Name = s.command.name
+	}
+	s.noteInitContainers(seen)
+	s.paste.sightings = append(s.paste.sightings, seen)
+}
+
+func (s *scanner) reading() Reading {
+	reading := Reading{Sections: s.sections}
+	joins := false
+	for i, line := range s.lines {
+		switch {
+		case line == "":
+		case s.read[i]:
+			joins = false
+		case joins:
+			reading.Unread[len(reading.Unread)-1].Last = i + 1
+		default:
+			reading.Unread, joins = append(reading.Unread, Lines{First: i + 1, Last: i + 1}), true
+		}
+	}
+	return reading
+}
+
+// scanFurniture takes a line that holds nothing.
+func (s *scanner) scanFurniture() bool {
+	line := s.lines[s.next]
+	s.read[s.next] = line == "" || line == fence || isRule(line) || isElision(line)
+	return s.read[s.next]
+}
+
+// A command is what a kubectl command line says about the output that follows it.
+type command struct{ namespace, kind, name string }
+
+var (
+	kubectl  = regexp.MustCompile(`(?i)(?:^|[\s$#%>./])(?:kubectl(?:\.exe)?|oc|k|kc|kubecolor)\s+((?:\S+\s+){0,6}?(?:get|describe|events|logs|apply|delete|exec|create|rollout)\b[^|;]*)`)
+	dnsName  = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*$`)
+	flagArgs = map[string]bool{
+		"-o": true, "--output": true, "-l": true, "--selector": true, "--context": true, "--kubeconfig": true,
+		"--field-selector": true, "--sort-by": true, "-f": true, "-c": true,
+	}
+)
+
+// isPrompt reports whether the line is a command, and not output that quotes one.
+func isPrompt(line string) bool {
+	text := strings.TrimSpace(line)
+	if strings.HasPrefix(text, "$ ") {
+		return true
+	}
+	return len(line) < 500 && (strings.Contains(line, " get ") || strings.Contains(line, " describe ")) && kubectl.MatchString(line)
+}
+
+func (s *scanner) scanPrompt() bool {
+	match := kubectl.FindStringSubmatch(s.lines[s.next])
+	if match == nil {
+		return false
+	}
+	s.command, s.read[s.next] = parseCommand(strings.Fields(match[1])), true
+	return true
+}
+
+func parseCommand(words []string) command {
+	var c command
+	var operands []string
+	for i := 0; i < len(words); i++ {
+		flag, value, attached := strings.Cut(words[i], "=")
+		isNamespace := flag == "-n" || flag == "--namespace"
+		if !attached && (isNamespace || flagArgs[flag]) && i+1 < len(words) {
+			i++
+			value = words[i]
+		}
+		if isNamespace && dnsName.MatchString(value) {
+			c.namespace = value
+		}
+		if !strings.HasPrefix(flag, "-") {
+			operands = append(operands, strings.Split(words[i], "/")...)
+		}
+	}
+	if len(operands) > 1 && (operands[0] == "get" || operands[0] == "describe") {
+		c.kind = kindNamed(operands[1])
+	}
+	if len(operands) == 3 && dnsName.MatchString(operands[2]) {
+		c.name = operands[2]
+	}
+	return c
+}
+
+var kindsByName = map[string]string{
+	"po": observation.PodKind, "pod": observation.PodKind,
+	"svc": observation.ServiceKind, "service": observation.ServiceKind,
+	"ep": observation.ServiceKind, "endpoint": observation.ServiceKind, // told as part of their Service
+	"no": observation.NodeKind, "node": observation.NodeKind,
+	"deploy": observation.DeploymentKind, "deployment": observation.DeploymentKind,
+	"rs": observation.ReplicaSetKind, "replicaset": observation.ReplicaSetKind,
+	"sts": observation.StatefulSetKind, "statefulset": observation.StatefulSetKind,
+	"ds": observation.DaemonSetKind, "daemonset": observation.DaemonSetKind,
+	"job": observation.JobKind,
+	"cj":  observation.CronJobKind, "cronjob": observation.CronJobKind,
+}
+
+// kindNamed returns the kind that kubectl means by a name such as "po",
+// "Pod" or "deployments.apps", or "" if Podline does not follow it.
+func kindNamed(name string) string {
+	name, _, _ = strings.Cut(strings.ToLower(name), ".")
+	if kind, ok := kindsByName[name]; ok {
+		return kind
+	}
+	return kindsByName[strings.TrimSuffix(name, "s")]
+}

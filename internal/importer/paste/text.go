@@ -1,0 +1,134 @@
+package paste
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"podline/internal/importer/manifest"
+)
+
+// The limits on one text.
+const (
+	MaxLineBytes = 256 << 20 // the API gives a whole list as one line
+	MaxLines     = 20_000_000
+)
+
+// longLine is the length past which a line is only tried as JSON.
+const longLine = 64 << 10
+
+var (
+	terminalCode = regexp.MustCompile(`\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])`)
+	lineBreaks   = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+	characters   = strings.NewReplacer("\t", "    ", "“", `"`, "”", `"`, "&lt;", "<", "&gt;", ">", "&quot;", `"`, "**", "")
+)
+
+// cleanLines returns the lines of text without what terminals, editors and Markdown add.
+func cleanLines(text string) ([]string, error) {
+	if strings.Contains(text, "\x1b") {
+		text = terminalCode.ReplaceAllString(text, "")
+	}
+	if strings.Contains(text, "\r") {
+		text = lineBreaks.Replace(text)
+	}
+	if strings.Count(text, "\n") >= MaxLines {
+		return nil, fmt.Errorf("it has more than the limit of %d lines; ask for one namespace at a time", MaxLines)
+	}
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if len(line) > MaxLineBytes {
+			return nil, fmt.Errorf("line %d is longer than the limit of %d MiB", i+1, MaxLineBytes>>20)
+		}
+		lines[i] = strings.TrimRight(withoutMarkup(plain(line)), " ")
+	}
+	return lines, nil
+}
+
+func plain(line string) string {
+	if !strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' || r == '*' || r == '&' }) {
+		return line
+	}
+	if isJSON := strings.Contains(line, `":`); !isJSON {
+		line = characters.Replace(line)
+	}
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r), r == '│', r == '┃':
+			return ' '
+		case unicode.IsControl(r), r == '\u200b', r == '\ufeff':
+			return -1
+		}
+		return r
+	}, line)
+}
+
+var (
+	quoted       = regexp.MustCompile(`^ {0,3}(?:> ?)+`)
+	tableRow     = regexp.MustCompile(`^ *\|.*\|.*\| *$`)
+	openingMarks = regexp.MustCompile("^( *)(?:`+|_([A-Z])|<pre>|<code>)+")
+)
+
+const fence = "```"
+
+func withoutMarkup(line string) string {
+	text := strings.TrimSpace(line)
+	switch {
+	case text == "":
+		return ""
+	case text[0] == '>':
+		line = quoted.ReplaceAllString(line, "")
+		text = strings.TrimSpace(line)
+	case text[0] == '|' && tableRow.MatchString(line):
+		return strings.ReplaceAll(line, "|", " ")
+	}
+	if strings.HasPrefix(text, "~~~") || strings.HasPrefix(text, fence) && !strings.ContainsAny(text, " :") {
+		return fence
+	}
+	if text != "" && strings.IndexByte("`_<", text[0]) >= 0 {
+		line = openingMarks.ReplaceAllString(line, "$1$2")
+	}
+	line = strings.TrimRight(line, " ")
+	for _, mark := range []string{"</pre>", "</code>", fence, "`", "_"} {
+		line = strings.TrimSuffix(line, mark)
+	}
+	return line
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+
+func isElision(line string) bool { return manifest.IsElision(strings.TrimSpace(line)) }
+
+// isRule reports whether the line only underlines a header or separates things.
+func isRule(line string) bool {
+	return strings.Contains(line, "--") && strings.Trim(line, "-:+ ") == ""
+}
+
+// runOnProse finds a sentence that begins in the middle of a word, as it does
+// when the line break after a paste is lost.
+var runOnProse = regexp.MustCompile(`[a-z0-9")\]>](` +
+	`A|Also|And|Any|Anyone|Are|As|But|Can|Could|Describe|Do|Does|Here|How|However|I|I'm|I've|If|In|Is|It|It's|` +
+	`My|Now|Please|Should|So|Thanks|That|The|Then|There|These|This|We|What|When|Where|Which|Why` +
+	`)(?:[ ,] ?[A-Za-z]|[.!]?$)`)
+
+// cutProse returns a section's last line without the prose that runs on from it.
+func cutProse(line string) string {
+	if match := runOnProse.FindStringSubmatchIndex(line); match != nil {
+		return line[:match[2]]
+	}
+	return line
+}
+
+// known returns "" for the placeholders that kubectl prints in place of a value.
+func known(value string) string {
+	switch value {
+	case "<none>", "<unknown>", "<unset>", "<nil>", "<pending>", "<invalid>":
+		return ""
+	}
+	return value
+}
+
+func firstWord(text string) string {
+	word, _, _ := strings.Cut(strings.TrimSpace(text), " ")
+	return known(word)
+}
