@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/model"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"podline/internal/store"
+)
+
+// minMaxSize leaves room for the schema, the WAL and some history.
+const minMaxSize = 8 << 20
+
+type serveFlags struct {
+	kubeconfig  kubeconfigFlags
+	collect     collectFlags
+	captureLogs bool
+	demo        bool
+	noCluster   bool
+
+	database  string
+	retention model.Duration
+	maxSize   string
+
+	listen   string
+	noSignIn bool
+	muted    []string
+	logLevel slog.Level
+}
+
+func newServeCommand() *cobra.Command {
+	f := serveFlags{retention: model.Duration(store.DefaultRetention)}
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Record a cluster and serve the dashboard",
+		Long: "Serve records the cluster that kubectl would use, and serves the dashboard. It changes\n" +
+			"nothing in the cluster. With no kubeconfig at all it serves a demo.",
+		Example: "  podline serve\n" +
+			"  podline serve --context staging --context prod -n shop\n" +
+			"  podline serve --no-cluster --db last-week.db",
+		Args: cobra.NoArgs,
+		RunE: f.run,
+	}
+	f.kubeconfig.register(cmd, "kubeconfig `context` to record; may be repeated (default: the current one)")
+	f.collect.register(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.captureLogs, "capture-logs", false, "keep the last lines of runs that ended badly; logs may hold secrets")
+	flags.BoolVar(&f.demo, "demo", false, "serve a built-in recording, and leave the database alone")
+	flags.BoolVar(&f.noCluster, "no-cluster", false, "browse the database without recording")
+	flags.StringVar(&f.database, "db", "podline.db", "database `file`")
+	flags.Var(&f.retention, "retention", "how long to keep history, such as 36h or 14d")
+	flags.StringVar(&f.maxSize, "max-size", "2GiB", "largest `size` of the database, WAL included")
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "`address` to serve on")
+	flags.BoolVar(&f.noSignIn, "insecure-no-sign-in", false, "listen beyond loopback without sign-in: whoever can connect sees everything")
+	flags.StringArrayVar(&f.muted, "mute", nil, "hide a finding, everywhere or for a label selector: `CODE[:SELECTOR]`; may be repeated")
+	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
+	cmd.MarkFlagsMutuallyExclusive("demo", "no-cluster")
+	return cmd
+}
+
+func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
+	startLogging(cmd, f.logLevel)
+	options, err := f.storeOptions()
+	if err != nil {
+		return err
+	}
+	address, err := f.listenAddress(false)
+	if err != nil {
+		return err
+	}
+	source, err := f.openSource(cmd.Context(), options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, source.close()) }()
+
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(source.collectors, source.store.Metrics(),
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	handler := f.handler(source, metrics)
+
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	slog.Info("serving", "url", "http://"+listener.Addr().String(), "database", source.path)
+
+	group, ctx := errgroup.WithContext(cmd.Context())
+	group.Go(func() error { return source.collectors.Run(ctx, source.store) })
+	group.Go(func() error {
+		source.store.Maintain(ctx)
+		return nil
+	})
+	group.Go(func() error { return serveHTTP(ctx, listener, handler) })
+	return group.Wait()
+}
+
+func (f *serveFlags) handler(source *source, metrics *prometheus.Registry) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !source.collectors.Ready() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
+	return mux
+}
+
+func (f *serveFlags) storeOptions() (store.Options, error) {
+	size, err := humanize.ParseBytes(f.maxSize)
+	switch {
+	case err != nil || size < minMaxSize || size > 1<<50:
+		return store.Options{}, fmt.Errorf("--max-size is %q; it takes a size of at least %s, such as 500MiB or 2GiB",
+			f.maxSize, humanize.IBytes(minMaxSize))
+	case f.retention <= 0:
+		return store.Options{}, errors.New("--retention is zero, which would keep nothing; give a time such as 36h or 14d")
+	}
+	return store.Options{Serve: true, Retention: time.Duration(f.retention), MaxSize: int64(size)}, nil
+}
+
+// listenAddress refuses to show a cluster to the network by accident.
+func (f *serveFlags) listenAddress(signIn bool) (string, error) {
+	address, err := net.ResolveTCPAddr("tcp", f.listen)
+	if err != nil {
+		return "", fmt.Errorf("--listen is %q; it takes a host and a port, such as 127.0.0.1:8080: %w", f.listen, err)
+	}
+	if !address.IP.IsLoopback() && !signIn && !f.noSignIn {
+		return "", fmt.Errorf("--listen %s reaches beyond this machine, and no sign-in is set up. "+
+			"Set one up, or accept that whoever can connect sees everything with --insecure-no-sign-in", f.listen)
+	}
+	return address.String(), nil
+}
+
+// serveHTTP serves until ctx ends. Requests end with it, so that a live stream
+// does not hold up the exit.
+func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{
+		Handler:           handler,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    128 << 10,
+		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}

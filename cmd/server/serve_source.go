@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"podline/internal/collector"
+	"podline/internal/demo"
+	"podline/internal/store"
+)
+
+// A source is what serve shows: a database, and whatever records into it.
+type source struct {
+	store      *store.Store
+	path       string
+	clusters   []cluster
+	collectors collector.Group // empty with --no-cluster, and for the demo
+	demo       bool
+
+	// close commits what is queued.
+	close func() error
+}
+
+func (f *serveFlags) openSource(ctx context.Context, options store.Options) (*source, error) {
+	config, err := f.collect.config()
+	switch {
+	case err != nil:
+		return nil, err
+	case f.demo:
+		return openDemo(ctx, options)
+	case f.noCluster:
+		return openDatabase(ctx, f.database, options)
+	}
+	config.CaptureLogs = f.captureLogs
+
+	clusters, err := f.kubeconfig.clusters()
+	if errors.Is(err, errNoKubeconfig) {
+		slog.Info("found no kubeconfig, so this is the demo; record a cluster with --kubeconfig, or browse a database with --no-cluster")
+		return openDemo(ctx, options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := reachAny(ctx, clusters, config); err != nil {
+		return nil, fmt.Errorf("%w\nTo browse what is already recorded, add --no-cluster", err)
+	}
+	opened, err := openDatabase(ctx, f.database, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := opened.record(clusters, config); err != nil {
+		return nil, errors.Join(err, opened.close())
+	}
+	return opened, nil
+}
+
+func (s *source) record(clusters []cluster, config collector.Config) error {
+	s.clusters, config.Sink = clusters, s.store
+	for _, cluster := range clusters {
+		made, err := cluster.collector(config)
+		if err != nil {
+			return err
+		}
+		s.collectors = append(s.collectors, made)
+		slog.Info("recording", "cluster", cluster.name)
+	}
+	return nil
+}
+
+// reachAny returns as soon as one cluster answers; the others are retried while
+// it is recorded. Inside a cluster nothing is waited for, since an outage of the
+// API server is when the dashboard is wanted.
+func reachAny(ctx context.Context, clusters []cluster, config collector.Config) error {
+	if clusters[0].inside {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	results := make(chan error, len(clusters))
+	for _, cluster := range clusters {
+		trial, err := cluster.collector(config)
+		if err != nil {
+			return err
+		}
+		go func() { results <- trial.Reach(ctx) }()
+	}
+	var errs []error
+	for range clusters {
+		err := <-results
+		if err == nil {
+			return nil
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+func openDatabase(ctx context.Context, path string, options store.Options) (*source, error) {
+	opened, err := store.Open(ctx, path, options)
+	if err != nil {
+		return nil, err
+	}
+	return &source{store: opened, path: path, close: opened.Close}, nil
+}
+
+// openDemo imports the demo into a temporary database whose clock stands at the
+// recording's end.
+func openDemo(ctx context.Context, options store.Options) (*source, error) {
+	observations, end, err := demo.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := os.MkdirTemp("", "podline-demo-")
+	if err != nil {
+		return nil, fmt.Errorf("%w; the demo needs a folder to write in, which $TMPDIR can name", err)
+	}
+	options.Now = func() time.Time { return end }
+	opened, err := openDatabase(ctx, filepath.Join(folder, "demo.db"), options)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(folder))
+	}
+	opened.demo = true
+	opened.close = func() error { return errors.Join(opened.store.Close(), os.RemoveAll(folder)) }
+
+	if err := opened.store.Import(ctx, store.From(observations, end)); err != nil {
+		return nil, errors.Join(err, opened.close())
+	}
+	return opened, nil
+}

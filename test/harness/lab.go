@@ -1,0 +1,111 @@
+package harness
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// InsideServer is the API server's address for a command inside the lab.
+const InsideServer = "https://127.0.0.1:6443"
+
+// A Lab is a test cluster that is the lab.
+type Lab struct {
+	*Cluster
+	Dir string
+}
+
+// ConnectLab returns the lab, or skips the test.
+func ConnectLab(t testing.TB) *Lab {
+	t.Helper()
+	return connectLab(t, syscall.LOCK_SH)
+}
+
+// OwnLab is ConnectLab for a test that breaks the lab. It waits until no other uses it.
+func OwnLab(t testing.TB) *Lab {
+	t.Helper()
+	return connectLab(t, syscall.LOCK_EX)
+}
+
+func connectLab(t testing.TB, lock int) *Lab {
+	t.Helper()
+	dir := os.Getenv("LAB_DIR")
+	if dir == "" {
+		t.Skip("needs the lab: set LAB_DIR and PODLINE_TEST_KUBECONFIG (see test/lab/README.md)")
+	}
+	return &Lab{Cluster: connect(t, lock), Dir: dir}
+}
+
+// Do runs a command of the lab, such as "cut" or "stop kubelet".
+func (l *Lab) Do(args ...string) {
+	l.t.Helper()
+	if output, err := exec.Command(Root("test", "lab", "lab"), args...).CombinedOutput(); err != nil {
+		l.t.Fatalf("lab %s: %v\n%s", strings.Join(args, " "), err, output)
+	}
+}
+
+// AwaitAPI waits until the API server is ready.
+func (l *Lab) AwaitAPI() {
+	l.t.Helper()
+	Eventually(l.t, 2*time.Minute, func() error {
+		return l.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(l.t.Context()).Error()
+	})
+}
+
+// Inside makes a command run in the lab's network, where it can reach the
+// kubelet. Its paths must be absolute.
+func (l *Lab) Inside(cmd *exec.Cmd) *exec.Cmd {
+	cmd.Path = Root("test", "lab", "lab")
+	cmd.Args = append([]string{cmd.Path, "exec"}, cmd.Args...)
+	return cmd
+}
+
+// Manifests returns a file of test/lab, such as scenarios.yaml.
+func (l *Lab) Manifests(name string) string {
+	l.t.Helper()
+	text, err := os.ReadFile(Root("test", "lab", name))
+	Must(l.t, err)
+	return string(text)
+}
+
+// ApplyWithTruth is Apply for subjects, whose truth it keeps apart from that of
+// other namespaces.
+func (l *Lab) ApplyWithTruth(namespace, manifests string) {
+	l.t.Helper()
+	Must(l.t, os.MkdirAll(filepath.Join(l.Dir, "truth", namespace), 0o777))
+	l.Apply(namespace, strings.ReplaceAll(manifests, "/run/truth", "/run/truth/"+namespace))
+}
+
+// A Fact is something that a subject says happened to it.
+type Fact struct {
+	Time           time.Time
+	Event          string // start, listen, probe, sigterm or exit
+	Pod, Container string
+	Kind, Answer   string // of a probe
+}
+
+// Truth returns what has happened so far to the subjects of ApplyWithTruth.
+func (l *Lab) Truth(namespace string) []Fact {
+	l.t.Helper()
+	text, err := os.ReadFile(filepath.Join(l.Dir, "truth", namespace, "truth.jsonl"))
+	if !errors.Is(err, fs.ErrNotExist) {
+		Must(l.t, err)
+	}
+	var facts []Fact
+	for line := range bytes.Lines(text) {
+		if bytes.HasSuffix(line, []byte("\n")) { // the last may be half written
+			var fact Fact
+			Must(l.t, json.Unmarshal(line, &fact))
+			facts = append(facts, fact)
+		}
+	}
+	return facts
+}
