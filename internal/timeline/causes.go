@@ -151,7 +151,7 @@ func (j *judge) stoppedWithPod(run *Run) bool {
 	}
 	// An eviction by the kubelet is dated by its last step.
 	margin := time.Duration(0)
-	if j.Departure.byKubelet {
+	if j.Departure.ByKubelet {
 		margin = j.Grace(nil) + clockSlack
 	}
 	return !run.Extent().To.Before(j.Departure.At.Add(-margin).Truncate(time.Second))

@@ -20,7 +20,8 @@ type Departure struct {
 	GraceSeconds *int64           `json:"graceSeconds,omitempty"`
 	Replacement  *observation.Ref `json:"replacement,omitempty"`
 
-	byKubelet bool
+	// ByKubelet is set when its node ended it, with no request to the API.
+	ByKubelet bool `json:"byKubelet,omitempty"`
 }
 
 // DepartureReason is why a pod left.
@@ -51,7 +52,7 @@ func (b *podBuilder) departure() *Departure {
 	// The kubelet's reason is more exact than its DisruptionTarget, which covers several.
 	if reason, detail, at := b.disruption(); reason != "" && (d != nil || b.Partial) {
 		if d == nil || d.Reason == Finished {
-			d = &Departure{At: earlier(at, cmp.Or(d, &Departure{}).At), byKubelet: true}
+			d = &Departure{At: earlier(at, cmp.Or(d, &Departure{}).At), ByKubelet: true}
 		}
 		d.Reason, d.Detail = reason, detail
 	}
@@ -59,7 +60,7 @@ func (b *podBuilder) departure() *Departure {
 		return nil
 	}
 	d.Basis = Observed
-	if d.Reason == Evicted && !d.byKubelet && b.node != nil && b.node.Cordons.Overlaps(Between(d.At, d.At).Widened(0, clockSlack)) {
+	if d.Reason == Evicted && !d.ByKubelet && b.node != nil && b.node.Cordons.Overlaps(Between(d.At, d.At).Widened(0, clockSlack)) {
 		d.Reason, d.Detail = Drained, "Node "+b.Node+" was cordoned and its pods evicted."
 	}
 	return d

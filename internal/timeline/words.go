@@ -97,3 +97,47 @@ func (c Cause) Phrase() string {
 	}
 	return "ended for a reason that was not seen"
 }
+
+// Name returns "Run 5", or "3 unseen runs". Runs are numbered from 1 for people.
+func (r Run) Name() string {
+	switch {
+	case r.Count > 0:
+		return Plural(r.Count, "unseen run")
+	case r.Number == nil:
+		return "A run"
+	}
+	return "Run " + Number(int(*r.Number)+1)
+}
+
+// Describe says in one sentence how the run ended.
+func (r Run) Describe() string {
+	switch {
+	case r.Open:
+		return r.Name() + " is running."
+	case r.Count > 0 && r.Cause == CauseUnknown:
+		return "The restart count tells of " + r.Name() + "."
+	case r.Count > 1:
+		return "Each of " + r.Name() + " " + r.Cause.Phrase() + "."
+	}
+	text := r.Name() + " " + r.Cause.Phrase()
+	if age, ok := r.Lasted(); ok {
+		text += " after " + Duration(age)
+	}
+	if r.ExitCode != nil {
+		text += fmt.Sprintf(", with exit code %d", *r.ExitCode)
+	}
+	return text + "."
+}
+
+// Describe says what the span holds: "3 liveness probes failed: connection refused".
+func (s ProbeSpan) Describe() string {
+	verb := map[ProbeResult]string{ProbeSuccess: "passed", ProbeFailure: "failed", ProbeError: "errored"}[s.Result]
+	text := Plural(int(s.Count), string(s.Kind)+" probe") + " " + verb
+	if s.Basis == Inferred {
+		text = "The " + string(s.Kind) + " probe must have " + verb
+	}
+	if s.Message != "" {
+		return text + ": " + s.Message
+	}
+	return text + "."
+}

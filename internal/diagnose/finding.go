@@ -1,0 +1,100 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+// A Finding is one thing that a rule has to say about one subject.
+type Finding struct {
+	Code     string   `json:"code"`
+	Severity Severity `json:"severity"`
+	Subject  Subject  `json:"subject"`
+
+	// Summary is at most three sentences, of which the first can stand alone.
+	Summary string `json:"summary"`
+	Fix     string `json:"fix"`
+	Patch   *Patch `json:"patch,omitempty"`
+
+	Basis    timeline.Basis      `json:"basis"`
+	Evidence []timeline.Evidence `json:"evidence"`
+
+	// Episodes are when it held, in order. There is at least one.
+	Episodes timeline.Spans `json:"episodes"`
+
+	// Related lists the pods, or for a shared onset the workloads, that it involves.
+	Related []Subject `json:"related,omitempty"`
+}
+
+// Subject is what a finding is about.
+type Subject struct {
+	Cluster string `json:"cluster"`
+	observation.Ref
+	Container string `json:"container,omitempty"`
+}
+
+// Patch is a change to the owning workload that ends a finding.
+type Patch struct {
+	// YAML is a strategic merge patch.
+	YAML string `json:"yaml"`
+
+	// Command applies the YAML once it is saved as patch.yaml. It is empty for
+	// a bare pod or a Job, whose spec cannot change: edit the manifest instead.
+	Command string `json:"command,omitempty"`
+}
+
+// Severity follows the harm: availability lost, and for how long.
+type Severity string
+
+// The severities.
+const (
+	Info     Severity = "info"
+	Warning  Severity = "warning"
+	Critical Severity = "critical"
+)
+
+// Rank orders severities: 1 for Info to 3 for Critical, and 0 for anything else.
+func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) + 1 }
+
+// Headline returns the first sentence of the summary.
+func (f *Finding) Headline() string {
+	if first, _, cut := strings.Cut(f.Summary, ". "); cut {
+		return first + "."
+	}
+	return f.Summary
+}
+
+// Extent returns the time from the first episode to the last.
+func (f *Finding) Extent() timeline.Span {
+	if len(f.Episodes) == 0 {
+		return timeline.Span{}
+	}
+	extent := f.Episodes[len(f.Episodes)-1]
+	extent.From = f.Episodes[0].From
+	return extent
+}
+
+// IsNote reports whether the finding belongs on its pod's page only, and not on the overview.
+func (f *Finding) IsNote() bool {
+	rule := Lookup(f.Code)
+	return rule != nil && rule.Note
+}
+
+// Compare orders findings so that the one that explains the most comes first.
+func Compare(a, b Finding) int {
+	return cmp.Or(
+		cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
+		cmp.Compare(Precedence(a.Code), Precedence(b.Code)),
+		strings.Compare(a.Subject.Cluster, b.Subject.Cluster),
+		strings.Compare(a.Subject.Namespace, b.Subject.Namespace),
+		strings.Compare(a.Subject.Name, b.Subject.Name),
+		strings.Compare(a.Subject.UID, b.Subject.UID),
+		strings.Compare(a.Subject.Container, b.Subject.Container),
+		a.Extent().From.Compare(b.Extent().From),
+		strings.Compare(a.Summary, b.Summary),
+	)
+}

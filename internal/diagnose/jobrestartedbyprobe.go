@@ -1,0 +1,41 @@
+package diagnose
+
+import (
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+var jobRestartedByProbe = &Rule{
+	Code:  "job-restarted-by-probe",
+	Title: "A probe restarted a Job's container",
+	Doc: `Under {restartPolicy: OnFailure} a container that a probe kills is started again, and its work with it. That can hold even when the run exited 0: once the kubelet has decided on a kill, it restarts the container whatever the exit code.
+
+A Job that stops answering while it wraps up, or exits while a probe is in flight, can so repeat finished work. Each restart also counts towards the Job's {backoffLimit}.`,
+	container: func(c container) *Finding {
+		if !c.pod.RunsToCompletion() || c.pod.RestartPolicy == "Never" || c.Kind != observation.AppContainer {
+			return nil
+		}
+		return c.worstOf(func(c container, h *probeHistory) *Finding {
+			if h.kills.count() == 0 || (c.RestartCount != nil && c.Restarts() == 0 && !c.pod.active()) {
+				return nil
+			}
+			finished := filter(h.kills.runs, func(r timeline.Run) bool { return r.Exited(0) })
+			episodes, severity, _ := h.harm(c)
+			return &Finding{
+				Severity: severity,
+				Summary: prose(
+					sentence("The %s probe restarted this Job's work %s", h.kind, timeline.Times(h.kills.count())),
+					when(len(finished) > 0, sentence("%s had exited 0, so finished work ran again: once the kubelet has decided on a kill, it restarts the container whatever the exit code",
+						timeline.Plural(len(finished), "run"))),
+					when(len(finished) == 0, "The probe failed first and the kill followed, so the work was cut short and began again."),
+				),
+				Fix: "Remove the " + string(h.kind) + " probe and bound the Job with `activeDeadlineSeconds`, " +
+					"or keep the probe answering until the process exits.",
+				Patch:    c.patch(fields{string(h.kind) + "Probe": nil}),
+				Basis:    h.killBasis(),
+				Evidence: c.citeKills(h),
+				Episodes: episodes,
+			}
+		})
+	},
+}

@@ -1,0 +1,90 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+// probeKill is the finding that liveness-kill and startup-kill share.
+func probeKill(c container, kind observation.ProbeKind, fix string) *Finding {
+	h := c.probes[kind]
+	if h.kills.count() == 0 {
+		return nil
+	}
+	episodes, severity, _ := h.harm(c)
+	return &Finding{
+		Severity: severity,
+		Summary: prose(
+			sentence("%s was killed %s by its %s probe%s", c.title(), timeline.Times(h.kills.count()), kind, rhythmOf(c)),
+			saying("The probe", lastOutput(h.failures)),
+			h.notACrash(),
+		),
+		Fix:      fix,
+		Basis:    h.killBasis(),
+		Evidence: append(c.citeKills(h), c.citeProbes(h.failures)...),
+		Episodes: episodes,
+	}
+}
+
+// notACrash heads off the usual misreading of a killed run's exit code.
+func (h *probeHistory) notACrash() string {
+	if len(h.kills.runs) == 0 {
+		return ""
+	}
+	switch run := last(h.kills.runs); {
+	case run.Exited(0):
+		return "It did not crash: it exits 0 when told to stop."
+	case run.Exited(timeline.ExitKilled):
+		return "Exit code 137 comes from that kill, not from running out of memory."
+	case run.ExitCode != nil:
+		return fmt.Sprintf("It did not crash: exit code %d is its answer to being stopped.", *run.ExitCode)
+	}
+	return ""
+}
+
+func (h *probeHistory) killBasis() timeline.Basis {
+	if len(h.kills.events) > 0 {
+		return timeline.Observed
+	}
+	return surest(h.kills.runs)
+}
+
+func (c container) citeKills(h *probeHistory) []timeline.Evidence {
+	if len(h.kills.runs) == 0 && len(h.kills.events) > 0 {
+		return []timeline.Evidence{c.pod.Cite(last(h.kills.events))}
+	}
+	return c.citeRuns(h.kills.runs)
+}
+
+// outlivedAllowance reports whether some run lived longer than it could have, had the probe never passed.
+func (h *probeHistory) outlivedAllowance(c container) bool {
+	for _, run := range c.Runs {
+		if !run.StartedAt.IsZero() && !h.diedYoung(c, run) && !c.pod.nodeWasLost(run.Extent()) {
+			return true
+		}
+	}
+	return false
+}
+
+// diedYoung reports whether a run ended, or has so far lived, within what a probe that never passes allows.
+func (h *probeHistory) diedYoung(c container, run timeline.Run) bool {
+	began := run.StartedAt
+	if h.kind == observation.Liveness && run.StartupPassedAt.After(began) {
+		began = run.StartupPassedAt
+	}
+	deadline := began.Add(h.allowance() + slack)
+	if h.spec != nil {
+		deadline = deadline.Add(h.spec.Timeout())
+	}
+	if !run.KilledAt.IsZero() {
+		return !run.KilledAt.After(deadline)
+	}
+	return !run.Extent().End(c.pod.now).After(deadline.Add(c.pod.Grace(h.spec)))
+}
+
+func (p pod) nodeWasLost(span timeline.Span) bool {
+	node := p.world.Node(p.Pod)
+	return node != nil && node.Lost().Overlaps(span)
+}

@@ -1,0 +1,20 @@
+package diagnose
+
+import (
+	"podline/internal/timeline"
+)
+
+var preempted = &Rule{
+	Code:  "preempted",
+	Title: "The pod made way for a more important one",
+	Doc: `The scheduler removes pods of lower priority when one of higher priority fits nowhere else. The kubelet does the same to admit a critical pod.
+
+Nothing was wrong with the pod itself: the cluster was short of room.`,
+	pod: func(p pod) *Finding {
+		if p.Departure == nil || p.Departure.Reason != timeline.Preempted {
+			return nil
+		}
+		return departureFinding(p, Warning, "Add room to the cluster, or give the pod a higher `priorityClassName`.",
+			"The pod was stopped to make room for one of higher priority.")
+	},
+}

@@ -1,0 +1,84 @@
+package diagnose
+
+import (
+	"strings"
+
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+var probeErroredIgnored = &Rule{
+	Code:  "probe-errored-ignored",
+	Title: "The probe errors, so its last result stands",
+	Doc: `A probe has three outcomes. It passes, it fails, or it errors: the kubelet could not run it at all, for example because the runtime cannot start its command or its named port does not exist.
+
+An error is discarded. It neither extends nor breaks a streak, so a ready pod stays ready and in its Services, and a liveness probe kills nothing, for as long as the errors go on.
+
+Errors appear in none of the kubelet's counters. Podline draws them from events, and from counters that stand still while the probe should be running.`,
+	container: func(c container) *Finding { return c.worstOf(erroring) },
+}
+
+func erroring(c container, h *probeHistory) *Finding {
+	errors := filter(h.errors, func(s timeline.ProbeSpan) bool { return !c.racedWithItsEnd(s) })
+	if len(errors) == 0 {
+		return nil
+	}
+	episodes := episodesOf(errors)
+	latest := &episodes[len(episodes)-1]
+	resumed := len(h.successes) > 0 && last(h.successes).To.After(latest.End(c.pod.now))
+	if c.pod.active() && !resumed && c.pod.now.Sub(latest.End(c.pod.now)) < episodeBreak {
+		*latest = timeline.Since(latest.From)
+	}
+	reported := filter(errors, func(s timeline.ProbeSpan) bool { return s.Basis == timeline.Observed })
+	f := &Finding{
+		Severity: Warning,
+		Summary: prose(
+			sentence("The %s probe%s has errored for %s, %s", h.kind, when(c.Name != "", " of "+c.Name), timeline.Duration(episodes.Length(c.pod.now)), c.whatStands(h.kind)),
+			"Errored is not failed: the kubelet could not run the probe, so it discards the result and the last one stands.",
+			saying("The runtime", gist(lastOutput(reported))),
+		),
+		Fix:      "Make the probe runnable again. An exec probe wrapped as `sh -c '…'` fails, rather than errors, when its program is missing.",
+		Evidence: c.citeProbes(errors),
+		Episodes: episodes,
+	}
+	if len(reported) == 0 {
+		f.Basis = timeline.Inferred
+	}
+	if timeline.Extents(errors, nil).Length(c.pod.now) < h.period() && int64(probes(errors)) < h.threshold() && !c.pod.world.Snapshot {
+		f.Severity = Info
+	}
+	return f
+}
+
+// racedWithItsEnd reports whether a lone error came as the container was stopping.
+func (c container) racedWithItsEnd(span timeline.ProbeSpan) bool {
+	run, ok := c.runAt(span.To.Add(-slack))
+	if !ok || run.EndedAt.IsZero() || span.Count != 1 {
+		return false
+	}
+	return (!run.KilledAt.IsZero() && !span.To.Before(run.KilledAt)) || run.EndedAt.Sub(span.To) <= slack
+}
+
+func (c container) whatStands(kind observation.ProbeKind) string {
+	ready, known := c.readyPerPaste()
+	services := c.pod.Services()
+	switch {
+	case kind == observation.Liveness:
+		return "so nothing would restart it if it hung"
+	case kind == observation.Startup || (known && !ready):
+		return "so it cannot become ready"
+	case len(services) > 0:
+		return "yet the pod stays Ready and in Service " + list(services)
+	}
+	return "which leaves its readiness as it was"
+}
+
+// gist drops the layers that a container runtime wraps around an error.
+func gist(output string) string {
+	for _, wrapper := range []string{"desc = ", "unable to start container process: ", "starting container process caused "} {
+		if _, rest, found := strings.Cut(output, wrapper); found {
+			output = rest
+		}
+	}
+	return strings.TrimSuffix(output, ": unknown")
+}

@@ -1,0 +1,64 @@
+package diagnose
+
+import (
+	"strings"
+	"time"
+
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+var slowStartKilled = &Rule{
+	Code:  "slow-start-killed",
+	Title: "Killed before it has finished starting",
+	Doc: `Nothing listens yet on the port that the container declares, and every run is killed at the probe's first chance. The program most likely needs longer to start than the probe allows, so it never gets there.
+
+This is likely, not proven: a program that is stuck, or that listens on localhost only, looks the same from outside.
+
+A startup probe holds liveness back until it passes once. Its allowance is a ceiling and not a delay, so a generous one costs nothing.`,
+	container: func(c container) *Finding { return c.worstOf(killedWhileStarting) },
+}
+
+func killedWhileStarting(c container, h *probeHistory) *Finding {
+	runs := filter(h.kills.runs, func(r timeline.Run) bool { return !r.StartedAt.IsZero() })
+	afterStartup := h.kind == observation.Liveness && c.Spec.Startup != nil
+	if h.spec == nil || len(runs) == 0 || afterStartup || !c.notListening(h) {
+		return nil
+	}
+	passed := timeline.Extents(h.successes, nil)
+	for _, run := range runs {
+		// A scrape that straddles the end may hold the next run's first success.
+		if !h.diedYoung(c, run) || passed.Covers(run.Extent().Widened(-slack, -slack)) {
+			return nil
+		}
+	}
+	episodes, severity, harm := h.harm(c)
+	f := &Finding{
+		Severity: severity,
+		Summary: prose(
+			strings.TrimSuffix(harm, ".")+", probably before it had finished starting.",
+			sentence("The probe allows about %s, and nothing was listening on its port by then", timeline.Duration(h.allowance())),
+			h.notACrash(),
+		),
+		Fix: "Give it longer with a startup probe. The patch allows ten times as long, which is a ceiling: the wait ends at the first success. " +
+			"If it still does not start, check that it listens on all addresses and not on localhost.",
+		Basis:    timeline.Inferred,
+		Evidence: append(c.citeRuns(runs), c.citeProbes(h.failures)...),
+		Episodes: episodes,
+	}
+	if probe := sameCheck(h.spec, h.spec.Port); probe != nil {
+		probe["periodSeconds"], probe["failureThreshold"] = h.spec.PeriodSeconds, int(10*h.allowance()/max(h.period(), time.Second))
+		f.Patch = c.patch(fields{"startupProbe": probe})
+	}
+	return f
+}
+
+// notListening reports whether the probe finds nothing on a port that the container declares.
+func (c container) notListening(h *probeHistory) bool {
+	if h.viaMesh() {
+		// The mesh's sidecar answers 500 for an app that it cannot reach.
+		return h.mostly(filter(h.failures, func(s timeline.ProbeSpan) bool { return strings.HasSuffix(s.Message, "statuscode: 500") }))
+	}
+	refused := matching(h.failures, refusal)
+	return h.mostly(refused) && len(matching(h.failures, answer)) == 0 && c.declares(c.refusedPort(h, refused))
+}

@@ -1,0 +1,250 @@
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+const (
+	// settling is how long starting, scheduling or waiting may take before it is trouble.
+	settling = 2 * time.Minute
+
+	// slack allows for times cut to whole seconds, and for the kubelet's delay in acting.
+	slack = 2 * time.Second
+
+	// episodeBreak is the calm that ends an episode. It is longer than the longest backoff.
+	episodeBreak = 15 * time.Minute
+
+	// maxRelated bounds the size of a finding about thousands of pods.
+	maxRelated = 50
+)
+
+// pod is what a pod rule is given.
+type pod struct {
+	*timeline.Pod
+	world      *timeline.Timeline
+	now        time.Time
+	containers []container
+}
+
+// container is what a container rule is given.
+type container struct {
+	*timeline.Container
+	pod    pod
+	events []timeline.Event
+	probes map[observation.ProbeKind]*probeHistory
+}
+
+func newPod(t *timeline.Timeline, p *timeline.Pod) pod {
+	subject := pod{Pod: p, world: t, now: t.Now}
+	for _, c := range p.Containers {
+		// How a debugging session ends says nothing about the pod.
+		if c.Kind != observation.EphemeralContainer {
+			subject.containers = append(subject.containers, container{Container: c, events: p.EventsOf(c)})
+		}
+	}
+	for i := range subject.containers {
+		c := &subject.containers[i]
+		c.pod = subject
+		c.probes = readProbes(*c)
+	}
+	return subject
+}
+
+// active reports whether the pod is still meant to run.
+func (p pod) active() bool { return p.Departure == nil && p.Life.Open }
+
+// listing returns the latest pasted row for the pod.
+func (p pod) listing() (timeline.Listing, bool) {
+	if len(p.Listings) == 0 {
+		return timeline.Listing{}, false
+	}
+	return p.Listings[len(p.Listings)-1], true
+}
+
+// listedAs returns the latest pasted row whose status is one of the given words.
+func (p pod) listedAs(words ...string) (timeline.Listing, bool) {
+	for _, row := range slices.Backward(p.Listings) {
+		if slices.ContainsFunc(words, func(word string) bool { return row.Status == word || row.Status == "Init:"+word }) {
+			return row, true
+		}
+	}
+	return timeline.Listing{}, false
+}
+
+// readyNow reports whether the pod was ready when last seen, and whether that is known.
+func (p pod) readyNow() (ready, known bool) {
+	if condition, ok := p.LastCondition(timeline.ReadyCondition); ok {
+		return condition.Holds(), true
+	}
+	row, ok := p.listing()
+	return ok && row.ReadyContainers == row.Containers, ok
+}
+
+// eventsFor returns the pod's events with any of the reasons.
+func (p pod) eventsFor(reasons ...string) []timeline.Event {
+	return filter(p.Events, func(e timeline.Event) bool { return slices.Contains(reasons, e.Reason) })
+}
+
+// startedSince reports whether any container is known to have started at or after t.
+func (p pod) startedSince(t time.Time) bool {
+	for _, c := range p.containers {
+		if n := len(c.Runs); n > 0 && (c.Runs[n-1].Open || !c.Runs[n-1].StartedAt.Before(t)) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.eventsFor("Started"), func(e timeline.Event) bool { return !e.To.Before(t) })
+}
+
+// servingSpans returns the times at which some Service sent traffic to the pod.
+func servingSpans(p *timeline.Pod) timeline.Spans {
+	return timeline.Extents(p.Endpoints, timeline.Endpoint.Serving)
+}
+
+func (p pod) evidence(lane timeline.Lane, at time.Time, text string) timeline.Evidence {
+	return timeline.Evidence{At: at, Text: text, Pod: p.UID, Lane: lane}
+}
+
+func (p pod) citeListing(row timeline.Listing) timeline.Evidence {
+	return p.evidence(timeline.ReadyLane, row.At, sentence("kubectl lists it as %d/%d %s", row.ReadyContainers, row.Containers, row.Status))
+}
+
+// ongoing returns the span from t, which is open while the pod is active.
+func (p pod) ongoing(from time.Time) timeline.Span {
+	if p.active() {
+		return timeline.Since(from)
+	}
+	if p.Departure != nil {
+		return timeline.Between(from, p.Departure.At)
+	}
+	return timeline.Between(from, p.Life.To)
+}
+
+// endedBy returns the runs that ended for the cause.
+func (c container) endedBy(cause timeline.Cause) []timeline.Run {
+	return filter(c.Runs, func(r timeline.Run) bool { return r.Cause == cause })
+}
+
+// title names the container at the start of a sentence.
+func (c container) title() string {
+	switch {
+	case c.Name == "":
+		return "The container"
+	case c.Kind == observation.SidecarContainer:
+		return "Sidecar " + c.Name
+	case c.Kind == observation.InitContainer:
+		return "Init container " + c.Name
+	}
+	return "Container " + c.Name
+}
+
+// lacks reports whether the container is known to have no probe of that kind.
+func (c container) lacks(kind observation.ProbeKind) bool {
+	return !c.Spec.Partial && c.Spec.Probe(kind) == nil
+}
+
+// backingOff reports whether the container was waiting to be restarted when last seen.
+func (c container) backingOff() bool {
+	if n := len(c.Backoffs); n > 0 && c.Backoffs[n-1].Open {
+		return true
+	}
+	row, ok := c.pod.listing()
+	return ok && len(c.pod.containers) == 1 && row.Status == "CrashLoopBackOff"
+}
+
+// loop describes runs that ended one way, as an episode and its harm.
+func (c container) loop(runs []timeline.Run) (timeline.Spans, Severity) {
+	var spans []timeline.Span
+	times := 0
+	for _, run := range runs {
+		times += run.Times()
+		span := run.Extent()
+		if !run.EndedAt.IsZero() {
+			span.From = run.EndedAt
+		}
+		spans = append(spans, span)
+	}
+	episodes := timeline.Unite(spans, episodeBreak)
+	latest := &episodes[len(episodes)-1]
+	recurring := latest.Length(c.pod.now) > 0 && c.pod.now.Sub(latest.To) < episodeBreak
+	lastOfAll := c.lastEnded().Extent() == runs[len(runs)-1].Extent()
+	if c.pod.active() && lastOfAll && (recurring || c.backingOff()) {
+		*latest = timeline.Since(latest.From)
+	}
+	// A loop is several ends in one episode. Ends that are days apart each cost a restart and no more.
+	const looping = 3
+	if times >= looping*len(episodes) || (lastOfAll && c.backingOff() && c.Restarts() >= looping) {
+		return episodes, Critical
+	}
+	return episodes, Warning
+}
+
+func (c container) lastEnded() timeline.Run {
+	for _, run := range slices.Backward(c.Runs) {
+		if !run.Open {
+			return run
+		}
+	}
+	return timeline.Run{}
+}
+
+// citeRuns returns the evidence for the first and the latest of the runs.
+func (c container) citeRuns(runs []timeline.Run) []timeline.Evidence {
+	var evidence []timeline.Evidence
+	for _, run := range ends(runs) {
+		evidence = append(evidence, c.pod.evidence(timeline.RunsLane(c.Name), run.Extent().To, run.Describe()))
+		evidence = append(evidence, run.Evidence...)
+	}
+	return evidence
+}
+
+// surest returns the best basis among the runs: one proven case proves the finding.
+func surest(runs []timeline.Run) timeline.Basis {
+	for _, basis := range []timeline.Basis{timeline.Observed, timeline.Counted} {
+		if slices.ContainsFunc(runs, func(r timeline.Run) bool { return r.Basis == basis }) {
+			return basis
+		}
+	}
+	return timeline.Inferred
+}
+
+func instances(runs []timeline.Run) int {
+	total := 0
+	for _, run := range runs {
+		total += run.Times()
+	}
+	return total
+}
+
+func episodesOf[T interface{ Extent() timeline.Span }](items []T) timeline.Spans {
+	return timeline.Unite(timeline.Extents(items, nil), episodeBreak)
+}
+
+func instant(t time.Time) timeline.Spans { return timeline.Spans{timeline.Between(t, t)} }
+
+func occurrences(events []timeline.Event) int {
+	return timeline.Occurrences(events, func(timeline.Event) bool { return true })
+}
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// ends returns the first and the last item, or the only one.
+func ends[T any](items []T) []T {
+	if len(items) <= 2 {
+		return items
+	}
+	return []T{items[0], last(items)}
+}
+
+func last[T any](items []T) T { return items[len(items)-1] }

@@ -1,0 +1,88 @@
+package diagnose
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"podline/internal/timeline"
+)
+
+// sentence formats a sentence and ends it.
+func sentence(format string, args ...any) string { return fmt.Sprintf(format, args...) + "." }
+
+// prose joins the sentences that are not empty.
+func prose(sentences ...string) string {
+	return strings.Join(filter(sentences, func(s string) bool { return s != "" }), " ")
+}
+
+// when returns the text if the condition holds.
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// quote returns a cluster's message, short and on one line, to stand inside a sentence.
+func quote(message string) string {
+	const longest = 160
+	message = strings.TrimRight(strings.Join(strings.Fields(message), " "), ". ")
+	if runes := []rune(message); len(runes) > longest {
+		message = string(runes[:longest]) + "…"
+	}
+	return "“" + strings.ReplaceAll(message, ". ", "; ") + "”"
+}
+
+// saying returns a sentence that quotes who said what, or nothing if nothing was said.
+func saying(who, message string) string {
+	return when(strings.TrimSpace(message) != "", sentence("%s says %s", who, quote(message)))
+}
+
+// list joins names as a person would, naming a few at most.
+func list(names []string) string {
+	const most = 4
+	switch n := len(names); {
+	case n > most+1:
+		return fmt.Sprintf("%s and %s more", strings.Join(names[:most], ", "), timeline.Number(n-most))
+	case n > 1:
+		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
+	}
+	return strings.Join(names, "")
+}
+
+// rhythmOf returns ", each time after about 30 s" or nothing.
+func rhythmOf(c container) string {
+	switch {
+	case c.Rhythm == "":
+		return ""
+	case strings.HasPrefix(c.Rhythm, "daily"):
+		return ", " + c.Rhythm
+	}
+	return ", each time " + c.Rhythm
+}
+
+var plainWord = regexp.MustCompile(`^[a-zA-Z0-9][\w./-]*$`)
+
+// shellWord returns a name to paste into a shell. One that is not known, or that
+// no real object could have, gives way to the placeholder.
+func shellWord(name, placeholder string) string {
+	if plainWord.MatchString(name) {
+		return name
+	}
+	return placeholder
+}
+
+// kubectl returns a command about an object in the namespace.
+func kubectl(namespace, format string, args ...any) string {
+	return "kubectl " + when(namespace != "", "-n "+shellWord(namespace, "NAMESPACE")+" ") + fmt.Sprintf(format, args...)
+}
+
+func (p pod) describeCommand() string {
+	return "`" + kubectl(p.Namespace, "describe pod %s", shellWord(p.Name, "POD")) + "`"
+}
+
+func (c container) logsCommand() string {
+	return "`" + kubectl(c.pod.Namespace, "logs %s%s%s", shellWord(c.pod.Name, "POD"),
+		when(c.Name != "", " -c "+shellWord(c.Name, "CONTAINER")), when(c.Restarts() > 0, " --previous")) + "`"
+}

@@ -1,0 +1,106 @@
+package document
+
+import (
+	"slices"
+	"time"
+
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+// A Request says what a document is about. The zero Request asks for everything.
+type Request struct {
+	Subjects []Subject `json:"subjects,omitempty"`
+
+	// From and To bound the range. Either may be zero, for no bound.
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+}
+
+// A Subject is a pod, workload, Service or node, or a whole namespace if it has
+// no Kind. An empty Cluster or UID matches any.
+type Subject struct {
+	Cluster   string `json:"cluster,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+	UID       string `json:"uid,omitempty"`
+}
+
+// Span returns the range asked for.
+func (r Request) Span() timeline.Span {
+	return timeline.Span{From: r.From, To: r.To, Open: r.To.IsZero()}
+}
+
+func (s Subject) matches(cluster string, ref observation.Ref) bool {
+	if (s.Cluster != "" && s.Cluster != cluster) || (s.Namespace != ref.Namespace && (s.Kind != "" || s.Namespace != "")) {
+		return false
+	}
+	return s.Kind == "" || (s.Kind == ref.Kind && s.Name == ref.Name && (s.UID == "" || ref.UID == "" || s.UID == ref.UID))
+}
+
+func (r Request) matches(cluster string, ref observation.Ref) bool {
+	return len(r.Subjects) == 0 || slices.ContainsFunc(r.Subjects, func(s Subject) bool { return s.matches(cluster, ref) })
+}
+
+func (r Request) names(o *timeline.Object) bool { return r.matches(o.Cluster, o.Ref) }
+
+func (r Request) wholeNamespaces() bool {
+	return !slices.ContainsFunc(r.Subjects, func(s Subject) bool { return s.Kind != "" })
+}
+
+// includes reports whether the pod is a subject, or belongs to one.
+func (r Request) includes(p *timeline.Pod) bool {
+	refs := []observation.Ref{p.Ref}
+	if p.Workload != nil {
+		refs = append(refs, *p.Workload)
+	}
+	if p.Owner != nil {
+		refs = append(refs, *p.Owner)
+	}
+	if p.Node != "" {
+		refs = append(refs, observation.Ref{Kind: observation.NodeKind, Name: p.Node})
+	}
+	for _, service := range p.Services() {
+		refs = append(refs, observation.Ref{Kind: observation.ServiceKind, Namespace: p.Namespace, Name: service})
+	}
+	return slices.ContainsFunc(refs, func(ref observation.Ref) bool { return r.matches(p.Cluster, ref) })
+}
+
+// choose returns the subjects, their pods, and what those pods refer to.
+func (r Request) choose(whole *timeline.Timeline) *timeline.Timeline {
+	chosen := *whole
+	chosen.Pods, chosen.Workloads, chosen.Services, chosen.Nodes = nil, nil, nil, nil
+
+	referred := map[any]bool{}
+	for _, pod := range whole.Pods {
+		if !r.includes(pod) {
+			continue
+		}
+		chosen.Pods = append(chosen.Pods, pod)
+		referred[whole.Node(pod)], referred[whole.Workload(pod)] = true, true
+		for _, service := range pod.Services() {
+			referred[whole.Service(pod, service)] = true
+		}
+	}
+	for _, workload := range whole.Workloads {
+		if r.names(&workload.Object) {
+			chosen.Workloads = append(chosen.Workloads, workload)
+		} else if referred[workload] {
+			chosen.Workloads = append(chosen.Workloads, workload.Outline())
+		}
+	}
+	for _, service := range whole.Services {
+		if r.names(&service.Object) {
+			chosen.Services = append(chosen.Services, service)
+		} else if referred[service] {
+			chosen.Services = append(chosen.Services, service.Outline())
+		}
+	}
+	for _, node := range whole.Nodes {
+		if r.names(&node.Object) || referred[node] {
+			chosen.Nodes = append(chosen.Nodes, node)
+		}
+	}
+	return &chosen
+}

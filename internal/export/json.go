@@ -1,0 +1,14 @@
+// Package export writes a timeline document as JSON, Markdown, HTML, SVG or terminal text.
+package export
+
+import (
+	"encoding/json"
+	"io"
+
+	"podline/internal/document"
+)
+
+// JSON writes the document as it is served and stored.
+func JSON(w io.Writer, d *document.Document) error {
+	return json.NewEncoder(w).Encode(d)
+}
