@@ -8,8 +8,11 @@ import (
 	"podline/internal/timeline"
 )
 
+// NodeLostCode is the code that all the pods of a lost node share, whatever their workloads.
+const NodeLostCode = "node-lost"
+
 var nodeLost = &Rule{
-	Code:  "node-lost",
+	Code:  NodeLostCode,
 	Title: "Its node stopped reporting",
 	Doc: `The pod's node was NotReady or Unknown. After 40 to 50 seconds of silence Kubernetes marks the node's pods unready and takes them out of their Services, and after five minutes it evicts them.
 

@@ -49,8 +49,15 @@ func (r Request) wholeNamespaces() bool {
 	return !slices.ContainsFunc(r.Subjects, func(s Subject) bool { return s.Kind != "" })
 }
 
-// includes reports whether the pod is a subject, or belongs to one.
 func (r Request) includes(p *timeline.Pod) bool {
+	return len(r.Subjects) == 0 || slices.ContainsFunc(r.Subjects, func(s Subject) bool { return s.Includes(p) })
+}
+
+// Is reports whether the subject is the object, or its namespace.
+func (s Subject) Is(o *timeline.Object) bool { return s.matches(o.Cluster, o.Ref) }
+
+// Includes reports whether the pod is the subject, or belongs to it.
+func (s Subject) Includes(p *timeline.Pod) bool {
 	refs := []observation.Ref{p.Ref}
 	if p.Workload != nil {
 		refs = append(refs, *p.Workload)
@@ -64,7 +71,7 @@ func (r Request) includes(p *timeline.Pod) bool {
 	for _, service := range p.Services() {
 		refs = append(refs, observation.Ref{Kind: observation.ServiceKind, Namespace: p.Namespace, Name: service})
 	}
-	return slices.ContainsFunc(refs, func(ref observation.Ref) bool { return r.matches(p.Cluster, ref) })
+	return slices.ContainsFunc(refs, func(ref observation.Ref) bool { return s.matches(p.Cluster, ref) })
 }
 
 // choose returns the subjects, their pods, and what those pods refer to.

@@ -1,0 +1,75 @@
+package chart
+
+import (
+	"time"
+
+	"podline/internal/timeline"
+)
+
+// A Clock tells times as a reader wants them.
+type Clock struct {
+	Zone *time.Location
+	Now  time.Time
+
+	// Relative tells them by their distance from Now, for a paste that gave only ages.
+	Relative bool
+}
+
+// ClockOf returns the clock for a timeline.
+func ClockOf(t *timeline.Timeline, zone *time.Location) Clock {
+	return Clock{Zone: zone, Now: t.Now, Relative: t.Relative}
+}
+
+// Time returns a time of day, with its date if that is not today's.
+func (c Clock) Time(t time.Time) string {
+	if c.Relative {
+		return c.before(t)
+	}
+	t, now := t.In(c.Zone), c.Now.In(c.Zone)
+	if t.YearDay() == now.YearDay() && t.Year() == now.Year() {
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format("2 Jan 15:04:05")
+}
+
+// Full returns a time with its date and zone.
+func (c Clock) Full(t time.Time) string {
+	if c.Relative {
+		return c.before(t)
+	}
+	return t.In(c.Zone).Format("2006-01-02 15:04:05 MST")
+}
+
+func (c Clock) before(t time.Time) string {
+	switch distance := c.Now.Sub(t); {
+	case distance.Abs() < time.Second:
+		return "at the paste"
+	case distance < 0:
+		return timeline.Duration(-distance) + " after the paste"
+	default:
+		return timeline.Duration(distance) + " before"
+	}
+}
+
+// Span returns when something was, and for how long.
+func (c Clock) Span(s timeline.Span) string {
+	switch {
+	case s.Open:
+		return "since " + c.Time(s.From) + " (" + timeline.Duration(s.Length(c.Now)) + ")"
+	case c.Time(s.From) == c.Time(s.To):
+		return c.Time(s.From)
+	}
+	return c.Time(s.From) + " to " + c.Time(s.To) + " (" + timeline.Duration(s.Length(c.Now)) + ")"
+}
+
+// ZoneLabel names the zone of a frame's times: both its names, across a daylight-saving change.
+func (f Frame) ZoneLabel() string {
+	if f.Relative {
+		return "before the paste"
+	}
+	first, last := f.From.In(f.Zone).Format("MST"), f.To.In(f.Zone).Format("MST")
+	if first != last {
+		first += " → " + last
+	}
+	return f.From.In(f.Zone).Format("2 Jan") + " · " + first
+}

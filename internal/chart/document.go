@@ -1,0 +1,65 @@
+package chart
+
+import (
+	"cmp"
+	"slices"
+
+	"podline/internal/document"
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+// inFull is how many pods are drawn with all their lanes, where they are not a workload's.
+const inFull = 3
+
+// Document returns the lanes for whatever a document is about.
+func Document(d *document.Document) []*Group {
+	var groups []*Group
+	drawn := map[*timeline.Pod]bool{}
+	for _, subject := range d.Subjects {
+		pods := slices.DeleteFunc(slices.Clone(d.Pods), func(p *timeline.Pod) bool { return !subject.Includes(p) })
+		own := subjectGroups(d, subject, pods)
+		if len(own) == 0 {
+			continue
+		}
+		if len(d.Subjects) > 1 {
+			own[0].Title = subject.Kind + " " + subject.Name
+		}
+		groups = append(groups, own...)
+		for _, p := range pods {
+			drawn[p] = true
+		}
+	}
+	rest := slices.DeleteFunc(slices.Clone(d.Pods), func(p *timeline.Pod) bool { return drawn[p] })
+	if len(rest) > inFull {
+		groups = append(groups, Pods(&d.Timeline, rest)...)
+		rest = nil
+	}
+	for _, p := range rest {
+		own := Pod(&d.Timeline, p)
+		if len(d.Pods) > 1 {
+			own[0].Title, own[0].Subject = cmp.Or(p.Name, "unnamed pod"), &p.Object
+		}
+		groups = append(groups, own...)
+	}
+	return slices.DeleteFunc(groups, func(g *Group) bool { return len(g.Lanes) == 0 })
+}
+
+func subjectGroups(d *document.Document, subject document.Subject, pods []*timeline.Pod) []*Group {
+	switch subject.Kind {
+	case "", observation.PodKind:
+	case observation.ServiceKind:
+		if i := slices.IndexFunc(d.Services, func(s *timeline.Service) bool { return subject.Is(&s.Object) }); i >= 0 {
+			return Service(&d.Timeline, d.Services[i], pods)
+		}
+	case observation.NodeKind:
+		if i := slices.IndexFunc(d.Nodes, func(n *timeline.Node) bool { return subject.Is(&n.Object) }); i >= 0 {
+			return Node(&d.Timeline, d.Nodes[i], pods)
+		}
+	default:
+		if i := slices.IndexFunc(d.Workloads, func(w *timeline.Workload) bool { return subject.Is(&w.Object) }); i >= 0 {
+			return Workload(&d.Timeline, d.Workloads[i], pods)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,232 @@
+package chart
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+// Workload returns the lanes of a workload's page: its pods by revision, under its rollouts.
+func Workload(t *timeline.Timeline, w *timeline.Workload, pods []*timeline.Pod) []*Group {
+	head := &Group{}
+	if lane := rolloutsLane(w); len(lane.Facts) > 0 {
+		head.Lanes = append(head.Lanes, lane)
+	}
+	if len(w.Events) > 0 {
+		head.Lanes = append(head.Lanes, eventsLane(string(timeline.EventsLane), w.Events))
+	}
+	groups := []*Group{head}
+	byRevision := map[string]*Group{}
+	for _, p := range byAge(pods) {
+		group := byRevision[p.Revision]
+		if group == nil {
+			group = revisionGroup(w, p.Revision)
+			byRevision[p.Revision], groups = group, append(groups, group)
+		}
+		group.Lanes = append(group.Lanes, podSummary(t, p))
+	}
+	return groups
+}
+
+func revisionGroup(w *timeline.Workload, name string) *Group {
+	revision := timeline.Revision{Name: name}
+	if i := slices.IndexFunc(w.Revisions, func(r timeline.Revision) bool { return r.Name == name }); i >= 0 {
+		revision = w.Revisions[i]
+	}
+	group := &Group{Title: revision.Label(), Detail: strings.Join(revision.Images, ", ")}
+	for _, rollout := range w.Rollouts {
+		if rollout.To == name && len(rollout.Changes) > 0 {
+			group.Detail = strings.Join(rollout.Changes, "; ")
+		}
+	}
+	return group
+}
+
+func rolloutsLane(w *timeline.Workload) *Lane {
+	lane := &Lane{ID: string(timeline.RolloutsLane), Label: "changes", Form: Plain}
+	point := func(at time.Time, state State, source any) {
+		lane.Facts = append(lane.Facts, Fact{Span: timeline.Between(at, at), Track: Points, State: state, Basis: timeline.Observed, Count: 1, source: source})
+	}
+	for i := range w.Rollouts {
+		point(w.Rollouts[i].At, Rollout, &w.Rollouts[i])
+	}
+	for i := range w.Scales {
+		point(w.Scales[i].At, Normal, &w.Scales[i])
+	}
+	for i := range w.Jobs {
+		job, state := &w.Jobs[i], Crashed
+		if lane.Label = "Jobs"; job.Succeeded {
+			state = Finished
+		}
+		point(job.At, state, job)
+	}
+	return lane
+}
+
+// Service returns the lanes of a Service's page: its ready endpoints, over each pod's membership.
+func Service(t *timeline.Timeline, s *timeline.Service, pods []*timeline.Pod) []*Group {
+	levels := &Lane{ID: string(timeline.EndpointsLane), Label: "ready endpoints", Form: Tall}
+	most := 1
+	for _, level := range s.Levels {
+		most = max(most, level.Ready)
+	}
+	for i := range s.Levels {
+		if level := &s.Levels[i]; level.Ready > 0 {
+			levels.Facts = append(levels.Facts, Fact{Span: level.Span, State: Serving, Basis: timeline.Observed, Level: float32(level.Ready) / float32(most), source: level})
+		}
+	}
+	for i := range s.Outages {
+		if outage := &s.Outages[i]; !outage.Planned {
+			levels.Facts = append(levels.Facts, Fact{Span: outage.Span, Track: Alerts, State: Outage, Basis: timeline.Observed, Count: 1, source: outage})
+		}
+	}
+	if len(levels.Facts) == 0 {
+		levels.Note = "none in this range"
+	}
+	// The gaps are those of any pod in its namespace that lived throughout.
+	levels.hatch(t, &timeline.Pod{Object: s.Object, Life: timeline.Since(s.CreatedAt)}, observation.SlicesResource)
+
+	members := &Group{Title: "pods"}
+	for _, p := range byAge(pods) {
+		lane := podLane(p)
+		lane.Facts = endpointFacts(p, s.Name, Bars)
+		for _, c := range p.Containers {
+			lane.Facts = append(lane.Facts, endFacts(c, false)...)
+		}
+		members.Lanes = append(members.Lanes, lane.hatch(t, p, observation.SlicesResource))
+	}
+	return []*Group{{Lanes: []*Lane{levels}}, members, addressGroup(s)}
+}
+
+func addressGroup(s *timeline.Service) *Group {
+	group := &Group{Title: "addresses that name no pod"}
+	for i := range s.Addresses {
+		a := &s.Addresses[i]
+		if i == 0 || s.Addresses[i-1].Address != a.Address {
+			group.Lanes = append(group.Lanes, &Lane{ID: "address/" + a.Address, Label: a.Address, Form: Compact})
+		}
+		lane := group.Lanes[len(group.Lanes)-1]
+		lane.Facts = append(lane.Facts, Fact{Span: a.Span, State: endpointStates[a.State], Basis: a.Basis, source: &a.Endpoint})
+	}
+	return group
+}
+
+// Node returns the lanes of a node's page: its conditions, over its pods.
+func Node(t *timeline.Timeline, n *timeline.Node, pods []*timeline.Pod) []*Group {
+	head := &Group{Lanes: []*Lane{nodeReadyLane(n, string(timeline.NodeLane))}}
+	for i := range n.Conditions {
+		c := &n.Conditions[i]
+		if c.Type == timeline.ReadyCondition || !c.Holds() {
+			continue
+		}
+		if head.Lanes[len(head.Lanes)-1].Label != c.Type {
+			head.Lanes = append(head.Lanes, &Lane{ID: "condition/" + c.Type, Label: c.Type, Form: Plain})
+		}
+		lane := head.Lanes[len(head.Lanes)-1]
+		lane.Facts = append(lane.Facts, Fact{Span: c.Span, State: Blocked, Basis: timeline.Observed, source: c})
+	}
+	if len(n.Events) > 0 {
+		head.Lanes = append(head.Lanes, eventsLane(string(timeline.EventsLane), n.Events))
+	}
+	return append([]*Group{head}, Pods(t, pods)...)
+}
+
+// remark is a fact that is all in its words.
+type remark struct{ label, text string }
+
+func nodeReadyLane(n *timeline.Node, id string) *Lane {
+	lane := &Lane{ID: id, Label: cmp.Or(n.Name, "node"), Detail: "node", Subject: &n.Object, Form: Plain}
+	for i := range n.Conditions {
+		if c := &n.Conditions[i]; c.Type == timeline.ReadyCondition {
+			state := Lost
+			if c.Holds() {
+				state = Ready
+			}
+			lane.Facts = append(lane.Facts, Fact{Span: c.Span, State: state, Basis: timeline.Observed, source: c})
+		}
+	}
+	for _, cordon := range n.Cordons {
+		lane.Facts = append(lane.Facts, Fact{Span: cordon, Track: Strip, State: Terminating, Basis: timeline.Observed, source: remark{"", "The node was cordoned."}})
+	}
+	for _, at := range n.Reboots {
+		lane.Facts = append(lane.Facts, Fact{Span: timeline.Between(at, at), Track: Points, State: Killed, Basis: timeline.Observed, Count: 1, source: remark{"", "The node rebooted."}})
+	}
+	return lane
+}
+
+// Pods returns one lane for each pod, grouped by namespace.
+func Pods(t *timeline.Timeline, pods []*timeline.Pod) []*Group {
+	var groups []*Group
+	for _, p := range pods {
+		if len(groups) == 0 || groups[len(groups)-1].Title != p.Namespace {
+			groups = append(groups, &Group{Title: p.Namespace})
+		}
+		group := groups[len(groups)-1]
+		group.Lanes = append(group.Lanes, podSummary(t, p))
+	}
+	return groups
+}
+
+func byAge(pods []*timeline.Pod) []*timeline.Pod {
+	return slices.SortedStableFunc(slices.Values(pods), func(a, b *timeline.Pod) int { return a.Life.From.Compare(b.Life.From) })
+}
+
+func podLane(p *timeline.Pod) *Lane {
+	lane := &Lane{ID: LaneID(p.UID, timeline.ReadyLane), Label: cmp.Or(p.Name, "unnamed pod"), Subject: &p.Object, Form: Compact}
+	if n := p.Restarts(); n > 0 {
+		lane.Detail = "↻ " + timeline.Number(n)
+	}
+	return lane
+}
+
+// podSummary returns a whole pod as one lane: its worst state at each time, over its membership of Services.
+func podSummary(t *timeline.Timeline, p *timeline.Pod) *Lane {
+	lane := podLane(p)
+	var running []timeline.Span
+	var pauses []Fact
+	for _, c := range p.Containers {
+		running = append(running, c.Running()...)
+		pauses = append(pauses, pauseFacts(c)...)
+		lane.Facts = append(lane.Facts, endFacts(c, false)...)
+		for i := range c.Probes {
+			if span := &c.Probes[i]; span.Result == timeline.ProbeError {
+				lane.Facts = append(lane.Facts, Fact{Span: span.Span, Track: Alerts, State: Errored, Basis: span.Basis, Count: int(span.Count), source: span})
+			}
+		}
+	}
+	var taken timeline.Spans
+	fill := func(spans timeline.Spans, state State, basis timeline.Basis, text string) {
+		for _, span := range spans.Without(taken) {
+			lane.Facts = append(lane.Facts, Fact{Span: span, State: state, Basis: basis, source: remark{state.Look().Name, text}})
+		}
+		taken = timeline.Unite(append(taken, spans...), 0)
+	}
+	if d := p.Departure; d != nil {
+		lane.Facts, taken = append(lane.Facts, departureFact(p, t.Now)), timeline.Spans{timeline.Since(d.At)}
+	}
+	if node := t.Node(p); node != nil {
+		fill(node.Lost().Within(timeline.Spans{p.Life}), Lost, timeline.Observed, "Its node was not ready, so its status was stale.")
+	}
+	inState := func(state State) timeline.Spans {
+		return timeline.Extents(pauses, func(f Fact) bool { return f.State == state })
+	}
+	fill(inState(Backoff), Backoff, timeline.Observed, "A container waited to be restarted.")
+	fill(inState(Blocked), Blocked, timeline.Observed, "A container could not start.")
+	if state := readyState(p); state == Unchecked {
+		fill(p.Ready(), state, timeline.Observed, "The pod was Ready from its start: no probe checks it.")
+	} else {
+		fill(p.Ready(), state, timeline.Observed, "The pod was Ready.")
+	}
+	fill(timeline.Unite(running, 0), Unready, timeline.Observed, "The pod ran and was not Ready.")
+	if len(p.Conditions) > 0 {
+		fill(timeline.Spans{p.Life}, Waiting, timeline.Observed, "No container was running.")
+	} else {
+		fill(timeline.Spans{p.Life}, Unseen, timeline.Inferred, "What it did is not shown.")
+	}
+	lane.Facts = slices.Concat(lane.Facts, listingFacts(p), endpointFacts(p, "", Strip))
+	return lane.hatch(t, p, observation.PodsResource)
+}

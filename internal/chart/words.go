@@ -1,0 +1,200 @@
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+// Run returns the run that the fact is about, or nil.
+func (f *Fact) Run() *timeline.Run {
+	run, _ := f.source.(*timeline.Run)
+	return run
+}
+
+// HowKnown returns the basis of what Describe says.
+func (f *Fact) HowKnown() timeline.Basis {
+	if run := f.Run(); run != nil {
+		return run.Basis
+	}
+	return f.Basis
+}
+
+// labels returns what to write on the fact's mark, from the longest.
+func (f *Fact) labels(now time.Time) []string {
+	length := timeline.Duration(f.Length(now))
+	switch source := f.source.(type) {
+	case *timeline.Run:
+		if source.Count > 0 || source.Number == nil {
+			return []string{strings.ToLower(source.Name())}
+		}
+		number := timeline.Number(int(*source.Number) + 1)
+		return []string{"run " + number + " · " + length, "run " + number, number}
+	case *timeline.Backoff:
+		return []string{"backoff " + length, length}
+	case *timeline.Wait:
+		return []string{source.Reason}
+	case *timeline.ProbeSpan:
+		return probeLabels(source)
+	case *timeline.Endpoint:
+		return []string{map[State]string{Serving: "traffic", Listed: "not ready", Terminating: "terminating"}[f.State]}
+	case *timeline.Condition:
+		if f.State == Blocked {
+			return []string{cmp.Or(source.Reason, source.Type)}
+		}
+		return []string{f.State.Look().Name, map[State]string{Unchecked: "ready"}[f.State]}
+	case *timeline.Departure:
+		return []string{string(source.Reason) + " · " + length, string(source.Reason)}
+	case *timeline.Level:
+		return []string{timeline.Number(source.Ready) + " ready", timeline.Number(source.Ready)}
+	case *timeline.Outage:
+		return []string{"none for " + length, length}
+	case *timeline.Throttling:
+		return nil
+	case *timeline.Gap:
+		return []string{"not watched"}
+	case preStop:
+		return []string{"preStop"}
+	case remark:
+		return []string{source.label}
+	}
+	return nil
+}
+
+func probeLabels(s *timeline.ProbeSpan) []string {
+	verb := map[timeline.ProbeResult]string{timeline.ProbeSuccess: "passed", timeline.ProbeFailure: "failed", timeline.ProbeError: "errored"}[s.Result]
+	if s.Count == 0 {
+		return []string{verb}
+	}
+	count := timeline.Number(int(s.Count))
+	return []string{count + " " + verb, count}
+}
+
+// Describe says what happened, in a sentence or two.
+func (f *Fact) Describe(clock Clock) string {
+	switch source := f.source.(type) {
+	case *timeline.Run:
+		return source.Describe()
+	case *timeline.Backoff:
+		return describeBackoff(source, clock)
+	case *timeline.Wait:
+		return withDetail("Waiting", source.Reason, source.Message)
+	case *timeline.ProbeSpan:
+		return source.Describe()
+	case *timeline.Endpoint:
+		return "Service " + source.Service + map[observation.EndpointState]string{
+			observation.EndpointReady:       " sent it traffic.",
+			observation.EndpointNotReady:    " listed it as not ready, and sent it no traffic.",
+			observation.EndpointTerminating: " listed it as terminating.",
+		}[source.State]
+	case *timeline.Condition:
+		return withDetail(source.Type+" was "+source.Status, source.Reason, source.Message)
+	case *timeline.Event:
+		return describeEvent(source)
+	case *timeline.Listing:
+		return describeListing(source)
+	case *timeline.Departure:
+		return describeDeparture(source)
+	case *timeline.Throttling:
+		return "The kubelet is dropping this pod's events from here. " + source.Proof.Text
+	case *timeline.Gap:
+		return "Not watched: " + source.Reason + "."
+	case *timeline.Level:
+		return fmt.Sprintf("%s ready, and %s not.", timeline.Plural(source.Ready, "endpoint"), timeline.Number(source.NotReady))
+	case *timeline.Outage:
+		return "No ready endpoint, because " + source.Cause + "."
+	case *timeline.Rollout:
+		return withDetail("A rollout began", strings.Join(source.Changes, "; "))
+	case *timeline.Scale:
+		return fmt.Sprintf("Scaled from %d to %d.", source.From, source.To)
+	case *timeline.Job:
+		if source.Succeeded {
+			return "Job " + source.Name + " succeeded."
+		}
+		return withDetail("Job "+source.Name+" failed", cmp.Or(source.Message, source.Reason))
+	case preStop:
+		return "The preStop hook of " + source.container + " paused before SIGTERM."
+	case remark:
+		return source.text
+	}
+	return ""
+}
+
+func withDetail(text string, details ...string) string {
+	for _, detail := range details {
+		if detail != "" {
+			text += ": " + strings.TrimSuffix(detail, ".")
+		}
+	}
+	return text + "."
+}
+
+func describeBackoff(b *timeline.Backoff, clock Clock) string {
+	text := "Backoff: the kubelet waited " + timeline.Duration(b.Length(clock.Now)) + " before the next start."
+	if b.Open {
+		text = "Backoff: the kubelet is waiting to start it again."
+	}
+	if !b.NextStart.IsZero() {
+		text += fmt.Sprintf(" The delay is %s, so the next start is due at %s.", timeline.Duration(time.Duration(b.DelaySeconds)*time.Second), clock.Time(b.NextStart))
+	}
+	return text
+}
+
+func describeEvent(e *timeline.Event) string {
+	switch {
+	case e.New > 1:
+		return fmt.Sprintf("%s (%s in one report, %s in all): %s", e.Reason, timeline.Times(e.New), timeline.Number(e.Count), e.Message)
+	case e.Count > 1:
+		return fmt.Sprintf("%s (%s so far): %s", e.Reason, timeline.Number(e.Count), e.Message)
+	}
+	return e.Reason + ": " + e.Message
+}
+
+func describeListing(row *timeline.Listing) string {
+	text := fmt.Sprintf("Listed as %d/%d %s", row.ReadyContainers, row.Containers, row.Status)
+	if row.Restarts != nil {
+		text += ", with " + timeline.Plural(int(*row.Restarts), "restart")
+	}
+	return text + "."
+}
+
+func describeDeparture(d *timeline.Departure) string {
+	text := withDetail("The pod "+d.Reason.Phrase(), d.Detail)
+	if d.Replacement != nil {
+		text += " Pod " + d.Replacement.Name + " replaced it."
+	}
+	return text
+}
+
+// DescribeProbe tells a probe's settings in a sentence, with the time that they allow.
+func DescribeProbe(kind observation.ProbeKind, p *observation.Probe) string {
+	text := fmt.Sprintf("%s every %s, with %s to answer", timeline.ProbeTarget(p), timeline.Duration(p.Period()), timeline.Duration(p.Timeout()))
+	if p.InitialDelaySeconds > 0 {
+		text += ", from " + timeline.Duration(p.InitialDelay()) + " after the start"
+	}
+	// The trouble may begin just before a probe or just after one.
+	most := time.Duration(p.FailureThreshold) * p.Period()
+	window := fmt.Sprintf("after %s to %s of failures", strings.TrimSuffix(timeline.Duration(most-p.Period()), sharedUnit(most)), timeline.Duration(most))
+	if p.FailureThreshold == 1 {
+		window = "at the first failure"
+	}
+	switch kind {
+	case observation.Startup:
+		return text + "; killed if it has not passed within about " + timeline.Duration(p.InitialDelay()+most) + "."
+	case observation.Liveness:
+		return text + "; killed " + window + "."
+	}
+	return text + "; unready " + window + "."
+}
+
+// sharedUnit returns the unit that a range of seconds need say only once.
+func sharedUnit(d time.Duration) string {
+	if d < 2*time.Minute {
+		return " s"
+	}
+	return ""
+}

@@ -1,0 +1,127 @@
+package document
+
+import (
+	"slices"
+	"time"
+
+	"podline/internal/diagnose"
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+// A Story is one finding told once for all the replicas that share it.
+type Story struct {
+	*diagnose.Finding
+
+	// Alike are the same findings about the other replicas.
+	Alike []*diagnose.Finding
+}
+
+// Stories returns the findings with those of replicas told as one, and the one that explains the most first.
+func (d *Document) Stories() []Story {
+	type kind struct {
+		cluster, code, container string
+		owner                    observation.Ref
+	}
+	owners := make(map[string]observation.Ref, len(d.Pods))
+	for _, p := range d.Pods {
+		if p.Workload != nil {
+			owners[p.UID] = *p.Workload
+		}
+	}
+	var stories []Story
+	told := map[kind]int{}
+	for i := range d.Findings {
+		f := &d.Findings[i]
+		owner, replica := owners[f.Subject.UID]
+		k := kind{f.Subject.Cluster, f.Code, f.Subject.Container, owner}
+		if f.Code == diagnose.NodeLostCode {
+			k.owner, replica = observation.Ref{Name: f.Headline()}, true
+		}
+		if first, ok := told[k]; ok && replica {
+			stories[first].Alike = append(stories[first].Alike, f)
+			continue
+		}
+		told[k], stories = len(stories), append(stories, Story{Finding: f})
+	}
+	return stories
+}
+
+// Pod returns the pod with the UID, or nil.
+func (d *Document) Pod(uid string) *timeline.Pod {
+	if i := slices.IndexFunc(d.Pods, func(p *timeline.Pod) bool { return p.UID == uid }); i >= 0 {
+		return d.Pods[i]
+	}
+	return nil
+}
+
+// Extent returns the time in which the document has something to show.
+func (d *Document) Extent() timeline.Span {
+	var spans []timeline.Span
+	for _, p := range d.Pods {
+		spans = append(spans, p.Life)
+	}
+	for _, f := range d.Findings {
+		if len(d.Pods) == 0 {
+			spans = append(spans, f.Extent())
+		}
+	}
+	all := timeline.Unite(spans, 0)
+	if len(all) == 0 {
+		return timeline.Between(d.Now.Add(-time.Hour), d.Now)
+	}
+	return timeline.Between(all[0].From, all[len(all)-1].End(d.Now))
+}
+
+// Window returns the range to draw: the one asked for, and where that is not
+// bounded, the time of the trouble or else of the subjects' lives.
+func (d *Document) Window() timeline.Span {
+	window := d.Extent()
+	if d.From.IsZero() && d.To.IsZero() {
+		window = d.focus(window)
+	}
+	// Room at the ends keeps the first and last marks whole.
+	margin := max(window.Length(d.Now)/60, time.Second)
+	if window.Length(d.Now) == 0 {
+		margin = 30 * time.Second
+	}
+	window = window.Widened(margin, margin)
+	if !d.From.IsZero() {
+		window.From = d.From
+	}
+	if !d.To.IsZero() {
+		window.To = d.To
+	}
+	if !window.To.After(window.From) {
+		if d.To.IsZero() {
+			return timeline.Between(window.From, window.From.Add(time.Hour))
+		}
+		window.From = window.To.Add(-time.Hour)
+	}
+	return window
+}
+
+// focus narrows a long life to the leading finding's last episode, or to its last day.
+func (d *Document) focus(life timeline.Span) timeline.Span {
+	const longest = 24 * time.Hour
+	focus := life
+	if len(d.Findings) > 0 && d.Findings[0].Severity != diagnose.Info && !d.Snapshot {
+		episodes := d.Findings[0].Episodes
+		episode := episodes[len(episodes)-1]
+		length := episode.Length(d.Now)
+		// An instant, such as one restart, means little without the minutes around it.
+		margin := max(length/2, 20*time.Second)
+		if length == 0 {
+			margin = 10 * time.Minute
+		}
+		around := timeline.Between(episode.From, episode.End(d.Now)).Widened(margin, margin)
+		if within := (timeline.Spans{around}).Within(timeline.Spans{life}); len(within) == 1 && within[0].Length(d.Now) < life.Length(d.Now)/3 {
+			return within[0]
+		}
+		return life
+	}
+	if focus.Length(d.Now) > longest && !d.Snapshot {
+		focus.From = focus.To.Add(-longest)
+	}
+	return focus
+}

@@ -1,0 +1,164 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/timeline"
+)
+
+// TextOptions says what a terminal can show.
+type TextOptions struct {
+	Colour bool
+	Width  int // in columns; zero for a default
+}
+
+// The terminal's styles, as SGR parameters.
+const (
+	bold   = "1"
+	faint  = "2"
+	red    = "31"
+	yellow = "33"
+	blue   = "34"
+)
+
+var severityStyles = map[diagnose.Severity]string{diagnose.Critical: bold + ";" + red, diagnose.Warning: bold + ";" + yellow, diagnose.Info: faint}
+
+// terminal builds a terminal's text. Everything that it is given passes through printable.
+type terminal struct {
+	strings.Builder
+	TextOptions
+	doc *document.Document
+}
+
+// Text writes the findings, then a compact chart, then the runs.
+func Text(w io.Writer, d *document.Document, options TextOptions) error {
+	options.Width = min(max(cmp.Or(options.Width, 100), 60), 160)
+	t := &terminal{TextOptions: options, doc: d}
+	t.findings()
+	t.chart()
+	t.runs()
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+// printable keeps a cluster's text from moving the cursor or changing the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case !unicode.IsGraphic(r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+func (t *terminal) styled(style, text string) string {
+	if text = printable(text); !t.Colour || style == "" {
+		return text
+	}
+	return "\x1b[" + style + "m" + text + "\x1b[0m"
+}
+
+// paragraph writes text wrapped to the width, each line indented.
+func (t *terminal) paragraph(indent, style, text string) {
+	line := ""
+	for _, word := range strings.Fields(text) {
+		if line != "" && len([]rune(indent+line+" "+word)) > t.Width {
+			fmt.Fprintln(t, indent+t.styled(style, line))
+			line = ""
+		}
+		line = strings.TrimPrefix(line+" "+word, " ")
+	}
+	fmt.Fprintln(t, indent+t.styled(style, line))
+}
+
+func (t *terminal) findings() {
+	stories := t.doc.Stories()
+	if len(stories) == 0 {
+		t.paragraph("", bold, "Nothing is wrong in what was read.")
+	}
+	// Only the first finding about each subject is told in full, unless there is just one subject.
+	told := map[diagnose.Subject]bool{}
+	for i, story := range stories {
+		subject := story.Subject
+		subject.Container = ""
+		heading := t.styled(severityStyles[story.Severity], fmt.Sprintf("%-8s", story.Severity)) + " " + t.styled(bold, story.Code) +
+			"  " + printable(about(story)) + t.styled(faint, "  ("+string(story.Basis)+")")
+		if story.IsNote() && len(t.doc.Pods) > fewPods {
+			continue
+		}
+		if i > 0 {
+			fmt.Fprintln(t)
+		}
+		fmt.Fprintln(t, heading)
+		if told[subject] && len(t.doc.Pods) > fewPods {
+			t.paragraph("  ", "", story.Headline())
+			continue
+		}
+		t.paragraph("  ", "", story.Summary)
+		if !story.IsNote() {
+			t.paragraph("  ", "", "Fix: "+story.Fix)
+		}
+		if story.Patch != nil && !told[subject] {
+			t.patch(story.Patch)
+		}
+		told[subject] = true
+	}
+}
+
+// fewPods is how many pods are told in every detail.
+const fewPods = 3
+
+func (t *terminal) patch(patch *diagnose.Patch) {
+	if patch.Command != "" {
+		fmt.Fprintln(t, "    "+t.styled(faint, "# "+patch.Command))
+	}
+	for line := range strings.Lines(patch.YAML) {
+		fmt.Fprintln(t, "    "+t.styled(blue, strings.TrimSuffix(line, "\n")))
+	}
+}
+
+// about names a story's subject, with how many replicas share it.
+func about(story document.Story) string {
+	subject := story.Subject
+	name := strings.TrimPrefix(subject.Namespace+"/"+cmp.Or(subject.Name, "(unnamed)"), "/")
+	if len(story.Alike) > 0 {
+		name += " and " + timeline.Number(len(story.Alike)) + " more"
+	}
+	return subject.Kind + " " + name
+}
+
+func (t *terminal) runs() {
+	const latest = 12
+	if len(t.doc.Pods) > fewPods {
+		return
+	}
+	clock := t.frame(0).Clock
+	for _, p := range t.doc.Pods {
+		for _, c := range p.Containers {
+			if len(c.Runs) == 0 {
+				continue
+			}
+			fmt.Fprintln(t, "\n"+t.styled(bold, "Runs of "+strings.Trim(p.Name+"/"+cmp.Or(c.Name, "its container"), "/")))
+			shown := c.Runs[max(0, len(c.Runs)-latest):]
+			if earlier := len(c.Runs) - len(shown); earlier > 0 {
+				t.paragraph("  ", faint, fmt.Sprintf("%s earlier; -o json has them all", timeline.Number(earlier)))
+			}
+			for _, run := range shown {
+				start := "undated"
+				if !run.StartedAt.IsZero() {
+					start = clock.Time(run.StartedAt)
+				}
+				fmt.Fprintf(t, "  %-9s %s %s\n", start, printable(run.Describe()), t.styled(faint, "("+string(run.Basis)+")"))
+			}
+		}
+	}
+}
