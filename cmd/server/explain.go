@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -38,7 +39,7 @@ func newExplainCommand() *cobra.Command {
 	return cmd
 }
 
-var explainWriters = map[string]func(io.Writer, *document.Document) error{"json": export.JSON}
+var explainWriters = map[string]func(io.Writer, *document.Document) error{"text": writeText, "json": export.JSON}
 
 func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 	write := explainWriters[f.output]
@@ -69,4 +70,10 @@ func (f *explainFlags) explainFiles(cmd *cobra.Command, paths []string) (*docume
 	}
 	f.input.tell(cmd, report)
 	return report.Request.Derive(observations, report.Now), nil
+}
+
+func writeText(w io.Writer, explained *document.Document) error {
+	width, isTerminal := terminalWidth(w)
+	colour := isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return export.Text(w, explained, export.TextOptions{Colour: colour, Width: width})
 }

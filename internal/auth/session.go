@@ -1,0 +1,78 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"html"
+	"net/http"
+	"time"
+)
+
+// A session's cookie holds only a random key, and the rest stays in memory. So
+// signing out really ends it, no secret needs keeping, and any number of groups
+// fits. A restart sends people through the provider again.
+const (
+	sessionCookie = "podline_session"
+	sessionsKept  = 10_000
+)
+
+func (f *oidcFlow) startSession(w http.ResponseWriter, who user) {
+	key := rand.Text()
+	v := f.gate.viewer(who)
+	v.hasSession = true
+	v.lasts = func(context.Context) bool {
+		_, ok := f.sessions.Get(key)
+		return ok
+	}
+	f.sessions.Add(key, v, f.SessionLifetime)
+	f.setCookie(w, sessionCookie, key, "/", f.SessionLifetime)
+}
+
+// viewerOf returns nil for a request without a session.
+func (f *oidcFlow) viewerOf(r *http.Request) *viewer {
+	for _, cookie := range r.CookiesNamed(sessionCookie) {
+		if session, ok := f.sessions.Get(cookie.Value); ok {
+			return session.(*viewer)
+		}
+	}
+	return nil
+}
+
+func (f *oidcFlow) signOut(w http.ResponseWriter, r *http.Request) {
+	for _, cookie := range r.CookiesNamed(sessionCookie) {
+		f.sessions.Remove(cookie.Value)
+	}
+	f.setCookie(w, sessionCookie, "", "/", 0)
+	http.Redirect(w, r, f.base+signedOutPath, http.StatusSeeOther)
+}
+
+// setCookie deletes the cookie if its lifetime is zero. The path is below the base URL's.
+func (f *oidcFlow) setCookie(w http.ResponseWriter, name, value, path string, lifetime time.Duration) {
+	cookie := &http.Cookie{
+		Name: name, Value: value, Path: f.gate.prefix + path, MaxAge: int(lifetime.Seconds()),
+		HttpOnly: true, Secure: f.gate.config.BaseURL.Scheme == "https", SameSite: http.SameSiteLaxMode,
+	}
+	if lifetime == 0 {
+		cookie.MaxAge = -1
+	}
+	http.SetCookie(w, cookie)
+}
+
+const noticePage = `<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width">
+<meta name="color-scheme" content="light dark">
+<title>Podline</title>
+<main><h1>Podline</h1><p>%s</p><p><a href="%s/">Sign in again</a></p></main>
+</html>
+`
+
+// notice answers with a page that needs no sign-in, and so none of the dashboard's.
+func (f *oidcFlow) notice(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	fmt.Fprintf(w, noticePage, html.EscapeString(message), html.EscapeString(f.base))
+}
