@@ -146,6 +146,7 @@ CREATE TABLE episodes (
     first    INTEGER NOT NULL,
     began    INTEGER NOT NULL, -- the start of the finding's first episode
     code     TEXT    NOT NULL,
+    of_pod   INTEGER NOT NULL,
     scope    INTEGER NOT NULL,
     workload INTEGER NOT NULL,
     node     INTEGER NOT NULL,

@@ -46,24 +46,25 @@ type Held struct {
 	Workload ID
 	Code     string
 	Severity int
+	OfPod    bool
 }
 
 func heldFields(h *Held) []any {
-	return []any{(*int64)(&h.Subject), &h.Number, timeColumn{&h.From}, timeColumn{&h.To}, (*int64)(&h.Workload), &h.Code, &h.Severity}
+	return []any{(*int64)(&h.Subject), &h.Number, timeColumn{&h.From}, timeColumn{&h.To}, (*int64)(&h.Workload), &h.Code, &h.Severity, &h.OfPod}
 }
 
 // Episodes returns the episodes that the filter selects, of the given workloads.
 func (s *Store) Episodes(ctx context.Context, f Filter, workloads []ID) ([]Held, error) {
 	where := episodesOf(f)
 	where.add(`workload`+inList, jsonList(workloads))
-	return all(ctx, s.readers, heldFields, `SELECT subject, number, first, last, workload, code, severity FROM episodes`+where.String(), where.args...)
+	return all(ctx, s.readers, heldFields, `SELECT subject, number, first, last, workload, code, severity, of_pod FROM episodes`+where.String(), where.args...)
 }
 
 // Findings returns a page of the findings that the filter selects, the worst
 // and then the latest first, and how many there are.
 func (s *Store) Findings(ctx context.Context, f Filter, offset, limit int) ([]Held, int, error) {
 	where := episodesOf(f)
-	selected := `SELECT subject, number, min(began), max(last), workload, code, severity FROM episodes` + where.String() + ` GROUP BY +subject, number`
+	selected := `SELECT subject, number, min(began), max(last), workload, code, severity, of_pod FROM episodes` + where.String() + ` GROUP BY +subject, number`
 	total, err := one(ctx, s.readers, scalar[int], `SELECT count(*) FROM (`+selected+`)`, where.args...)
 	if err != nil {
 		return nil, 0, err
@@ -76,7 +77,7 @@ func (s *Store) Findings(ctx context.Context, f Filter, offset, limit int) ([]He
 func (s *Store) FindingsOf(ctx context.Context, f Filter, subjects []ID) ([]Held, error) {
 	where := episodesOf(f)
 	where.add(`subject`+inList, jsonList(subjects))
-	return all(ctx, s.readers, heldFields, `SELECT subject, number, min(began), max(last), workload, code, severity
+	return all(ctx, s.readers, heldFields, `SELECT subject, number, min(began), max(last), workload, code, severity, of_pod
 		FROM episodes INDEXED BY episodes_by_subject`+where.String()+` GROUP BY subject, number`, where.args...)
 }
 
@@ -88,7 +89,9 @@ type Wording struct {
 
 // Wordings returns what the subjects' findings say.
 func (s *Store) Wordings(ctx context.Context, subjects []ID) ([]Wording, error) {
-	return all(ctx, s.readers, func(w *Wording) []any { return []any{(*int64)(&w.Subject), &w.Number, &w.Container, &w.Basis, &w.Summary} },
+	return all(ctx, s.readers, func(w *Wording) []any {
+		return []any{(*int64)(&w.Subject), &w.Number, &w.Container, &w.Basis, &w.Summary}
+	},
 		`SELECT subject, number, container, basis, summary FROM findings WHERE subject`+inList, jsonList(subjects))
 }
 
@@ -100,14 +103,15 @@ func (s *Store) WholeFindings(ctx context.Context, subjects []ID) ([][]byte, err
 // An OnsetTime is when one of a workload's pods had an onset.
 type OnsetTime struct {
 	At       time.Time
+	Cluster  string
 	Workload ID
 }
 
 // OnsetTimes returns the times of the onsets in the scopes and range, in order.
 func (s *Store) OnsetTimes(ctx context.Context, scopes []ID, from, to time.Time) ([]OnsetTime, error) {
 	where := onsetsIn(scopes, from, to)
-	return all(ctx, s.readers, func(o *OnsetTime) []any { return []any{timeColumn{&o.At}, (*int64)(&o.Workload)} },
-		`SELECT at, workload FROM onsets`+where.String()+` ORDER BY at`, where.args...)
+	return all(ctx, s.readers, func(o *OnsetTime) []any { return []any{timeColumn{&o.At}, &o.Cluster, (*int64)(&o.Workload)} },
+		`SELECT at, cluster, workload FROM onsets CROSS JOIN scopes ON scopes.id = scope`+where.String()+` ORDER BY at`, where.args...)
 }
 
 // A StoredOnset is an Onset with its pod and workload.

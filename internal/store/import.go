@@ -11,6 +11,18 @@ import (
 // stand: that of an export, say. Zero means that of the last observation.
 type Source func(add func(observation.Observation) error) (now time.Time, err error)
 
+// From returns the Source of observations that are already in memory.
+func From(observations []observation.Observation, now time.Time) Source {
+	return func(add func(observation.Observation) error) (time.Time, error) {
+		for _, o := range observations {
+			if err := add(o); err != nil {
+				return now, err
+			}
+		}
+		return now, nil
+	}
+}
+
 // Import stores all of a source or, if anything fails, none of it. It streams,
 // so its memory does not grow with the input. What is imported ages from now,
 // however long ago it happened. Recording waits while it runs.

@@ -51,7 +51,8 @@ type candidate struct {
 // cutoff and a limit, and reports whether there were any.
 func (s *Store) pruneStep(ctx context.Context, cutoff int64, selection string) (pruned bool, err error) {
 	query := `SELECT ` + subjectColumns + `, s.imported, EXISTS (SELECT 1 FROM cursors WHERE cluster = scopes.cluster AND contact >= ?1),
-			EXISTS (SELECT 1 FROM subjects WHERE owner = s.id) OR EXISTS (SELECT 1 FROM subjects WHERE node = s.id) OR EXISTS (SELECT 1 FROM members WHERE service = s.id)
+			EXISTS (SELECT 1 FROM subjects WHERE owner = s.id) OR EXISTS (SELECT 1 FROM subjects WHERE node = s.id)
+			OR EXISTS (SELECT 1 FROM members WHERE service = s.id) OR EXISTS (SELECT 1 FROM pods WHERE workload = s.id AND subject != s.id)
 		FROM subjects s` + withScope + selection
 	err = s.write(ctx, func(w *writer) error {
 		candidates, err := all(w.ctx, w.tx, func(c *candidate) []any {
@@ -133,11 +134,11 @@ func (s *Store) Tidy(ctx context.Context) error {
 	cutoff := s.Now().Add(-s.options.Retention).UnixMilli()
 	return s.write(ctx, func(w *writer) error {
 		outdated, err := all(w.ctx, w.tx, scalar[ID], `SELECT subject FROM episodes CROSS JOIN subjects s ON s.id = subject
-			WHERE severity IN (1, 2, 3) AND last < ?1 AND s.kind != 'Pod' AND s.imported < ?1`, cutoff)
+			WHERE severity IN (1, 2, 3) AND last < ?1 AND NOT of_pod AND s.imported < ?1`, cutoff)
 		return errors.Join(err, w.markDirty(outdated, w.now),
 			w.exec(`DELETE FROM dirty WHERE due = ? AND rest < ?`, forever, w.now),
 			w.exec(`DELETE FROM labels WHERE NOT EXISTS (SELECT 1 FROM pods WHERE labels = labels.labels)
-				AND labels NOT IN (SELECT labels FROM workloads UNION ALL SELECT labels FROM episodes WHERE node = 0)`),
+				AND labels NOT IN (SELECT labels FROM workloads UNION ALL SELECT labels FROM episodes WHERE NOT of_pod)`),
 			w.exec(`DELETE FROM scopes WHERE NOT EXISTS (SELECT 1 FROM subjects WHERE scope = scopes.id)`),
 			w.exec(`DELETE FROM cursors WHERE cluster NOT IN (SELECT cluster FROM scopes)`),
 			w.exec(`DELETE FROM imports WHERE cluster NOT IN (SELECT cluster FROM scopes)`))

@@ -31,7 +31,7 @@ func (w *writer) saveText(s *Summary, old former, _ facets) error {
 	if s.severity() >= info {
 		indexed = append(indexed, string(Noted))
 	}
-	if s.Workload == s.ID {
+	if s.Workload == s.Ref && len(indexed) > 0 {
 		indexed = append(indexed, string(Workload))
 	}
 	switch text := strings.Join(indexed, " "); text {

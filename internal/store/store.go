@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -86,6 +87,9 @@ func (s *Store) Close() error { return s.close() }
 
 // Now is the time by the store's clock.
 func (s *Store) Now() time.Time { return s.options.Now() }
+
+// Folder is where the database is.
+func (s *Store) Folder() string { return filepath.Dir(s.path) }
 
 // ID identifies a subject within one database. IDs are never reused, and zero is none.
 type ID int64

@@ -28,7 +28,7 @@ type Subject struct {
 	// name no UID.
 	observation.Ref
 
-	Owner, Node ID
+	Scope, Owner, Node ID
 
 	// Created is zero until the spec of a pod or workload is seen. Gone is set
 	// only for a pod.
@@ -39,16 +39,17 @@ type Subject struct {
 func (s *Subject) IsPod() bool { return s.Kind == observation.PodKind }
 
 const (
-	subjectColumns = `s.id, scopes.cluster, scopes.namespace, s.kind, s.name, s.uid, coalesce(s.owner, 0), coalesce(s.node, 0), s.created, s.gone`
+	subjectColumns = `s.id, scopes.cluster, scopes.namespace, s.kind, s.name, s.uid, coalesce(s.owner, 0), coalesce(s.node, 0), s.created, s.gone, s.scope`
 	withScope      = ` CROSS JOIN scopes ON scopes.id = s.scope `
 	selectSubjects = `SELECT ` + subjectColumns + ` FROM subjects s` + withScope
+	selectByScope  = `SELECT ` + subjectColumns + ` FROM scopes CROSS JOIN subjects s ON s.scope = scopes.id `
 	inList         = ` IN (SELECT value FROM json_each(?))`
 )
 
 func subjectFields(s *Subject) []any {
 	return []any{
 		(*int64)(&s.ID), &s.Cluster, &s.Namespace, &s.Kind, &s.Name, &s.UID,
-		(*int64)(&s.Owner), (*int64)(&s.Node), timeColumn{&s.Created}, timeColumn{&s.Gone},
+		(*int64)(&s.Owner), (*int64)(&s.Node), timeColumn{&s.Created}, timeColumn{&s.Gone}, (*int64)(&s.Scope),
 	}
 }
 
@@ -77,9 +78,36 @@ func (s *Store) Subject(ctx context.Context, cluster string, ref observation.Ref
 // Named returns the subjects of ref's kind, namespace and name, newest first.
 // An empty cluster matches any.
 func (s *Store) Named(ctx context.Context, cluster string, ref observation.Ref) ([]Subject, error) {
-	return all(ctx, s.readers, subjectFields, `SELECT `+subjectColumns+` FROM scopes CROSS JOIN subjects s ON s.scope = scopes.id
-		WHERE scopes.namespace = ?1 AND ?2 IN ('', scopes.cluster) AND s.kind = ?3 AND s.name = ?4
+	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.namespace = ?1 AND ?2 IN ('', scopes.cluster) AND s.kind = ?3 AND s.name = ?4
 		ORDER BY s.created DESC, s.gone = 0 DESC, s.gone DESC, s.uid`, ref.Namespace, cluster, ref.Kind, ref.Name)
+}
+
+// Strays returns the subjects without a spec that share a name with one of the pods.
+func (s *Store) Strays(ctx context.Context, pods []ID) ([]Subject, error) {
+	return all(ctx, s.readers, subjectFields, `SELECT DISTINCT `+subjectColumns+` FROM subjects pod CROSS JOIN subjects s`+withScope+`
+		WHERE pod.id`+inList+` AND (s.scope, s.kind, s.name) = (pod.scope, pod.kind, pod.name) AND s.id != pod.id AND s.created = 0`, jsonList(pods))
+}
+
+// Watches returns the subjects that hold the coverage of a namespace: its own
+// and the whole cluster's.
+func (s *Store) Watches(ctx context.Context, cluster, namespace string) ([]Subject, error) {
+	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.namespace IN ('', ?) AND scopes.cluster = ? AND s.kind = 'Cluster'`, namespace, cluster)
+}
+
+// Makers returns the workloads of Kubernetes' own kinds that have one of the names.
+func (s *Store) Makers(ctx context.Context, cluster string, namespaces, names []string) ([]Subject, error) {
+	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.namespace`+inList+` AND scopes.cluster = ? AND s.name`+inList+`
+			AND s.kind IN ('Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job', 'CronJob')`, jsonList(namespaces), cluster, jsonList(names))
+}
+
+// AllWatches returns the subjects that hold a cluster's coverage, of whichever namespace.
+func (s *Store) AllWatches(ctx context.Context, cluster string) ([]Subject, error) {
+	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.cluster = ? AND s.kind = 'Cluster'`, cluster)
+}
+
+// Nodes returns up to limit of a cluster's nodes, by name. A negative limit is none.
+func (s *Store) Nodes(ctx context.Context, cluster string, limit int) ([]Subject, error) {
+	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.namespace = '' AND scopes.cluster = ? AND s.kind = 'Node' ORDER BY s.name LIMIT ?`, cluster, limit)
 }
 
 // Objects returns what the scopes hold other than pods and coverage, by name.
@@ -114,6 +142,11 @@ func (s *Store) Memberships(ctx context.Context, pods []ID) ([]Membership, error
 		`SELECT service, pod FROM members WHERE pod`+inList, jsonList(pods))
 }
 
+// HasMembers reports whether a Service has listed a pod that has not gone.
+func (s *Store) HasMembers(ctx context.Context, service ID) (bool, error) {
+	return one(ctx, s.readers, scalar[bool], `SELECT EXISTS (SELECT 1 FROM members CROSS JOIN subjects s ON s.id = pod WHERE service = ? AND s.gone = 0)`, service)
+}
+
 // A Group selects pods: those of any of its workloads, Services, nodes or scopes.
 type Group struct {
 	Workloads, Services, Nodes, Scopes []ID
@@ -144,6 +177,7 @@ func (s *Store) Members(ctx context.Context, group Group) ([]Member, error) {
 		FROM subjects s LEFT JOIN pods p ON p.subject = s.id
 		WHERE (s.created > 0 OR p.subject IS NOT NULL) AND s.id IN (
 			SELECT id FROM subjects WHERE owner IN owners AND kind = 'Pod'
+			UNION ALL SELECT subject FROM pods WHERE workload IN (SELECT value FROM json_each(?1))
 			UNION ALL SELECT pod FROM members WHERE service IN (SELECT value FROM json_each(?2))
 			UNION ALL SELECT id FROM subjects WHERE node IN (SELECT value FROM json_each(?3))
 			UNION ALL SELECT id FROM subjects WHERE scope IN (SELECT value FROM json_each(?4)) AND kind = 'Pod'

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"podline/internal/observation"
 )
 
 // The severities, as diagnose ranks them.
@@ -19,8 +21,8 @@ const (
 type Summary struct {
 	Work
 
-	// Workload is what its findings are listed under.
-	Workload ID
+	// Workload is what it is listed under: its topmost owner, or itself.
+	Workload observation.Ref
 	Labels   map[string]string
 
 	// Text is what a search finds it by.
@@ -31,8 +33,12 @@ type Summary struct {
 	Onsets   []Onset
 	Counts   []MinuteCount // in order
 
-	// Affects lists the subjects whose summaries depend on this one's observations.
+	// Affects lists the subjects whose summaries depend on this one's observations,
+	// other than a pod's workload.
 	Affects []ID
+
+	// Failed leaves the last summary standing, and applies only Again and Rest.
+	Failed bool
 
 	// Again is when the passing of time alone may change the summary, and Rest a
 	// time before which writes should not have it made again. Either may be zero.
@@ -81,10 +87,14 @@ func (s *Store) SaveSummaries(ctx context.Context, summaries []Summary) error {
 	return s.write(ctx, func(w *writer) error {
 		var affected []ID
 		for i := range summaries {
-			if err := w.saveSummary(&summaries[i]); err != nil {
+			s := &summaries[i]
+			workload, err := w.saveSummary(s)
+			if err != nil {
 				return err
 			}
-			affected = append(affected, summaries[i].Affects...)
+			if affected = append(affected, s.Affects...); s.Pod != nil && workload != s.ID {
+				affected = append(affected, workload)
+			}
 		}
 		return w.markDirty(affected, w.now+groupSettle.Milliseconds())
 	})
@@ -100,26 +110,39 @@ type former struct {
 	findings, onsets, counted bool
 }
 
-func (w *writer) saveSummary(s *Summary) error {
+// saveSummary returns the ID of the summary's workload.
+func (w *writer) saveSummary(s *Summary) (ID, error) {
+	if s.Failed {
+		return 0, w.markClean(s)
+	}
 	old, err := one(w.ctx, w.tx, func(f *former) []any {
 		return []any{&f.scope, &f.workload, &f.node, &f.labels, &f.text, &f.findings, &f.onsets, &f.counted}
 	}, `SELECT s.scope, coalesce(p.workload, 0), coalesce(p.node, 0), coalesce(p.labels, 0), coalesce((SELECT text FROM search WHERE docid = ?1), ''),
 			EXISTS (SELECT 1 FROM findings WHERE subject = ?1), EXISTS (SELECT 1 FROM onsets WHERE subject = ?1), EXISTS (SELECT 1 FROM counts WHERE subject = ?1)
 		FROM subjects s LEFT JOIN pods p ON p.subject = s.id WHERE s.id = ?1`, int64(s.ID))
 	if errors.Is(err, ErrNotFound) {
-		return nil // pruned meanwhile
+		return 0, nil // pruned meanwhile
 	}
 	if err != nil {
-		return err
+		return 0, err
 	}
-	now := facets{old.scope, int64(s.Workload), int64(s.Node), labelsKey(s.Labels)}
+	workload := s.ID
+	if s.Workload != s.Ref {
+		// This adds a Deployment that is known only from its pods' names.
+		found, err := w.subject(s.Cluster, s.Workload)
+		if err != nil {
+			return 0, err
+		}
+		workload = found.ID
+	}
+	now := facets{old.scope, int64(workload), int64(s.Node), labelsKey(s.Labels)}
 	for _, save := range []func(*Summary, former, facets) error{w.saveLabels, w.savePod, w.saveFindings, w.saveOnsets, w.saveCounts, w.saveText} {
 		if err := save(s, old, now); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	w.changes = append(w.changes, Change{ID: s.ID, Cluster: s.Cluster, Namespace: s.Namespace, Owner: s.Workload, Node: s.Node, Summary: true})
-	return w.markClean(s)
+	w.changes = append(w.changes, Change{ID: s.ID, Cluster: s.Cluster, Namespace: s.Namespace, Owner: workload, Node: s.Node, Summary: true})
+	return workload, w.markClean(s)
 }
 
 func (s *Summary) severity() int {
@@ -193,9 +216,9 @@ func (w *writer) saveFindings(s *Summary, old former, now facets) error {
 			return err
 		}
 		for _, e := range f.Episodes {
-			err := w.exec(`INSERT OR IGNORE INTO episodes (severity, last, subject, number, first, began, code, scope, workload, node, labels)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, f.Severity, end(e.To), id, number, millis(e.From), millis(f.Episodes[0].From),
-				f.Code, now.scope, now.workload, now.node, now.labels)
+			err := w.exec(`INSERT OR IGNORE INTO episodes (severity, last, subject, number, first, began, code, of_pod, scope, workload, node, labels)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, f.Severity, end(e.To), id, number, millis(e.From), millis(f.Episodes[0].From),
+				f.Code, s.Pod != nil, now.scope, now.workload, now.node, now.labels)
 			if err != nil {
 				return err
 			}
@@ -230,4 +253,9 @@ type Summarised struct {
 func (s *Store) LastSummaries(ctx context.Context, pods []ID) ([]Summarised, error) {
 	return all(ctx, s.readers, func(p *Summarised) []any { return []any{(*int64)(&p.ID), timeColumn{&p.Counted}} },
 		`SELECT subject, counted FROM pods WHERE subject`+inList, jsonList(pods))
+}
+
+// ListedUnder returns the pods whose summaries name a subject as their workload.
+func (s *Store) ListedUnder(ctx context.Context, workload ID) ([]ID, error) {
+	return all(ctx, s.readers, scalar[ID], `SELECT subject FROM pods WHERE workload = ?`, workload)
 }

@@ -1,0 +1,259 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/observation"
+	"podline/internal/store"
+	"podline/internal/timeline"
+)
+
+// An Entry is one row of the overview.
+type Entry struct {
+	Workload
+
+	// Lead is the finding that explains the most. Its Subject is the pod, workload or Service to link to.
+	Lead Finding
+
+	// Severity is the worst of all its findings. Codes lists them, the Lead's first.
+	Severity diagnose.Severity
+	Codes    []string
+
+	// New is set if its trouble began within the range, and Ongoing if it has not ended.
+	New, Ongoing bool
+
+	// Troubled counts the pods that have findings. WorstPod is the one with the
+	// leading one; it has no Name if no pod has any.
+	Troubled int
+	WorstPod document.Subject
+
+	// Marks and Histogram are for a small timeline. Later marks are worse, to be drawn on top.
+	Marks     []Mark
+	Histogram Histogram
+
+	// Shared lists the workloads of a shared onset. The entry's own Subject is then the finding's.
+	Shared []diagnose.Subject
+}
+
+// A Workload is a workload with the pods that it had in a range. A pod without
+// an owner is its own workload, and so is a Service that has none or several.
+type Workload struct {
+	Subject document.Subject `json:"subject"`
+
+	Pods  int `json:"pods"`
+	Ready int `json:"ready"` // when last seen
+
+	// Deleted is set if it had pods, and all have been deleted.
+	Deleted bool `json:"deleted,omitempty"`
+
+	// Succeeded and Failed count a CronJob's Jobs.
+	Succeeded int `json:"succeeded,omitempty"`
+	Failed    int `json:"failed,omitempty"`
+}
+
+// A Mark is a time at which findings of a severity held.
+type Mark struct {
+	timeline.Span
+	Severity diagnose.Severity
+}
+
+// mostMarks bounds an entry's marks of each severity.
+const mostMarks = 40
+
+// A row is an entry with what the summaries hold of it.
+type row struct {
+	story
+	workloads []store.ID
+	held      []store.Held // the one that explains the most first
+}
+
+func (v *View) entries(ctx context.Context, f store.Filter, stories []story) ([]Entry, error) {
+	if len(stories) == 0 {
+		return nil, nil
+	}
+	rows, workloads, err := v.rows(ctx, f, stories)
+	if err != nil {
+		return nil, err
+	}
+	var leads []store.Held
+	for _, r := range rows {
+		leads = append(leads, r.held[:min(len(r.held), 1)]...)
+	}
+	d := &details{}
+	if d.findings, err = v.findings(ctx, leads); err != nil {
+		return nil, err
+	}
+	if d.workloads, err = v.workloads(ctx, f, workloads); err != nil {
+		return nil, err
+	}
+	if d.histograms, err = v.histograms(ctx, f, workloads); err != nil {
+		return nil, err
+	}
+	var worst []store.ID
+	for _, r := range rows {
+		if pod, ok := r.worstPod(); ok {
+			worst = append(worst, pod)
+		}
+	}
+	if d.pods, err = v.subjects(ctx, worst); err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, 0, len(rows))
+	for _, r := range rows {
+		// A summary may have changed between the queries.
+		if entry := d.entry(r, f); entry.Lead.Code != "" {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
+}
+
+func (v *View) rows(ctx context.Context, f store.Filter, stories []story) ([]row, []store.ID, error) {
+	rows := make([]row, len(stories))
+	var workloads []store.ID
+	for i, s := range stories {
+		if rows[i] = (row{story: s, workloads: []store.ID{s.Workload}}); s.shared != nil {
+			rows[i].workloads = slices.Compact(slices.Sorted(slices.Values(s.shared.workloads)))
+		}
+		workloads = append(workloads, rows[i].workloads...)
+	}
+	episodes, err := v.store.Episodes(ctx, f, workloads)
+	byWorkload := map[store.ID][]store.Held{}
+	for _, held := range episodes {
+		byWorkload[held.Workload] = append(byWorkload[held.Workload], held)
+	}
+	for i := range rows {
+		r := &rows[i]
+		for _, workload := range r.workloads {
+			r.held = append(r.held, byWorkload[workload]...)
+		}
+		if r.shared != nil {
+			r.held = slices.DeleteFunc(r.held, func(h store.Held) bool { return !r.shared.Episodes.Overlaps(spanOf(h.Episode)) })
+		}
+		slices.SortFunc(r.held, compareHeld)
+	}
+	return rows, workloads, err
+}
+
+// compareHeld orders as diagnose.Compare does, and among equals puts first what is still going on.
+func compareHeld(a, b store.Held) int {
+	if a.Severity != b.Severity {
+		return cmp.Compare(b.Severity, a.Severity)
+	}
+	if a.Code != b.Code {
+		return cmp.Compare(diagnose.Precedence(a.Code), diagnose.Precedence(b.Code))
+	}
+	return cmp.Or(trueFirst(a.To.IsZero(), b.To.IsZero()), b.To.Compare(a.To), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Number, b.Number))
+}
+
+func (r *row) worstPod() (store.ID, bool) {
+	if i := slices.IndexFunc(r.held, func(h store.Held) bool { return h.OfPod }); i >= 0 {
+		return r.held[i].Subject, true
+	}
+	if r.shared != nil && len(r.shared.pods) > 0 {
+		return r.shared.pods[0], true
+	}
+	return 0, false
+}
+
+// details is what a page of entries has read.
+type details struct {
+	findings   map[store.FindingKey]Finding
+	workloads  map[store.ID]Workload
+	histograms map[store.ID]Histogram
+	pods       map[store.ID]store.Subject
+}
+
+func (d *details) entry(r row, f store.Filter) Entry {
+	e := Entry{Severity: severityOf(r.Severity), New: r.isNew, Ongoing: r.To.IsZero(), Marks: marksOf(r), Histogram: newHistogram(f, entryBuckets)}
+	pods := map[store.ID]bool{}
+	if r.shared != nil {
+		lead := r.shared
+		e.Lead = lead.brief()
+		e.Subject = document.Subject{Cluster: lead.Subject.Cluster, Kind: lead.Subject.Kind, Namespace: lead.Subject.Namespace, Name: lead.Subject.Name}
+		e.Codes, e.Shared, pods = []string{lead.Code}, lead.Related, setOf(lead.pods)
+		for _, workload := range r.workloads {
+			e.Pods, e.Ready = e.Pods+d.workloads[workload].Pods, e.Ready+d.workloads[workload].Ready
+		}
+	} else if len(r.held) > 0 {
+		e.Lead, e.Workload = d.findings[r.held[0].FindingKey], d.workloads[r.Workload]
+	}
+	for _, held := range r.held {
+		if !slices.Contains(e.Codes, held.Code) {
+			e.Codes = append(e.Codes, held.Code)
+		}
+		if held.OfPod {
+			pods[held.Subject] = true
+		}
+	}
+	e.Troubled = len(pods)
+	if id, ok := r.worstPod(); ok {
+		e.WorstPod = subjectOf(new(d.pods[id]))
+	}
+	for _, workload := range r.workloads {
+		e.Histogram.merge(d.histograms[workload])
+	}
+	return e
+}
+
+func marksOf(r row) []Mark {
+	var marks []Mark
+	for _, severity := range severities {
+		var spans []timeline.Span
+		for _, held := range r.held {
+			if held.Severity == severity.Rank() {
+				spans = append(spans, spanOf(held.Episode))
+			}
+		}
+		if r.shared != nil && r.shared.Severity == severity {
+			spans = append(spans, r.shared.Episodes...)
+		}
+		for _, span := range coarsen(spans, mostMarks) {
+			marks = append(marks, Mark{span, severity})
+		}
+	}
+	return marks
+}
+
+var severities = []diagnose.Severity{diagnose.Info, diagnose.Warning, diagnose.Critical}
+
+func severityOf(rank int) diagnose.Severity { return severities[min(max(rank, 1), len(severities))-1] }
+
+func spanOf(e store.Episode) timeline.Span {
+	return timeline.Span{From: e.From, To: e.To, Open: e.To.IsZero()}
+}
+
+// workloads returns the workloads with their pods in the filter's range.
+func (v *View) workloads(ctx context.Context, f store.Filter, ids []store.ID) (map[store.ID]Workload, error) {
+	subjects, err := v.subjects(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	workloads := make(map[store.ID]Workload, len(subjects))
+	for id, s := range subjects {
+		workloads[id] = Workload{Subject: subjectOf(&s)}
+	}
+	tallies, err := v.store.Tallies(ctx, f, ids)
+	for _, tally := range tallies {
+		w := workloads[tally.Workload]
+		w.Pods, w.Ready, w.Deleted = tally.Pods, tally.Ready, tally.Present == 0
+		if w.Subject.Kind == observation.CronJobKind {
+			w.Succeeded, w.Failed, w.Deleted = tally.Succeeded, tally.Failed, false
+		}
+		workloads[tally.Workload] = w
+	}
+	return workloads, err
+}
+
+func (v *View) subjects(ctx context.Context, ids []store.ID) (map[store.ID]store.Subject, error) {
+	subjects, err := v.store.Subjects(ctx, ids)
+	byID := make(map[store.ID]store.Subject, len(subjects))
+	for _, s := range subjects {
+		byID[s.ID] = s
+	}
+	return byID, err
+}

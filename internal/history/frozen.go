@@ -1,0 +1,124 @@
+package history
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/observation"
+	"podline/internal/store"
+	"podline/internal/timeline"
+)
+
+// Frozen is an incident with its contents.
+type Frozen struct {
+	*Incident
+
+	// JSON is the document, byte for byte as it was saved. It has no observations.
+	JSON []byte
+
+	observations []byte // in gzip
+}
+
+// OpenIncident returns an incident's contents, on the terms of Incident.
+func (v *View) OpenIncident(ctx context.Context, id string) (*Frozen, error) {
+	incident, err := v.Incident(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	contents, err := v.store.IncidentContents(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, errDeleted
+	} else if err != nil {
+		return nil, err
+	}
+	frozen := &Frozen{Incident: incident, observations: contents.Observations}
+	frozen.JSON, err = unzip(contents.Document)
+	return frozen, err
+}
+
+// Document returns the document as it stood, to draw from.
+func (f *Frozen) Document() (*document.Document, error) {
+	doc := &document.Document{}
+	if err := json.Unmarshal(f.JSON, doc); err != nil {
+		return nil, fmt.Errorf("incident %s: %w", f.ID, err)
+	}
+	return doc, nil
+}
+
+// Observations returns those behind the document.
+func (f *Frozen) Observations() ([]observation.Observation, error) {
+	var observations []observation.Observation
+	encoded, err := unzip(f.observations)
+	if err == nil {
+		err = json.Unmarshal(encoded, &observations)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("incident %s: %w", f.ID, err)
+	}
+	return observations, nil
+}
+
+// AnalyseAgain applies today's rules to the incident's observations. It changes nothing.
+func (f *Frozen) AnalyseAgain() (*document.Document, error) {
+	saved, err := f.Document()
+	if err != nil {
+		return nil, err
+	}
+	observations, err := f.Observations()
+	if err != nil {
+		return nil, err
+	}
+	doc := saved.Derive(observations, saved.Now)
+
+	// What Load takes from the summaries has to come from the observations here.
+	everything := document.Derive(observations, saved.Now).Findings
+	for _, finding := range everything {
+		if finding.Code == sharedOnsetCode && tookPart(doc.Pods, finding) {
+			doc.Add(finding)
+		}
+	}
+	doc.Add(involving(slices.DeleteFunc(everything, func(f diagnose.Finding) bool {
+		return f.Subject.Kind == observation.PodKind || f.Code == sharedOnsetCode
+	}), doc.Pods)...)
+	return doc, nil
+}
+
+func tookPart(pods []*timeline.Pod, shared diagnose.Finding) bool {
+	return slices.ContainsFunc(pods, func(p *timeline.Pod) bool {
+		return shared.Episodes.Overlaps(p.Life) && slices.ContainsFunc(shared.Related, func(s diagnose.Subject) bool { return belongsTo(p, s) })
+	})
+}
+
+func pack(doc *document.Document) (store.Contents, error) {
+	bare := *doc
+	bare.Observations = nil
+	packed, err := zipJSON(&bare)
+	if err != nil {
+		return store.Contents{}, err
+	}
+	observations, err := zipJSON(doc.Observations)
+	return store.Contents{Document: packed, Observations: observations}, err
+}
+
+func zipJSON(value any) ([]byte, error) {
+	var packed bytes.Buffer
+	zip := gzip.NewWriter(&packed)
+	err := errors.Join(json.NewEncoder(zip).Encode(value), zip.Close())
+	return packed.Bytes(), err
+}
+
+func unzip(packed []byte) ([]byte, error) {
+	zip, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(zip)
+}

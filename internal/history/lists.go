@@ -1,0 +1,217 @@
+package history
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/store"
+	"podline/internal/timeline"
+)
+
+// A List is one page of a list.
+type List[T any] struct {
+	Items []T `json:"items"`
+
+	// Total counts the items of all pages. If AtLeast is set, counting stopped there.
+	Total   int  `json:"total"`
+	AtLeast bool `json:"atLeast,omitempty"`
+}
+
+// A Finding is what lists show of one. Its subject's document has the rest.
+type Finding struct {
+	Code     string            `json:"code"`
+	Severity diagnose.Severity `json:"severity"`
+	Subject  diagnose.Subject  `json:"subject"`
+	Summary  string            `json:"summary"`
+	Basis    timeline.Basis    `json:"basis"`
+	timeline.Span
+}
+
+// Headline returns the first sentence of the summary.
+func (f Finding) Headline() string { return (&diagnose.Finding{Summary: f.Summary}).Headline() }
+
+// A Pod is a row of the pod list.
+type Pod struct {
+	document.Subject
+	Workload *document.Subject `json:"workload,omitempty"`
+	Node     string            `json:"node,omitempty"`
+
+	// From is when it was made. To is when it finished or left, or when an import ends.
+	From    time.Time `json:"from,omitzero"`
+	To      time.Time `json:"to,omitzero"`
+	Deleted bool      `json:"deleted,omitempty"`
+
+	Status   string `json:"status,omitempty"`
+	Ready    bool   `json:"ready"`
+	Restarts int    `json:"restarts"`
+
+	// Lead is its finding in the range that explains the most.
+	Lead *Finding `json:"finding,omitempty"`
+}
+
+const usualPage = 50
+
+// Pods returns a page of the pods that a filter selects: those that have had the
+// worst trouble first, and then the latest.
+func (v *View) Pods(ctx context.Context, f Filter, paging Paging) (*List[Pod], error) {
+	s, paging, err := v.listing(ctx, f, paging)
+	if err != nil {
+		return nil, err
+	}
+	if s.search != "" {
+		if s.Subjects, err = v.store.Search(ctx, s.search, store.Anything, s.Scopes, mostFound); err != nil {
+			return nil, err
+		}
+	}
+	rows, total, err := v.store.Pods(ctx, s.Filter, paging.Offset, paging.Limit)
+	if err != nil {
+		return nil, err
+	}
+	var pods, named []store.ID
+	for _, row := range rows {
+		pods, named = append(pods, row.ID), append(named, row.ID, row.Workload, row.Node)
+	}
+	subjects, err := v.subjects(ctx, named)
+	if err != nil {
+		return nil, err
+	}
+	leads, err := v.leads(ctx, s.Filter, pods)
+	list := &List[Pod]{Items: []Pod{}, Total: total, AtLeast: total == store.MostCounted || len(s.Subjects) == mostFound}
+	for _, row := range rows {
+		pod := Pod{
+			Subject: subjectOf(new(subjects[row.ID])), Node: subjects[row.Node].Name, From: row.From, To: row.To, Deleted: row.Deleted,
+			Status: row.Status, Ready: row.Ready, Restarts: row.Restarts, Lead: leads[row.ID],
+		}
+		if row.Workload != row.ID {
+			pod.Workload = new(subjectOf(new(subjects[row.Workload])))
+		}
+		list.Items = append(list.Items, pod)
+	}
+	return list, err
+}
+
+func (v *View) listing(ctx context.Context, f Filter, paging Paging) (*sieve, Paging, error) {
+	paging, err := paging.check(usualPage)
+	if err != nil {
+		return nil, paging, err
+	}
+	s, err := v.sieve(ctx, f)
+	return s, paging, err
+}
+
+// leads returns the leading finding of each of the pods that has one.
+func (v *View) leads(ctx context.Context, f store.Filter, pods []store.ID) (map[store.ID]*Finding, error) {
+	f.Subjects = nil
+	held, err := v.store.FindingsOf(ctx, f, pods)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(held, compareHeld)
+	findings, err := v.findings(ctx, held)
+	leads := map[store.ID]*Finding{}
+	for _, h := range held {
+		if finding, ok := findings[h.FindingKey]; ok && leads[h.Subject] == nil {
+			leads[h.Subject] = &finding
+		}
+	}
+	return leads, err
+}
+
+// Findings returns a page of the findings of pods, workloads and Services that a
+// filter selects: the worst first, and then the latest.
+func (v *View) Findings(ctx context.Context, f Filter, paging Paging) (*List[Finding], error) {
+	s, paging, err := v.listing(ctx, f, paging)
+	if err != nil {
+		return nil, err
+	}
+	if s.Code == sharedOnsetCode {
+		return v.sharedFindings(ctx, s, paging)
+	}
+	selected, err := v.withFindings(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	held, total, err := v.store.Findings(ctx, selected, paging.Offset, paging.Limit)
+	if err != nil {
+		return nil, err
+	}
+	findings, err := v.findings(ctx, held)
+	list := &List[Finding]{Items: []Finding{}, Total: total}
+	for _, h := range held {
+		if finding, ok := findings[h.FindingKey]; ok {
+			list.Items = append(list.Items, finding)
+		}
+	}
+	return list, err
+}
+
+func (v *View) sharedFindings(ctx context.Context, s *sieve, paging Paging) (*List[Finding], error) {
+	shared, err := v.history.sharedOnsets(ctx, s.Scopes, spanOf(store.Episode{From: s.From, To: s.To}))
+	shared = slices.DeleteFunc(shared, func(o sharedOnset) bool { return o.Severity.Rank() < s.Severity })
+	slices.Reverse(shared)
+	list := &List[Finding]{Items: []Finding{}, Total: len(shared)}
+	for _, onset := range pageOf(shared, paging) {
+		list.Items = append(list.Items, onset.brief())
+	}
+	return list, err
+}
+
+func (s *sharedOnset) brief() Finding {
+	return Finding{Code: s.Code, Severity: s.Severity, Subject: s.Subject, Summary: s.Summary, Basis: s.Basis, Span: s.Extent()}
+}
+
+// findings reads what the held findings say.
+func (v *View) findings(ctx context.Context, held []store.Held) (map[store.FindingKey]Finding, error) {
+	ids, byKey := make([]store.ID, len(held)), make(map[store.FindingKey]store.Held, len(held))
+	for i, h := range held {
+		ids[i], byKey[h.FindingKey] = h.Subject, h
+	}
+	subjects, err := v.subjects(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	wordings, err := v.store.Wordings(ctx, ids)
+	findings := make(map[store.FindingKey]Finding, len(held))
+	for _, w := range wordings {
+		if h, ok := byKey[w.FindingKey]; ok {
+			subject := subjects[w.Subject]
+			findings[w.FindingKey] = Finding{
+				Code: h.Code, Severity: severityOf(h.Severity), Summary: w.Summary, Basis: timeline.Basis(w.Basis), Span: spanOf(h.Episode),
+				Subject: diagnose.Subject{Cluster: subject.Cluster, Ref: subject.Ref, Container: w.Container},
+			}
+		}
+	}
+	return findings, err
+}
+
+// Healthy returns a page of the workloads that Overview.Healthy counts, by name.
+func (v *View) Healthy(ctx context.Context, f Filter, paging Paging) (*List[Workload], error) {
+	paging, err := paging.check(usualPage)
+	if err != nil {
+		return nil, err
+	}
+	s, _, troubles, err := v.troubles(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	list := &List[Workload]{Items: []Workload{}}
+	healthy, ok, err := v.healthyFilter(ctx, s)
+	if err != nil || !ok {
+		return list, err
+	}
+	if list.Total, err = v.store.CountWorkloads(ctx, healthy, workloadsOf(troubles)); err != nil {
+		return nil, err
+	}
+	ids, err := v.store.Workloads(ctx, healthy, workloadsOf(troubles), paging.Offset, paging.Limit)
+	if err != nil {
+		return nil, err
+	}
+	workloads, err := v.workloads(ctx, healthy, ids)
+	for _, id := range ids {
+		list.Items = append(list.Items, workloads[id])
+	}
+	return list, err
+}

@@ -1,0 +1,281 @@
+package history
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/observation"
+	"podline/internal/store"
+	"podline/internal/timeline"
+)
+
+// A Query asks for a timeline document.
+type Query struct {
+	document.Request
+
+	// Newest settles what a subject leaves open, as a page does: the newest pod
+	// of a name, and one cluster. The document's Request says which.
+	Newest bool
+
+	// Observations adds those behind the document. Logs adds the captured logs
+	// that the viewer may read.
+	Observations, Logs bool
+
+	// Paging selects among the pods of workloads, Services, nodes and namespaces:
+	// the troubled first, then those still present, then the newest. With no
+	// Limit the document has them all, or is refused with ErrTooLarge.
+	Paging
+}
+
+// A Page is a document, and what its page says besides.
+type Page struct {
+	*document.Document
+
+	// Total is how many pods the range has, on all pages. Troubled is how many of
+	// them have ever had a finding above info.
+	Total, Troubled int
+
+	// Namesakes lists the pods that have had the name of a pod that was asked
+	// for, itself included, newest first.
+	Namesakes []Namesake
+}
+
+// A Namesake is one of the pods that have had a name.
+type Namesake struct {
+	document.Subject
+	CreatedAt, GoneAt time.Time
+}
+
+var (
+	// judgingBudget is how much of a workload or Service is judged in full. Of a
+	// larger one, the pods that matter least are seen in outline only.
+	judgingBudget = budget{pods: 500, observations: 40_000}
+
+	// documentBudget is the largest document that is made in one piece.
+	documentBudget = budget{pods: 5000, observations: 150_000}
+)
+
+// Load returns the document that answers a query. A finding in it does not
+// depend on the range or on what else was asked for.
+func (v *View) Load(ctx context.Context, q Query) (*Page, error) {
+	l, err := v.plan(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	return l.load()
+}
+
+// A loading is one query on its way to a Page.
+type loading struct {
+	*gatherer
+	*selection
+	view  *View
+	query Query
+
+	members []store.Member // of the objects and namespaces
+	inRange []store.Member // of those
+	shown   []store.Member // of those
+
+	// now is when the document stands. It is zero until it is known.
+	now time.Time
+
+	// isPart is set for one part of a streamed document, which leaves shared
+	// onsets and observations to the whole.
+	isPart bool
+
+	// complete is set if every member is gathered whole, so that the objects can be judged here.
+	complete bool
+}
+
+func (v *View) plan(ctx context.Context, q Query) (*loading, error) {
+	if _, err := q.check(0); err != nil {
+		return nil, err
+	}
+	selected, err := v.selectSubjects(ctx, q.Request, q.Newest)
+	if err != nil {
+		return nil, err
+	}
+	members, err := v.members(ctx, selected)
+	return v.newLoading(ctx, q, selected, members), err
+}
+
+func (v *View) newLoading(ctx context.Context, q Query, selected *selection, members []store.Member) *loading {
+	l := &loading{gatherer: newGatherer(ctx, v.store), selection: selected, view: v, query: q, members: members}
+	if q.Logs {
+		l.keepsLogs = func(s *store.Subject) bool { return v.viewer.SeesLogs(ctx, s.Cluster, s.Namespace) }
+	}
+	span := l.request.Span()
+	for _, m := range members {
+		if lifeOf(m).Overlaps(span) {
+			l.inRange = append(l.inRange, m)
+		}
+	}
+	if l.shown = l.inRange; q.Limit > 0 {
+		l.shown = pageOf(l.inRange, q.Paging)
+	}
+	return l
+}
+
+func lifeOf(m store.Member) timeline.Span {
+	return timeline.Span{From: m.Created, To: m.Gone, Open: m.Gone.IsZero()}
+}
+
+func (l *loading) fits(b budget, pods []store.Member) bool {
+	return len(pods) <= b.pods && l.affords(b, pods) == len(pods)
+}
+
+func (l *loading) load() (*Page, error) {
+	if l.query.Limit == 0 && !l.fits(documentBudget, l.shown) && l.err == nil {
+		return nil, refuse(ErrTooLarge, "", "this would take %d pods, and the limit is %d pods or %d observations; narrow it to one workload or pod, or to a shorter range",
+			len(l.shown), documentBudget.pods, documentBudget.observations)
+	}
+	page, err := l.derive()
+	if err != nil {
+		return nil, err
+	}
+	page.Total = len(page.Pods)
+	if l.query.Limit > 0 && len(l.members) > 0 {
+		page.Total = len(l.inRange) + len(l.selection.pods)
+	}
+	for _, m := range l.inRange {
+		if m.Severity >= diagnose.Warning.Rank() {
+			page.Troubled++
+		}
+	}
+	for _, s := range l.namesakes {
+		if !s.Created.IsZero() {
+			page.Namesakes = append(page.Namesakes, Namesake{subjectOf(&s), knownTime(s.Created), s.Gone})
+		}
+	}
+	return page, nil
+}
+
+// knownTime clears the token time that the store gives a spec without one.
+func knownTime(t time.Time) time.Time {
+	if t.UnixMilli() == 1 {
+		return time.Time{}
+	}
+	return t
+}
+
+func (l *loading) derive() (*Page, error) {
+	judged, err := l.gather()
+	if err != nil {
+		return nil, err
+	}
+	if l.now.IsZero() {
+		clock, err := l.view.history.clock(l.ctx)
+		if err != nil {
+			return nil, err
+		}
+		l.now = clock.now(l.clusters()...)
+	}
+	doc := l.derivable().Derive(l.observations, l.now)
+	doc.Request = l.request
+	l.keepShown(doc)
+	if err := l.addRelated(doc, judged); err != nil {
+		return nil, err
+	}
+	return &Page{Document: doc}, l.err
+}
+
+// gather collects the observations, and returns the workloads and Services that were asked for.
+func (l *loading) gather() ([]store.Subject, error) {
+	inScopes, err := l.view.scopeObjects(l.ctx, l.selection)
+	if err != nil {
+		return nil, err
+	}
+	asked := slices.Concat(l.objects, inScopes)
+	limit := judgingBudget
+	if l.query.Limit == 0 && len(l.shown) > 0 {
+		limit = documentBudget
+	}
+	// A page of a namespace or node is not worth judging afresh: its summaries will do.
+	worthIt := len(l.shown) == len(l.inRange) || (len(l.scopes) == 0 && len(l.selection.group().Nodes) == 0)
+	l.complete = worthIt && len(inScopes) <= limit.pods*4 && l.fits(limit, l.members)
+
+	l.whole(l.selection.pods)
+	if l.complete {
+		l.gatherer.group(asked, l.members, nil)
+	} else {
+		l.gatherer.group(l.objects, l.shown, l.counted())
+	}
+	l.gatherer.pods(l.selection.pods)
+	for _, pod := range l.selection.pods[:min(len(l.selection.pods), mostNamesakes)] {
+		l.successors(pod)
+	}
+	return asked, l.err
+}
+
+// counted returns the pods that the lanes of the named workloads and Services count, shown or not.
+func (l *loading) counted() []store.Member {
+	group := groupOf(l.objects)
+	group.Nodes = nil
+	if len(group.Workloads)+len(group.Services) == 0 {
+		return nil
+	}
+	members := l.members
+	if len(l.scopes)+len(l.selection.group().Nodes) > 0 {
+		members = l.gatherer.members(group)
+	}
+	span := l.request.Span().Widened(time.Hour, time.Hour)
+	members = slices.DeleteFunc(slices.Clone(members), func(m store.Member) bool { return !lifeOf(m).Overlaps(span) })
+	if len(group.Services) == 0 {
+		return members[:min(len(members), judgingBudget.pods*2)]
+	}
+	return members
+}
+
+// derivable returns the request that the gathered observations can answer. A
+// namespace that is gathered in part is asked for by its pods.
+func (l *loading) derivable() document.Request {
+	request := l.request
+	if l.complete || len(l.scopes) == 0 {
+		return request
+	}
+	// The first keeps an empty list from meaning everything.
+	request.Subjects = []document.Subject{{Kind: observation.ClusterKind}}
+	for _, s := range l.request.Subjects {
+		if s.Kind != "" {
+			request.Subjects = append(request.Subjects, s)
+		}
+	}
+	for _, m := range l.shown {
+		if s := l.subjects[m.ID]; s != nil {
+			request.Subjects = append(request.Subjects, subjectOf(&s.Subject))
+		}
+	}
+	return request
+}
+
+type podKey struct{ cluster, namespace, name, uid string }
+
+func keyOf(cluster string, ref observation.Ref) podKey {
+	if ref.UID != "" {
+		ref.Name = ""
+	}
+	return podKey{cluster, ref.Namespace, ref.Name, ref.UID}
+}
+
+// keepShown removes the pods of other pages, and what was judged from outlines.
+func (l *loading) keepShown(doc *document.Document) {
+	if l.complete && len(l.shown) == len(l.inRange) {
+		return
+	}
+	shown := map[podKey]bool{}
+	for _, id := range append(memberIDs(l.shown), store.IDs(l.selection.pods)...) {
+		if s := l.subjects[id]; s != nil {
+			shown[keyOf(s.Cluster, s.Ref)] = true
+		}
+	}
+	doc.Pods = slices.DeleteFunc(doc.Pods, func(p *timeline.Pod) bool { return !shown[keyOf(p.Cluster, p.Ref)] })
+	doc.Findings = slices.DeleteFunc(doc.Findings, func(f diagnose.Finding) bool {
+		if f.Subject.Kind == observation.PodKind {
+			return !shown[keyOf(f.Subject.Cluster, f.Subject.Ref)]
+		}
+		return !l.complete
+	})
+}

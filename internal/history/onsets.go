@@ -1,0 +1,139 @@
+package history
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/store"
+	"podline/internal/timeline"
+)
+
+const (
+	// onsetWindow is how long after an onset its findings may begin, or before.
+	onsetWindow = 2 * time.Minute
+
+	// onsetReach is how far around a range the onsets are read. It is more than
+	// the time against whose background diagnose judges a burst.
+	onsetReach = time.Hour
+
+	mostOnsets = 5000 // that are read of one burst
+)
+
+// A sharedOnset is that finding, with what took part in it.
+type sharedOnset struct {
+	diagnose.Finding
+	pods, workloads []store.ID
+}
+
+// sharedOnsets returns the shared onsets that the summaries of some scopes show in
+// a span. They are derived as they are read, so that none tells of a namespace
+// that the viewer may not see.
+//
+// Whether onsets are shared depends only on their times and workloads, which are
+// quick to read. So the rule runs on those first, and again on the whole onsets
+// of each burst that it finds.
+func (h *History) sharedOnsets(ctx context.Context, scopes []store.ID, span timeline.Span) ([]sharedOnset, error) {
+	wide := span.Widened(onsetReach, onsetReach)
+	times, err := h.store.OnsetTimes(ctx, scopes, wide.From, wide.To)
+	if err != nil {
+		return nil, err
+	}
+	sketches := make([]diagnose.Onset, len(times))
+	for i, t := range times {
+		sketches[i].At, sketches[i].Pod.Cluster, sketches[i].Workload.Name = t.At, t.Cluster, strconv.FormatInt(int64(t.Workload), 10)
+	}
+	var shared []sharedOnset
+	for _, burst := range diagnose.SharedOnsets(sketches) {
+		if !burst.Episodes.Overlaps(span) {
+			continue
+		}
+		stored, err := h.store.Onsets(ctx, scopes, burst.Extent().From, burst.Extent().To, mostOnsets)
+		if err != nil {
+			return nil, err
+		}
+		found, err := tellBurst(burst.Subject.Cluster, stored)
+		if err != nil {
+			return nil, err
+		}
+		shared = append(shared, found...)
+	}
+	return shared, nil
+}
+
+func tellBurst(cluster string, stored []store.StoredOnset) ([]sharedOnset, error) {
+	var (
+		onsets []diagnose.Onset
+		burst  sharedOnset
+	)
+	for _, s := range stored {
+		var onset diagnose.Onset
+		if err := json.Unmarshal(s.Whole, &onset); err != nil {
+			return nil, fmt.Errorf("a stored onset: %w", err)
+		}
+		if onset.Pod.Cluster == cluster {
+			onsets, burst.pods, burst.workloads = append(onsets, onset), append(burst.pods, s.Pod), append(burst.workloads, s.Workload)
+		}
+	}
+	var shared []sharedOnset
+	for _, burst.Finding = range diagnose.SharedOnsets(onsets) {
+		shared = append(shared, burst)
+	}
+	return shared, nil
+}
+
+// addSharedOnsets adds those that the document's pods took part in, and returns
+// every pod that did.
+func (l *loading) addSharedOnsets(doc *document.Document) ([]store.ID, error) {
+	onlyNamespaces := len(l.objects)+len(l.selection.pods) == 0
+	if onlyNamespaces && l.complete {
+		return nil, nil // Derive has seen them all
+	}
+	pods := append(memberIDs(l.inRange), store.IDs(l.selection.pods)...)
+	times, err := l.store.OnsetTimesOf(l.ctx, pods)
+	if err != nil || len(times) == 0 {
+		return nil, err
+	}
+	scopes := scopeSet{list: l.scopes}
+	if !onlyNamespaces {
+		if scopes, err = l.view.scopes(l.ctx, "", ""); err != nil {
+			return nil, err
+		}
+	}
+	var spans []timeline.Span
+	for _, at := range times {
+		spans = append(spans, timeline.Between(at, at))
+	}
+	var witnesses []store.ID
+	ours := setOf(pods)
+	for _, span := range timeline.Unite(spans, onsetReach) {
+		shared, err := l.view.history.sharedOnsets(l.ctx, scopes.filter(), span.Widened(onsetWindow, onsetWindow))
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range shared {
+			if s.Episodes.Overlaps(doc.Span()) && slices.ContainsFunc(s.pods, func(id store.ID) bool { return ours[id] }) {
+				doc.Add(s.Finding)
+				witnesses = append(witnesses, s.pods...)
+			}
+		}
+	}
+	return witnesses, nil
+}
+
+func storedOnsets(onsets []diagnose.Onset) ([]store.Onset, error) {
+	stored := make([]store.Onset, len(onsets))
+	for i, onset := range onsets {
+		encoded, err := json.Marshal(onset)
+		if err != nil {
+			return nil, err
+		}
+		stored[i] = store.Onset{At: onset.At, Whole: encoded}
+	}
+	return stored, nil
+}

@@ -1,0 +1,242 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"podline/internal/diagnose"
+	"podline/internal/store"
+	"podline/internal/timeline"
+)
+
+// An Overview is what is wrong in a range.
+type Overview struct {
+	// From and To are the range, which was chosen here if the filter left it open.
+	// Now is the time at which what is still open ends.
+	From, To, Now time.Time
+
+	// Histogram is of all the pods that the filter selects.
+	Histogram Histogram
+
+	// Entries is one page of Total, worst first and new above chronic.
+	Entries []Entry
+	Total   int
+
+	// Healthy counts the workloads that had pods in the range and nothing to show.
+	// It is zero when the filter asks for a code, or for critical findings only.
+	Healthy int
+}
+
+// Overview returns a page of the overview, 25 entries by default. It reads only summaries.
+func (v *View) Overview(ctx context.Context, f Filter, paging Paging) (*Overview, error) {
+	paging, err := paging.check(25)
+	if err != nil {
+		return nil, err
+	}
+	s, selected, troubles, err := v.troubles(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	o := &Overview{From: s.From, To: s.To, Now: s.clock.now(s.scopes.clusters()...)}
+	stories, err := v.stories(ctx, s, troubles)
+	if err != nil {
+		return nil, err
+	}
+	o.Total = len(stories)
+	if o.Entries, err = v.entries(ctx, selected, pageOf(stories, paging)); err != nil {
+		return nil, err
+	}
+	if o.Histogram, err = v.histogram(ctx, selected, troubles); err != nil {
+		return nil, err
+	}
+	if healthy, ok, err := v.healthyFilter(ctx, s); err != nil || !ok {
+		return o, err
+	} else if o.Healthy, err = v.store.CountWorkloads(ctx, healthy, workloadsOf(troubles)); err != nil {
+		return nil, err
+	}
+	return o, nil
+}
+
+// troubles returns the filter with its defaults, its form for findings, and the
+// workloads that it finds something wrong with.
+func (v *View) troubles(ctx context.Context, f Filter) (*sieve, store.Filter, []store.Trouble, error) {
+	s, err := v.sieve(ctx, f)
+	if err != nil {
+		return nil, store.Filter{}, nil, err
+	}
+	if s.Severity == 0 && s.Code == "" {
+		s.Severity = diagnose.Warning.Rank()
+	}
+	if err := v.settleRange(ctx, s); err != nil {
+		return nil, store.Filter{}, nil, err
+	}
+	selected, err := v.withFindings(ctx, s)
+	if err != nil {
+		return nil, selected, nil, err
+	}
+	if selected.Code == sharedOnsetCode {
+		selected.Code = ""
+	}
+	troubles, err := v.store.Troubles(ctx, selected)
+	return s, selected, troubles, err
+}
+
+const (
+	usualRange = time.Hour
+
+	// A cluster that has been silent this long is shown as it last was.
+	longSilence = usualRange / 2
+)
+
+// settleRange fills in the bounds that a filter leaves open: the last hour that
+// was recorded, or all the trouble in an import.
+func (v *View) settleRange(ctx context.Context, s *sieve) error {
+	var first, last time.Time
+	recorded := false
+	for _, name := range s.scopes.clusters() {
+		cluster := s.clock.clusters[name]
+		end := s.clock.now(name)
+		if !cluster.Contact.IsZero() && end.Sub(cluster.Contact) > longSilence {
+			end = cluster.Contact
+		}
+		if end.After(last) {
+			first, last, recorded = cluster.ImportedFrom, end, !s.clock.stopped(name)
+		}
+	}
+	if last.IsZero() {
+		last, recorded = s.clock.wall, true
+	}
+	switch {
+	case !s.To.IsZero():
+		s.From = cmp.Or(s.From, s.To.Add(-usualRange))
+	case !s.From.IsZero():
+		s.To = later(last, s.From.Add(time.Minute))
+	case recorded:
+		s.From, s.To = last.Add(-usualRange), last
+	default:
+		all := s.Filter
+		all.From = last.Add(-longestSpread)
+		troubles, err := v.store.Troubles(ctx, all)
+		for _, trouble := range troubles {
+			if trouble.Began.Before(first) {
+				first = later(trouble.Began, all.From)
+			}
+		}
+		if s.From, s.To = first, last; last.Sub(first) < time.Minute {
+			s.From = last.Add(-usualRange)
+		}
+		return err
+	}
+	return nil
+}
+
+func workloadsOf(troubles []store.Trouble) []store.ID {
+	ids := make([]store.ID, len(troubles))
+	for i, trouble := range troubles {
+		ids[i] = trouble.Workload
+	}
+	return ids
+}
+
+// A story is an entry before its details are read: one workload's trouble, or a
+// shared onset with the workloads that it explains.
+type story struct {
+	store.Trouble
+	isNew  bool
+	shared *sharedOnset
+}
+
+const sharedOnsetCode = "shared-onset"
+
+func (v *View) stories(ctx context.Context, s *sieve, troubles []store.Trouble) ([]story, error) {
+	var shared []sharedOnset
+	muted := slices.ContainsFunc(s.Mutes, func(m store.Mute) bool { return m.Code == sharedOnsetCode && (m.Selector == nil || m.Selector.Empty()) })
+	if !muted && (s.Code == "" || s.Code == sharedOnsetCode) {
+		var err error
+		if shared, err = v.history.sharedOnsets(ctx, s.Scopes, timeline.Between(s.From, s.To)); err != nil {
+			return nil, err
+		}
+	}
+	stories, told := sharedStories(s, shared, troubles)
+	for _, trouble := range troubles {
+		if !told[trouble.Workload] && s.Code != sharedOnsetCode {
+			stories = append(stories, story{Trouble: trouble})
+		}
+	}
+	for i := range stories {
+		stories[i].isNew = !stories[i].Began.Before(s.From)
+	}
+	// Nothing here changes while trouble goes on, so rows stay put on a live page.
+	slices.SortFunc(stories, func(a, b story) int {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), trueFirst(a.isNew, b.isNew), trueFirst(a.shared != nil, b.shared != nil),
+			b.Began.Compare(a.Began), cmp.Compare(a.Workload, b.Workload))
+	})
+	return stories, nil
+}
+
+// sharedStories returns the shared onsets that the filter selects, and the
+// workloads that had no other trouble.
+func sharedStories(s *sieve, shared []sharedOnset, troubles []store.Trouble) ([]story, map[store.ID]bool) {
+	byWorkload := make(map[store.ID]*store.Trouble, len(troubles))
+	for i := range troubles {
+		byWorkload[troubles[i].Workload] = &troubles[i]
+	}
+	narrowed := s.search != "" || s.Nodes != nil || !s.Selector.Empty()
+	var stories []story
+	told := map[store.ID]bool{}
+	for i := range shared {
+		onset := &shared[i]
+		extent := onset.Extent()
+		st := story{Trouble: store.Trouble{Severity: onset.Severity.Rank(), Began: extent.From, To: extent.To}, shared: onset}
+		during, selected := extent.Widened(onsetWindow, onsetWindow), !narrowed
+		var explained []store.ID
+		for _, workload := range onset.workloads {
+			trouble := byWorkload[workload]
+			if selected = selected || trouble != nil; trouble != nil && during.Contains(trouble.Began) && during.Contains(trouble.Latest) {
+				explained, st.Severity = append(explained, workload), max(st.Severity, trouble.Severity)
+			}
+		}
+		if selected && st.Severity >= s.Severity {
+			stories = append(stories, st)
+			for _, workload := range explained {
+				told[workload] = true
+			}
+		}
+	}
+	return stories, told
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// healthyFilter returns the filter for workloads with nothing to show, and false
+// if the findings that it leaves out might be anything.
+func (v *View) healthyFilter(ctx context.Context, s *sieve) (store.Filter, bool, error) {
+	f := s.Filter
+	if f.Code != "" || f.Severity > diagnose.Warning.Rank() {
+		return f, false, nil
+	}
+	if s.search == "" {
+		return f, true, nil
+	}
+	const mostPodsFound = 1000 // beyond which it is their workloads' names that match
+	var err error
+	if f.Subjects, err = v.store.Search(ctx, s.search, store.Anything, f.Scopes, mostPodsFound); err != nil {
+		return f, false, err
+	}
+	if len(f.Subjects) == mostPodsFound {
+		workloads, err := v.store.Search(ctx, s.search, store.Workload, f.Scopes, mostTroubledFound)
+		f.Subjects = append(f.Subjects, workloads...)
+		return f, true, err
+	}
+	return f, true, nil
+}

@@ -1,0 +1,117 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/observation"
+	"podline/internal/store"
+	"podline/internal/timeline"
+)
+
+// addRelated adds the findings that the gathered observations cannot give, from
+// the summaries, and then the observations if they were asked for.
+func (l *loading) addRelated(doc *document.Document, asked []store.Subject) error {
+	above := l.above(doc, setOf(store.IDs(asked)))
+	findings, err := l.view.history.storedFindings(l.ctx, store.IDs(above))
+	if err != nil {
+		return err
+	}
+	doc.Add(involving(findings, doc.Pods)...)
+	if !l.complete {
+		if findings, err = l.view.history.storedFindings(l.ctx, store.IDs(asked)); err != nil {
+			return err
+		}
+		doc.Add(findings...)
+	}
+	if l.isPart {
+		return nil
+	}
+	witnesses, err := l.addSharedOnsets(doc)
+	if err != nil || !l.query.Observations {
+		return err
+	}
+	if len(above)+len(witnesses) > 0 {
+		l.relatives(above, witnesses)
+	}
+	doc.Observations = l.sorted()
+	return nil
+}
+
+// above returns the workloads and Services of the document's pods, but for some.
+func (l *loading) above(doc *document.Document, except map[store.ID]bool) []store.Subject {
+	var found []store.Subject
+	for _, wanted := range groupsOf(doc.Pods) {
+		ref := observation.Ref{Kind: wanted.Kind, Namespace: wanted.Namespace, Name: wanted.Name}
+		if s, ok := l.named(wanted.Cluster, ref); ok && !except[s.ID] {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// groupsOf returns the pods' workloads and Services, each once.
+func groupsOf(pods []*timeline.Pod) []document.Subject {
+	var groups []document.Subject
+	seen := map[document.Subject]bool{}
+	add := func(p *timeline.Pod, kind, name string) {
+		if s := (document.Subject{Cluster: p.Cluster, Kind: kind, Namespace: p.Namespace, Name: name}); !seen[s] {
+			seen[s], groups = true, append(groups, s)
+		}
+	}
+	for _, p := range pods {
+		if p.Workload != nil {
+			add(p, p.Workload.Kind, p.Workload.Name)
+		}
+		for _, service := range p.Services() {
+			add(p, observation.ServiceKind, service)
+		}
+	}
+	return groups
+}
+
+func (h *History) storedFindings(ctx context.Context, subjects []store.ID) ([]diagnose.Finding, error) {
+	if len(subjects) == 0 {
+		return nil, nil
+	}
+	stored, err := h.store.WholeFindings(ctx, subjects)
+	findings := make([]diagnose.Finding, len(stored))
+	for i := range stored {
+		if err := json.Unmarshal(stored[i], &findings[i]); err != nil {
+			return nil, fmt.Errorf("a stored finding: %w", err)
+		}
+	}
+	return findings, err
+}
+
+// involving returns those findings of workloads and Services that one of the
+// pods had a part in: it is named, or none is and it lived at the time.
+func involving(findings []diagnose.Finding, pods []*timeline.Pod) []diagnose.Finding {
+	return slices.DeleteFunc(findings, func(f diagnose.Finding) bool {
+		return !slices.ContainsFunc(pods, func(p *timeline.Pod) bool {
+			if !belongsTo(p, f.Subject) {
+				return false
+			}
+			if len(f.Related) == 0 {
+				return f.Episodes.Overlaps(p.Life)
+			}
+			return slices.ContainsFunc(f.Related, func(s diagnose.Subject) bool { return keyOf(s.Cluster, s.Ref) == keyOf(p.Cluster, p.Ref) })
+		})
+	})
+}
+
+func belongsTo(p *timeline.Pod, s diagnose.Subject) bool {
+	if p.Cluster != s.Cluster || p.Namespace != s.Namespace {
+		return false
+	}
+	if s.Kind == observation.ServiceKind {
+		return slices.Contains(p.Services(), s.Name)
+	}
+	own := cmp.Or(p.Workload, &p.Ref)
+	return own.Kind == s.Kind && own.Name == s.Name
+}
