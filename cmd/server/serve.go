@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"podline/internal/history"
 	"podline/internal/store"
 )
 
@@ -64,7 +65,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.maxSize, "max-size", "2GiB", "largest `size` of the database, WAL included")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "`address` to serve on")
 	flags.BoolVar(&f.noSignIn, "insecure-no-sign-in", false, "listen beyond loopback without sign-in: whoever can connect sees everything")
-	flags.StringArrayVar(&f.muted, "mute", nil, "hide a finding, everywhere or for a label selector: `CODE[:SELECTOR]`; may be repeated")
+	flags.StringArrayVar(&f.muted, "mute", nil, "keep a finding off the overview, for all pods or a label selector: `CODE[:SELECTOR]`; may be repeated")
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
 	cmd.MarkFlagsMutuallyExclusive("demo", "no-cluster")
 	return cmd
@@ -72,7 +73,7 @@ func newServeCommand() *cobra.Command {
 
 func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	startLogging(cmd, f.logLevel)
-	options, err := f.storeOptions()
+	options, err := f.databaseOptions()
 	if err != nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	defer func() { err = errors.Join(err, source.close()) }()
 
 	metrics := prometheus.NewRegistry()
-	metrics.MustRegister(source.collectors, source.store.Metrics(),
+	metrics.MustRegister(source.collectors, source.history.Metrics(),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	handler := f.handler(source, metrics)
 
@@ -99,10 +100,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 
 	group, ctx := errgroup.WithContext(cmd.Context())
 	group.Go(func() error { return source.collectors.Run(ctx, source.store) })
-	group.Go(func() error {
-		source.store.Maintain(ctx)
-		return nil
-	})
+	group.Go(func() error { return source.history.Run(ctx) })
 	group.Go(func() error { return serveHTTP(ctx, listener, handler) })
 	return group.Wait()
 }
@@ -119,16 +117,24 @@ func (f *serveFlags) handler(source *source, metrics *prometheus.Registry) http.
 	return mux
 }
 
-func (f *serveFlags) storeOptions() (store.Options, error) {
+func (f *serveFlags) databaseOptions() (databaseOptions, error) {
 	size, err := humanize.ParseBytes(f.maxSize)
+	options := databaseOptions{store: store.Options{Serve: true, Retention: time.Duration(f.retention), MaxSize: int64(size)}}
 	switch {
-	case err != nil || size < minMaxSize || size > 1<<50:
-		return store.Options{}, fmt.Errorf("--max-size is %q; it takes a size of at least %s, such as 500MiB or 2GiB",
+	case err != nil || options.store.MaxSize < minMaxSize:
+		return options, fmt.Errorf("--max-size is %q; it takes a size of at least %s, such as 500MiB or 2GiB",
 			f.maxSize, humanize.IBytes(minMaxSize))
 	case f.retention <= 0:
-		return store.Options{}, errors.New("--retention is zero, which would keep nothing; give a time such as 36h or 14d")
+		return options, errors.New("--retention is zero, which would keep nothing; give a time such as 36h or 14d")
 	}
-	return store.Options{Serve: true, Retention: time.Duration(f.retention), MaxSize: int64(size)}, nil
+	for _, text := range f.muted {
+		mute, err := history.ParseMute(text)
+		if err != nil {
+			return options, fmt.Errorf("--mute: %w", err)
+		}
+		options.history.Mutes = append(options.history.Mutes, mute)
+	}
+	return options, nil
 }
 
 // listenAddress refuses to show a cluster to the network by accident.

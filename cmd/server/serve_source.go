@@ -11,12 +11,14 @@ import (
 
 	"podline/internal/collector"
 	"podline/internal/demo"
+	"podline/internal/history"
 	"podline/internal/store"
 )
 
 // A source is what serve shows: a database, and whatever records into it.
 type source struct {
 	store      *store.Store
+	history    *history.History
 	path       string
 	clusters   []cluster
 	collectors collector.Group // empty with --no-cluster, and for the demo
@@ -26,7 +28,13 @@ type source struct {
 	close func() error
 }
 
-func (f *serveFlags) openSource(ctx context.Context, options store.Options) (*source, error) {
+// databaseOptions say how a source keeps and shows what it holds.
+type databaseOptions struct {
+	store   store.Options
+	history history.Options
+}
+
+func (f *serveFlags) openSource(ctx context.Context, options databaseOptions) (*source, error) {
 	config, err := f.collect.config()
 	switch {
 	case err != nil:
@@ -100,17 +108,17 @@ func reachAny(ctx context.Context, clusters []cluster, config collector.Config) 
 	return errors.Join(errs...)
 }
 
-func openDatabase(ctx context.Context, path string, options store.Options) (*source, error) {
-	opened, err := store.Open(ctx, path, options)
+func openDatabase(ctx context.Context, path string, options databaseOptions) (*source, error) {
+	opened, err := store.Open(ctx, path, options.store)
 	if err != nil {
 		return nil, err
 	}
-	return &source{store: opened, path: path, close: opened.Close}, nil
+	return &source{store: opened, history: history.New(opened, options.history), path: path, close: opened.Close}, nil
 }
 
 // openDemo imports the demo into a temporary database whose clock stands at the
 // recording's end.
-func openDemo(ctx context.Context, options store.Options) (*source, error) {
+func openDemo(ctx context.Context, options databaseOptions) (*source, error) {
 	observations, end, err := demo.Read(ctx)
 	if err != nil {
 		return nil, err
@@ -119,7 +127,7 @@ func openDemo(ctx context.Context, options store.Options) (*source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; the demo needs a folder to write in, which $TMPDIR can name", err)
 	}
-	options.Now = func() time.Time { return end }
+	options.store.Now = func() time.Time { return end }
 	opened, err := openDatabase(ctx, filepath.Join(folder, "demo.db"), options)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(folder))
@@ -127,7 +135,7 @@ func openDemo(ctx context.Context, options store.Options) (*source, error) {
 	opened.demo = true
 	opened.close = func() error { return errors.Join(opened.store.Close(), os.RemoveAll(folder)) }
 
-	if err := opened.store.Import(ctx, store.From(observations, end)); err != nil {
+	if err := opened.history.Import(ctx, store.From(observations, end)); err != nil {
 		return nil, errors.Join(err, opened.close())
 	}
 	return opened, nil

@@ -154,10 +154,10 @@ func (s *schedule) start(at time.Time, urgent time.Duration) []target {
 
 func (t *target) due(at time.Time, urgent, relaxed time.Duration) time.Time {
 	switch {
+	case t.urgentUntil.After(at):
+		return t.last.Add(urgent * time.Duration(min(max(t.failures, 1), 3)))
 	case t.failures > 0:
 		return t.last.Add(min(urgent<<min(t.failures-1, 10), relaxed))
-	case t.urgentUntil.After(at):
-		return t.last.Add(urgent)
 	}
 	return t.last.Add(relaxed)
 }

@@ -1,0 +1,154 @@
+// Package e2e tests the built binary as a user runs it. See test/harness for
+// how to give it a cluster.
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"podline/internal/observation"
+	"podline/test/harness"
+)
+
+// document is the promised part of the timeline document, as a script reads it.
+type document struct {
+	Gaps         []gap
+	Pods         []pod
+	Observations []observation.Observation
+}
+
+type span struct{ From, To time.Time }
+
+type gap struct {
+	span
+	Reason    string
+	Resources []string
+}
+
+type pod struct {
+	Name, Cluster             string
+	ProbeSource, ProbeProblem string
+	Containers                []container
+	Endpoints                 []struct {
+		span
+		Service, State string
+	}
+}
+
+type container struct {
+	Name     string
+	Runs     []run
+	Backoffs []span
+	Probes   []struct {
+		Kind, Result, Basis string
+		Count               int
+	}
+}
+
+type run struct {
+	StartedAt, EndedAt time.Time
+	Count              int // of runs that went unseen
+	Within             span
+	Cause, Log         string
+}
+
+func parse(t *testing.T, text []byte) *document {
+	t.Helper()
+	var d document
+	harness.Must(t, json.Unmarshal(text, &d))
+	return &d
+}
+
+func timelineOf(t *testing.T, podline *harness.Process, namespace string) *document {
+	t.Helper()
+	return parse(t, podline.Get("/api/v1/timeline?observations=true&namespace="+namespace))
+}
+
+// awaitTimeline waits until the namespace's timeline passes check, and returns it.
+func awaitTimeline(t *testing.T, podline *harness.Process, namespace string, check func(*document) error) (d *document) {
+	t.Helper()
+	harness.Eventually(t, 2*time.Minute, func() error {
+		text, err := podline.Fetch("/api/v1/timeline?observations=true&namespace=" + namespace)
+		if err == nil {
+			d = parse(t, text)
+			err = check(d)
+		}
+		if err != nil {
+			time.Sleep(time.Second)
+		}
+		return err
+	})
+	return d
+}
+
+func explain(t *testing.T, args ...string) *document {
+	t.Helper()
+	return parse(t, harness.Run(t, append([]string{"explain", "-o", "json"}, args...)...))
+}
+
+func (d *document) pod(name string) pod {
+	if i := slices.IndexFunc(d.Pods, func(p pod) bool { return p.Name == name }); i >= 0 {
+		return d.Pods[i]
+	}
+	return pod{}
+}
+
+func (p pod) container(name string) container {
+	if i := slices.IndexFunc(p.Containers, func(c container) bool { return c.Name == name }); i >= 0 {
+		return p.Containers[i]
+	}
+	return container{}
+}
+
+// slack is how far Kubernetes' times, cut to the second, may lie from a subject's own.
+const slack = 2 * time.Second
+
+func near(a, b time.Time) bool { return a.Sub(b).Abs() <= slack }
+
+func (s span) holds(at time.Time, margin time.Duration) bool {
+	return !at.Before(s.From.Add(-margin)) && (s.To.IsZero() || !at.After(s.To.Add(margin)))
+}
+
+// hatched reports whether a gap in a resource is drawn at that time.
+func (d *document) hatched(resource string, at time.Time, margin time.Duration) bool {
+	return slices.ContainsFunc(d.Gaps, func(g gap) bool { return slices.Contains(g.Resources, resource) && g.holds(at, margin) })
+}
+
+func (c container) started(at time.Time) bool {
+	return slices.ContainsFunc(c.Runs, func(r run) bool {
+		return near(r.StartedAt, at) || r.StartedAt.IsZero() && r.Within != span{} && r.Within.holds(at, slack)
+	})
+}
+
+// checkStarts compares runs with the truth: none is invented or doubled, and
+// every start that is not excused is a run.
+func (d *document) checkStarts(truth []harness.Fact, excused func(harness.Fact) bool) error {
+	var errs []error
+	starts := map[[2]string]int{}
+	for _, fact := range truth {
+		if fact.Event != "start" {
+			continue
+		}
+		starts[[2]string{fact.Pod, fact.Container}]++
+		if !excused(fact) && !d.pod(fact.Pod).container(fact.Container).started(fact.Time) {
+			errs = append(errs, fmt.Errorf("%s/%s has no run at %s", fact.Pod, fact.Container, fact.Time.Format(time.TimeOnly)))
+		}
+	}
+	for name, want := range starts {
+		runs := 0
+		for _, r := range d.pod(name[0]).container(name[1]).Runs {
+			runs += max(1, r.Count)
+		}
+		if runs > want {
+			errs = append(errs, fmt.Errorf("%s has %d runs for %d starts", name, runs, want))
+		}
+	}
+	if len(starts) == 0 {
+		return errors.New("nothing has started")
+	}
+	return errors.Join(errs...)
+}
