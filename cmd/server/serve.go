@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"podline/internal/auth"
 	"podline/internal/history"
 	"podline/internal/store"
 )
@@ -35,6 +36,7 @@ type serveFlags struct {
 	retention model.Duration
 	maxSize   string
 
+	access   accessFlags
 	listen   string
 	noSignIn bool
 	muted    []string
@@ -56,6 +58,7 @@ func newServeCommand() *cobra.Command {
 	}
 	f.kubeconfig.register(cmd, "kubeconfig `context` to record; may be repeated (default: the current one)")
 	f.collect.register(cmd)
+	f.access.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.captureLogs, "capture-logs", false, "keep the last lines of runs that ended badly; logs may hold secrets")
 	flags.BoolVar(&f.demo, "demo", false, "serve a built-in recording, and leave the database alone")
@@ -77,7 +80,11 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	if err != nil {
 		return err
 	}
-	address, err := f.listenAddress(false)
+	access, err := f.access.config()
+	if err != nil {
+		return err
+	}
+	address, err := f.listenAddress(access.SignIn())
 	if err != nil {
 		return err
 	}
@@ -87,10 +94,14 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, source.close()) }()
 
+	gate, err := auth.New(withClusters(access, source.clusters))
+	if err != nil {
+		return err
+	}
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(source.collectors, source.history.Metrics(),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	handler := f.handler(source, metrics)
+	handler := gate.Wrap(f.handler(source, metrics))
 
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -145,7 +156,8 @@ func (f *serveFlags) listenAddress(signIn bool) (string, error) {
 	}
 	if !address.IP.IsLoopback() && !signIn && !f.noSignIn {
 		return "", fmt.Errorf("--listen %s reaches beyond this machine, and no sign-in is set up. "+
-			"Set one up, or accept that whoever can connect sees everything with --insecure-no-sign-in", f.listen)
+			"Set one up with --oidc-issuer, --trusted-proxy or --token-sign-in, "+
+			"or accept that whoever can connect sees everything with --insecure-no-sign-in", f.listen)
 	}
 	return address.String(), nil
 }

@@ -13,13 +13,22 @@ import (
 
 // Reach contacts the cluster once. Its error gives the cause and the remedy.
 func (c *Collector) Reach(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, c.timing.overdue)
-	defer cancel()
-	_, err := c.api.fingerprint(ctx)
+	config := c.api.clients.Load().config
+	err := c.contact(ctx)
+	if errors.Is(err, context.DeadlineExceeded) && config.ExecProvider != nil {
+		err = c.contact(ctx) // the time may have gone on signing in through a browser
+	}
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot reach cluster %q at %s: %w\n%s", c.config.Cluster, c.api.clients.Load().config.Host, errors.Unwrap(err), remedy(err))
+	return fmt.Errorf("cannot reach cluster %q at %s: %w\n%s", c.config.Cluster, config.Host, errors.Unwrap(err), remedy(err))
+}
+
+func (c *Collector) contact(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, c.timing.overdue)
+	defer cancel()
+	_, err := c.api.fingerprint(ctx)
+	return err
 }
 
 func remedy(err error) string {

@@ -60,7 +60,7 @@ func (w *watcher) stream(ctx context.Context) error {
 }
 
 func (s *stream) findHead(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, s.timing.overdue)
+	ctx, cancel := context.WithTimeout(ctx, s.timing.watch+s.timing.overdue)
 	defer cancel()
 	page, _, err := s.api.page(ctx, s.path(), "", 1, "")
 	if err != nil {
@@ -79,18 +79,17 @@ func (s *stream) watch(ctx context.Context, length time.Duration) error {
 	defer cancel()
 	defer context.AfterFunc(s.awake, cancel)()
 
-	opened := now()
 	decoder, err := s.api.watch(request, s.path(), s.cursor.Version, length)
 	if err != nil {
 		return verbError{"watch", err}
 	}
 	defer decoder.Close()
-	for count := 0; ; count++ {
+	for opened, from := now(), s.cursor.Version; ; {
 		change, object, waited, err := s.next(decoder)
 		switch {
 		case errors.Is(err, io.EOF) && waited >= s.timing.idle:
 			return s.drained(ctx, s.read.Sub(opened) >= s.timing.watch/2)
-		case errors.Is(err, io.EOF) && count > 0:
+		case errors.Is(err, io.EOF) && (s.cursor.Version != from || s.read.Sub(opened) >= s.timing.idle):
 			return nil
 		case errors.Is(err, io.EOF):
 			return errors.New("the watch ended as it began")
@@ -102,7 +101,8 @@ func (s *stream) watch(ctx context.Context, length time.Duration) error {
 		if err := s.handle(ctx, change, object); err != nil {
 			return err
 		}
-		if s.lag+now().Sub(s.read) > s.timing.maxLag {
+		// A request that was slow to open gets its turn, or the next would fare no better.
+		if at := now(); min(s.lag+at.Sub(s.read), at.Sub(opened)) > s.timing.maxLag {
 			return errBehind
 		}
 	}

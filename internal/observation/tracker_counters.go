@@ -126,14 +126,18 @@ func (p *podProbes) count(key probeKey, now totals, span interval, began int64) 
 // firstCounted returns when the totals began of a pod that no earlier scrape
 // could have counted: at its creation, or zero if that predates the recording.
 func (p *podProbes) firstCounted(span interval, began int64) int64 {
-	const resolution = 1000 // of a creation time
-	switch {
-	case p.created+resolution <= began:
+	const (
+		resolution = 1000   // of a creation time
+		skew       = 60_000 // by which the API server's clock may be ahead
+	)
+	if p.created+resolution <= began {
 		return 0
-	case span.previous != 0:
-		return min(p.created, span.previous)
 	}
-	return min(p.created, span.to-1) // the API server's clock may be ahead
+	from := p.created
+	if span.previous < from && from-skew < span.previous {
+		from = span.previous
+	}
+	return min(from, span.to-1)
 }
 
 func (c *counter) wasReset(now totals, span interval) bool {

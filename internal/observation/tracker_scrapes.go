@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"time"
 )
 
@@ -82,7 +83,8 @@ func (t *Tracker) ScrapeFailed(node, problem string, at time.Time) []Observation
 }
 
 // ProbedNodes returns the nodes that are worth scraping, each with the namespace
-// of one of its pods that has a probe.
+// of one of its pods that has a probe. It forgets the scrapes of all others,
+// since without the right to watch nodes their removal goes unseen.
 func (t *Tracker) ProbedNodes() map[string]string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -92,6 +94,10 @@ func (t *Tracker) ProbedNodes() map[string]string {
 			nodes[pod.probes.node.Value()] = pod.namespace.Value()
 		}
 	}
+	maps.DeleteFunc(t.kubelets, func(node string, _ *kubelet) bool {
+		_, probed := nodes[node]
+		return !probed
+	})
 	return nodes
 }
 

@@ -145,6 +145,18 @@ func TestTotalsThatPredateTheRecording(t *testing.T) {
 	equal(t, "stretches", log.stretches(), "..5 50+ 0-, 5..15 1+ 0-")
 }
 
+func TestPodThatCameAfterTheLastScrape(t *testing.T) {
+	for created, want := range map[int]string{30: "10..1000 2+ 0-", 980: "980..1000 2+ 0-"} {
+		log := newScrapeLog(probedPod("shop", "b", 1))
+		log.scrape(10, "Liveness", 0, 0)
+		pod := probedPod("shop", "a", 2)
+		pod.CreationTimestamp = metav1.NewTime(second(created))
+		log.tracker.Changed(pod, At(second(created)))
+		log.scrape(1000, "Liveness", 2, 0)
+		equal(t, "stretches", log.stretches(), want)
+	}
+}
+
 func TestKubeletRestartWithHigherTotals(t *testing.T) {
 	for _, podlineToo := range []bool{false, true} {
 		log := newScrapeLog(probedPod("shop", "a", 1))

@@ -197,15 +197,20 @@ func TestUnreachableContextStopsNoOther(t *testing.T) {
 	cluster := harness.Connect(t)
 	namespace := cluster.Namespace("contexts")
 	cluster.Apply(namespace, roleFor(allResources)+"---"+sleeps)
-	path := cluster.WriteKubeconfig("", "", cluster.Token(namespace, "podline"))
+	token := cluster.Token(namespace, "podline")
+	path := cluster.WriteKubeconfig("", "", token)
 	config, err := clientcmd.LoadFromFile(path)
 	harness.Must(t, err)
-	config.Contexts["again"] = config.Contexts["test"]
+	config.Contexts["plugin"] = &clientcmdapi.Context{Cluster: "test", AuthInfo: "plugin"}
+	config.AuthInfos["plugin"] = &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
+		APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode, Command: "echo",
+		Args: []string{`{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"` + token + `"}}`},
+	}}
 	config.Contexts["down"], config.Clusters["down"] = &clientcmdapi.Context{Cluster: "down"}, &clientcmdapi.Cluster{Server: "https://" + closedPort(t)}
 	harness.Must(t, clientcmd.WriteToFile(*config, path))
 
-	podline := harness.Serve(t, "--kubeconfig", path, "-n", namespace, "--context", "down", "--context", "test", "--context", "again")
-	for _, name := range []string{"test", "again"} {
+	podline := harness.Serve(t, "--kubeconfig", path, "-n", namespace, "--context", "down", "--context", "test", "--context", "plugin")
+	for _, name := range []string{"test", "plugin"} {
 		awaitTimeline(t, podline, namespace+"&cluster="+name, isRunning)
 	}
 	podline.AwaitLog(`msg="no contact with the API server" cluster=down`)
