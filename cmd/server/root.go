@@ -39,6 +39,7 @@ func newRootCommand(program string) *cobra.Command {
 		newRecordCommand(),
 		newExplainCommand(),
 		newImportCommand(),
+		newExportCommand(),
 		newBackupCommand(),
 		newVersionCommand(),
 	)

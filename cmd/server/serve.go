@@ -19,6 +19,7 @@ import (
 
 	"podline/internal/auth"
 	"podline/internal/history"
+	"podline/internal/server"
 	"podline/internal/store"
 )
 
@@ -40,6 +41,7 @@ type serveFlags struct {
 	listen   string
 	noSignIn bool
 	muted    []string
+	links    []string
 	logLevel slog.Level
 }
 
@@ -69,6 +71,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "`address` to serve on")
 	flags.BoolVar(&f.noSignIn, "insecure-no-sign-in", false, "listen beyond loopback without sign-in: whoever can connect sees everything")
 	flags.StringArrayVar(&f.muted, "mute", nil, "keep a finding off the overview, for all pods or a label selector: `CODE[:SELECTOR]`; may be repeated")
+	flags.StringArrayVar(&f.links, "link", nil, "put a link on each run: `NAME=TEMPLATE`, whose URL may hold, in braces, "+server.LinkFields+"; may be repeated")
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
 	cmd.MarkFlagsMutuallyExclusive("demo", "no-cluster")
 	return cmd
@@ -77,6 +80,10 @@ func newServeCommand() *cobra.Command {
 func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	startLogging(cmd, f.logLevel)
 	options, err := f.databaseOptions()
+	if err != nil {
+		return err
+	}
+	links, err := f.runLinks()
 	if err != nil {
 		return err
 	}
@@ -101,7 +108,11 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(source.collectors, source.history.Metrics(),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	handler := gate.Wrap(f.handler(source, metrics))
+	handler := gate.Wrap(server.New(server.Config{
+		History: source.history, Now: source.store.Now, Ready: source.collectors.Ready,
+		Metrics: promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}),
+		BaseURL: access.BaseURL, Links: links, Demo: source.demo, Version: version(),
+	}))
 
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -116,16 +127,16 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	return group.Wait()
 }
 
-func (f *serveFlags) handler(source *source, metrics *prometheus.Registry) http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !source.collectors.Ready() {
-			w.WriteHeader(http.StatusServiceUnavailable)
+func (f *serveFlags) runLinks() ([]server.RunLink, error) {
+	var links []server.RunLink
+	for _, text := range f.links {
+		link, err := server.ParseRunLink(text)
+		if err != nil {
+			return nil, fmt.Errorf("--link: %w", err)
 		}
-	})
-	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
-	return mux
+		links = append(links, link)
+	}
+	return links, nil
 }
 
 func (f *serveFlags) databaseOptions() (databaseOptions, error) {
@@ -165,7 +176,7 @@ func (f *serveFlags) listenAddress(signIn bool) (string, error) {
 // serveHTTP serves until ctx ends. Requests end with it, so that a live stream
 // does not hold up the exit.
 func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{
+	web := &http.Server{
 		Handler:           handler,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second,
@@ -174,7 +185,7 @@ func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler)
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- web.Serve(listener) }()
 	select {
 	case err := <-failed:
 		return err
@@ -182,8 +193,8 @@ func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler)
 	}
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
-	if server.Shutdown(grace) != nil {
-		return server.Close()
+	if web.Shutdown(grace) != nil {
+		return web.Close()
 	}
 	return nil
 }

@@ -30,6 +30,7 @@ type Lane struct {
 
 	Label, Detail string
 	Subject       *timeline.Object // what the label names, if it has a page
+	Pod           *timeline.Pod    // whose runs it holds, if any
 	Form          Form
 
 	// Note stands in for facts where there can be none: "none configured".
@@ -143,14 +144,19 @@ func Rows(groups []*Group, window timeline.Span) []Row {
 	return rows
 }
 
-// Find returns the fact nearest to a key. On a page that draws a pod as one lane,
-// any of that pod's lanes means that one.
-func Find(groups []*Group, key Key, now time.Time) (found Row, ok bool) {
+// Answers reports whether a key means the lane. Where a pod is drawn as one
+// lane, any of that pod's lanes means that one.
+func (l *Lane) Answers(key Key) bool {
 	pod, _, ofPod := strings.Cut(key.Lane, "~")
+	return l.ID == key.Lane || (ofPod && l.Form == Compact && strings.HasPrefix(l.ID, pod+"~"))
+}
+
+// Find returns the fact nearest to a key.
+func Find(groups []*Group, key Key, now time.Time) (found Row, ok bool) {
 	var least time.Duration
 	for _, group := range groups {
 		for _, lane := range group.Lanes {
-			if lane.ID != key.Lane && !(ofPod && lane.Form == Compact && strings.HasPrefix(lane.ID, pod+"~")) {
+			if !lane.Answers(key) {
 				continue
 			}
 			for i := range lane.Facts {

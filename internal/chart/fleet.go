@@ -176,7 +176,7 @@ func byAge(pods []*timeline.Pod) []*timeline.Pod {
 }
 
 func podLane(p *timeline.Pod) *Lane {
-	lane := &Lane{ID: LaneID(p.UID, timeline.ReadyLane), Label: cmp.Or(p.Name, "unnamed pod"), Subject: &p.Object, Form: Compact}
+	lane := &Lane{ID: LaneID(p.UID, timeline.ReadyLane), Label: cmp.Or(p.Name, "unnamed pod"), Subject: &p.Object, Pod: p, Form: Compact}
 	if n := p.Restarts(); n > 0 {
 		lane.Detail = "↻ " + timeline.Number(n)
 	}

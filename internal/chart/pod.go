@@ -40,11 +40,12 @@ func Pod(t *timeline.Timeline, p *timeline.Pod) []*Group {
 		whole.Lanes = append(whole.Lanes, nodeReadyLane(node, LaneID(p.UID, timeline.NodeLane)))
 	}
 	events := eventsLane(LaneID(p.UID, timeline.EventsLane), p.Events)
+	whole.Lanes = append(whole.Lanes, events.hatch(t, p, observation.EventsResource))
 	if p.Throttling != nil {
 		until := timeline.Between(p.Throttling.From, lastEvent(p, t.Now))
-		events.Facts = append(events.Facts, Fact{Span: until, State: Dropped, Basis: timeline.Inferred, source: p.Throttling})
+		whole.Lanes = append(whole.Lanes, &Lane{ID: LaneID(p.UID, "dropped"), Label: "rate limit", Form: Minor,
+			Facts: []Fact{{Span: until, State: Dropped, Basis: timeline.Inferred, source: p.Throttling}}})
 	}
-	whole.Lanes = append(whole.Lanes, events.hatch(t, p, observation.EventsResource))
 	return append(groups, whole)
 }
 
@@ -59,7 +60,7 @@ func lastEvent(p *timeline.Pod, now time.Time) time.Time {
 }
 
 func runsLane(p *timeline.Pod, c *timeline.Container) *Lane {
-	lane := &Lane{ID: LaneID(p.UID, timeline.RunsLane(c.Name)), Label: cmp.Or(c.Name, "container"), Form: Main}
+	lane := &Lane{ID: LaneID(p.UID, timeline.RunsLane(c.Name)), Label: cmp.Or(c.Name, "container"), Pod: p, Form: Main}
 	if c.Kind != observation.AppContainer {
 		lane.Detail = string(c.Kind)
 	}

@@ -79,7 +79,7 @@ var Looks = []Look{
 	{Listed, "listed, not ready", "", '·'},
 	{Unseen, "unseen runs", "", '?'},
 	{Unready, "not ready", "", '·'},
-	{Dropped, "events are being dropped", "", ' '},
+	{Dropped, "events dropped", "", '~'},
 	{Warned, "warning event", Triangle, '!'},
 	{Errored, "probes error", "", 'e'},
 	{Backoff, "backoff", "", '░'},

@@ -54,7 +54,7 @@ func (f *Fact) labels(now time.Time) []string {
 	case *timeline.Outage:
 		return []string{"none for " + length, length}
 	case *timeline.Throttling:
-		return nil
+		return []string{"from here the kubelet drops all but one event in five minutes", "events dropped"}
 	case *timeline.Gap:
 		return []string{"not watched"}
 	case preStop:
@@ -197,4 +197,12 @@ func sharedUnit(d time.Duration) string {
 		return " s"
 	}
 	return ""
+}
+
+// Outcome returns the fact's state, or for a run that has ended, how it did.
+func (f *Fact) Outcome() State {
+	if run := f.Run(); run != nil && !run.Open && run.Count == 0 {
+		return endState(run)
+	}
+	return f.State
 }

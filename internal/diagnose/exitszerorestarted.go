@@ -23,7 +23,7 @@ The usual causes are a one-off task in a Deployment, a server that puts itself i
 		return &Finding{
 			Severity: severity,
 			Summary: prose(
-				sentence("%s finished with exit code 0 %s%s", c.title(), c.howOften(runs), rhythmOf(c)),
+				sentence("%s finished %s with exit code 0%s", c.title(), c.howOften(runs), rhythmOf(c)),
 				"Nothing failed: its restart policy starts it again whenever it ends.",
 			),
 			Fix:      "If it is a task, run it as a Job. If it is a server, keep its process in the foreground.",

@@ -98,3 +98,11 @@ func Compare(a, b Finding) int {
 		strings.Compare(a.Summary, b.Summary),
 	)
 }
+
+// Title returns its rule's title, or its code if a later Podline has no such rule.
+func (f *Finding) Title() string {
+	if rule := Lookup(f.Code); rule != nil {
+		return rule.Title
+	}
+	return f.Code
+}

@@ -139,3 +139,13 @@ func subjectOf(o *timeline.Object) Subject {
 	}
 	return subject
 }
+
+// Codes returns every rule's code, in alphabetical order.
+func Codes() []string {
+	codes := make([]string, len(Rules))
+	for i, rule := range Rules {
+		codes[i] = rule.Code
+	}
+	slices.Sort(codes)
+	return codes
+}

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -124,4 +125,21 @@ func (d *Document) focus(life timeline.Span) timeline.Span {
 		focus.From = focus.To.Add(-longest)
 	}
 	return focus
+}
+
+// Title names the document by its subject and, if something is wrong, by what.
+func (d *Document) Title() string {
+	name := "Timeline"
+	switch {
+	case len(d.Subjects) > 0:
+		name = cmp.Or(d.Subjects[0].Name, d.Subjects[0].Namespace, name)
+	case len(d.Pods) == 1:
+		name = cmp.Or(d.Pods[0].Name, name)
+	case len(d.Findings) > 0:
+		name = cmp.Or(d.Findings[0].Subject.Name, name)
+	}
+	if len(d.Findings) > 0 && !d.Findings[0].IsNote() {
+		return name + ": " + d.Findings[0].Title()
+	}
+	return name
 }

@@ -1,4 +1,3 @@
-// Package export writes a timeline document as JSON, Markdown, HTML, SVG or terminal text.
 package export
 
 import (

@@ -43,7 +43,7 @@ func (t *terminal) chart() {
 	}
 	var legend []string
 	for _, look := range chart.Looks {
-		if used[look.State] && look.Glyph != ' ' {
+		if used[look.State] {
 			legend = append(legend, string(look.Glyph)+" "+look.Name)
 		}
 	}

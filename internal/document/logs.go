@@ -1,0 +1,39 @@
+package document
+
+import (
+	"iter"
+	"slices"
+
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+func (d *Document) runsWithLogs() iter.Seq[*timeline.Run] {
+	return func(yield func(*timeline.Run) bool) {
+		for _, p := range d.Pods {
+			for _, c := range p.Containers {
+				for i := range c.Runs {
+					if c.Runs[i].Log != "" && !yield(&c.Runs[i]) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// HasLogs reports whether any run has its last lines.
+func (d *Document) HasLogs() bool {
+	for range d.runsWithLogs() {
+		return true
+	}
+	return false
+}
+
+// DropLogs takes the captured logs out, since they may hold secrets.
+func (d *Document) DropLogs() {
+	for run := range d.runsWithLogs() {
+		run.Log = ""
+	}
+	d.Observations = slices.DeleteFunc(d.Observations, func(o observation.Observation) bool { return o.Log != nil })
+}

@@ -1,0 +1,131 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"podline/internal/chart"
+	"podline/internal/document"
+	"podline/internal/timeline"
+)
+
+// An entry is one line of a chronology.
+type entry struct {
+	at          time.Time
+	where, what string
+}
+
+// chronicle returns what a postmortem needs of the document, in order. What repeats is told once.
+func chronicle(d *document.Document, clock chart.Clock) []entry {
+	var entries []entry
+	for _, w := range d.Workloads {
+		for _, rollout := range w.Rollouts {
+			entries = append(entries, entry{rollout.At, w.Kind + " " + w.Name, strings.TrimSuffix("A rollout began: "+strings.Join(rollout.Changes, "; "), ": ") + "."})
+		}
+	}
+	for _, s := range d.Services {
+		entries = append(entries, outageEntries(s, clock)...)
+	}
+	for _, n := range d.Nodes {
+		for _, lost := range n.Lost() {
+			entries = append(entries, entry{lost.From, "Node " + n.Name, "It was not ready for " + timeline.Duration(lost.Length(d.Now)) + "."})
+		}
+	}
+	for _, p := range d.Pods {
+		entries = append(entries, podEntries(p, clock)...)
+	}
+	for _, gap := range d.Gaps {
+		entries = append(entries, entry{gap.From, "Podline", fmt.Sprintf("Not watched for %s: %s.", timeline.Duration(gap.Length(d.Now)), gap.Reason)})
+	}
+	window := d.Window()
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return !window.Contains(e.at) })
+	slices.SortStableFunc(entries, func(a, b entry) int { return a.at.Truncate(time.Second).Compare(b.at.Truncate(time.Second)) })
+	return slices.Compact(entries)
+}
+
+// fewTimes is how often something may happen and still be told each time.
+const fewTimes = 3
+
+func outageEntries(s *timeline.Service, clock chart.Clock) []entry {
+	outages := slices.DeleteFunc(slices.Clone(s.Outages), func(o timeline.Outage) bool { return o.Planned })
+	var entries []entry
+	for i, outage := range outages {
+		what := fmt.Sprintf("No ready endpoint for %s, because %s.", timeline.Duration(outage.Length(clock.Now)), outage.Cause)
+		if i == 1 && len(outages) > fewTimes {
+			what = fmt.Sprintf("%s like it followed, the last at %s.", timeline.Plural(len(outages)-1, "outage"), clock.Time(outages[len(outages)-1].From))
+			return append(entries, entry{outage.From, "Service " + s.Name, what})
+		}
+		entries = append(entries, entry{outage.From, "Service " + s.Name, what})
+	}
+	return entries
+}
+
+func podEntries(p *timeline.Pod, clock chart.Clock) []entry {
+	var entries []entry
+	where := cmp.Or(p.Name, "the pod")
+	add := func(at time.Time, what string) { entries = append(entries, entry{at, where, what}) }
+	if !p.CreatedAt.IsZero() && !p.Partial {
+		add(p.CreatedAt, "The pod was created.")
+	}
+	for _, c := range p.Containers {
+		at := where
+		if len(p.Containers) > 1 {
+			at += "/" + c.Name
+		}
+		entries = append(entries, runEntries(c, at, clock)...)
+	}
+	for _, service := range p.Services() {
+		serving := timeline.Extents(p.Endpoints, func(e timeline.Endpoint) bool { return e.Service == service && e.Serving() })
+		for _, span := range serving[:min(len(serving), 1)] {
+			add(span.From, "Service "+service+" began to send it traffic.")
+		}
+		if len(serving) == 1 && !serving[0].Open {
+			add(serving[0].To, "Service "+service+" stopped sending it traffic.")
+		}
+	}
+	if p.Throttling != nil {
+		add(p.Throttling.From, "The kubelet began to drop the pod's events, so from here they lag what happened.")
+	}
+	if p.Departure != nil {
+		entries = slices.Insert(entries, 0, entry{p.Departure.At, where, "The pod " + p.Departure.Reason.Phrase() + "."})
+	}
+	return entries
+}
+
+func runEntries(c *timeline.Container, where string, clock chart.Clock) []entry {
+	var entries []entry
+	if len(c.Runs) > 0 && !c.Runs[0].StartedAt.IsZero() {
+		entries = append(entries, entry{c.Runs[0].StartedAt, where, c.Runs[0].Name() + " started."})
+	}
+	if i := slices.IndexFunc(c.Probes, timeline.ProbeSpan.Failed); i >= 0 && c.Probes[i].Message != "" {
+		first := c.Probes[i]
+		entries = append(entries, entry{first.To, where, fmt.Sprintf("The %s probe failed for the first time: %s", first.Kind, first.Message)})
+	}
+	ended := slices.DeleteFunc(slices.Clone(c.Runs), func(r timeline.Run) bool { return r.Open })
+	for len(ended) > 0 {
+		first := ended[0]
+		n := slices.IndexFunc(ended, func(r timeline.Run) bool { return r.Cause != first.Cause || (r.Count > 0) != (first.Count > 0) })
+		if n < 0 {
+			n = len(ended)
+		}
+		for i, run := range ended[:n] {
+			switch {
+			case n <= fewTimes || i == 0 || i == n-1:
+				entries = append(entries, entry{run.Extent().To, where, run.Describe()})
+			case i == 1:
+				entries = append(entries, entry{run.Extent().To, where, fmt.Sprintf("The next %s ended the same way, the last of them at %s.",
+					timeline.Plural(n-2, "run"), clock.Time(ended[n-2].Extent().To))})
+			}
+		}
+		ended = ended[n:]
+	}
+	if len(c.Backoffs) > 0 {
+		total := timeline.Extents(c.Backoffs, nil).Length(clock.Now)
+		entries = append(entries, entry{c.Backoffs[0].From, where, fmt.Sprintf("The kubelet began to back off. The container spent %s in %s.",
+			timeline.Duration(total), timeline.Plural(len(c.Backoffs), "backoff"))})
+	}
+	return entries
+}

@@ -1,0 +1,99 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"podline/internal/document"
+	"podline/internal/export"
+	"podline/internal/history"
+)
+
+// parseRequest reads the subjects and range that a query names.
+func (s *Server) parseRequest(c echo.Context, query url.Values) (request document.Request, err error) {
+	zone, err := parseZone(query)
+	if err != nil {
+		return request, err
+	}
+	if request.From, request.To, err = parseRange(query, s.Now(), zone); err != nil {
+		return request, err
+	}
+	if request.Subjects, err = parseSubjects(query); err != nil {
+		return request, err
+	}
+	ctx, view := s.view(c)
+	for i, subject := range request.Subjects {
+		if subject.Kind != history.AnyWorkload {
+			continue
+		}
+		found, err := view.Resolve(ctx, subject, request.To)
+		if err != nil {
+			return request, err
+		}
+		if found.Name != subject.Name {
+			return request, &history.Error{Kind: history.ErrNotFound, Field: "workload", Message: "no workload is named " + subject.Name}
+		}
+		request.Subjects[i] = found
+	}
+	return request, nil
+}
+
+func (s *Server) getTimeline(c echo.Context) (err error) {
+	var query history.Query
+	if query.Request, err = s.parseRequest(c, c.QueryParams()); err != nil {
+		return err
+	}
+	wanted, err := parseDownload(c.QueryParams())
+	if err != nil {
+		return err
+	}
+	query.Observations, query.Logs = wanted.observations, wanted.logs
+	ctx, view := s.view(c)
+	if wanted.format == export.JSONFormat {
+		wanted.announce(c, query.Request)
+		return view.WriteJSON(ctx, c.Response(), query)
+	}
+	page, err := view.Load(ctx, query)
+	if err != nil {
+		return err
+	}
+	return wanted.send(c, page.Document, "", "")
+}
+
+// list answers with one page of what a filter selects.
+func list[T any](s *Server, c echo.Context, load func(*history.View, context.Context, history.Filter, history.Paging) (*history.List[T], error)) error {
+	query := c.QueryParams()
+	filter := filterOf(query)
+	zone, err := parseZone(query)
+	if err != nil {
+		return err
+	}
+	if filter.From, filter.To, err = parseRange(query, s.Now(), zone); err != nil {
+		return err
+	}
+	paging, err := parsePaging(query)
+	if err != nil {
+		return err
+	}
+	ctx, view := s.view(c)
+	page, err := load(view, ctx, filter, paging)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, page)
+}
+
+func (s *Server) listPods(c echo.Context) error     { return list(s, c, (*history.View).Pods) }
+func (s *Server) listFindings(c echo.Context) error { return list(s, c, (*history.View).Findings) }
+
+func (s *Server) getStatus(c echo.Context) error {
+	ctx, view := s.view(c)
+	status, err := view.Status(ctx)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, status)
+}

@@ -1,0 +1,49 @@
+package server
+
+import (
+	"mime"
+	"net/url"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"podline/internal/document"
+	"podline/internal/export"
+)
+
+// A download is the form in which a document is wanted.
+type download struct {
+	format                     *export.Format
+	zone                       *time.Location
+	observations, logs, asFile bool
+}
+
+func parseDownload(query url.Values) (d download, err error) {
+	if d.format, err = export.ParseFormat(query.Get("format")); err != nil {
+		return d, invalid("format", "format %v", err)
+	}
+	if d.zone, err = parseZone(query); err != nil {
+		return d, err
+	}
+	for name, value := range map[string]*bool{"observations": &d.observations, "logs": &d.logs, "download": &d.asFile} {
+		if *value, err = parseSwitch(query, name); err != nil {
+			return d, err
+		}
+	}
+	return d, nil
+}
+
+// announce sets the headers of a download about the request's subjects.
+func (d download) announce(c echo.Context, about document.Request) {
+	header := c.Response().Header()
+	header.Set(echo.HeaderContentType, d.format.ContentType)
+	// An HTML or SVG export has its own inline style, which the pages' policy would refuse.
+	if d.asFile || d.format != export.JSONFormat {
+		header.Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": d.format.FileName(about)}))
+	}
+}
+
+func (d download) send(c echo.Context, doc *document.Document, title, note string) error {
+	d.announce(c, doc.Request)
+	return d.format.Write(c.Request().Context(), c.Response(), doc, export.Options{Title: title, Note: note, Zone: d.zone})
+}

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/labstack/echo/v4"
+
+	"podline/internal/history"
+	"podline/web/templates"
+)
+
+// Problem is the API's answer to a request that it cannot serve.
+type Problem struct {
+	Error string `json:"error"`
+
+	// Field names the parameter or member that is at fault, if one is.
+	Field string `json:"field,omitempty"`
+}
+
+// invalid returns the error for a field that cannot be used.
+func invalid(field, format string, args ...any) error {
+	return &history.Error{Kind: history.ErrInvalid, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+var statuses = map[error]int{
+	history.ErrInvalid:   http.StatusBadRequest,
+	history.ErrForbidden: http.StatusForbidden,
+	history.ErrNotFound:  http.StatusNotFound,
+	history.ErrGone:      http.StatusGone,
+	history.ErrTooLarge:  http.StatusRequestEntityTooLarge,
+}
+
+func explainError(err error) (int, Problem) {
+	if refusal, ok := errors.AsType[*history.Error](err); ok {
+		return statuses[refusal.Kind], Problem{Error: refusal.Message, Field: refusal.Field}
+	}
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return http.StatusRequestEntityTooLarge, Problem{Error: "the request is larger than the limit of " + humanize.IBytes(uint64(tooLarge.Limit))}
+	}
+	if refusal, ok := errors.AsType[*echo.HTTPError](err); ok {
+		if refusal.Code == http.StatusNotFound {
+			return refusal.Code, Problem{Error: "there is nothing at this address"}
+		}
+		return refusal.Code, Problem{Error: fmt.Sprint(refusal.Message)}
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return http.StatusServiceUnavailable, Problem{Error: "this took too long; ask for a shorter range or fewer pods"}
+	}
+	return http.StatusInternalServerError, Problem{Error: "Podline failed to answer; its log says why"}
+}
+
+// answerError tells the user what went wrong, as a page or as JSON.
+func (s *Server) answerError(err error, c echo.Context) {
+	status, problem := explainError(err)
+	if c.Request().Context().Err() != nil && errors.Is(err, context.Canceled) {
+		return // they have left
+	}
+	if status == http.StatusInternalServerError {
+		slog.Error("a request failed", "route", c.Path(), "error", err)
+	}
+	if c.Response().Committed {
+		// Only a broken connection tells a client that what it has got is not the whole.
+		panic(http.ErrAbortHandler)
+	}
+	c.Response().Header().Del(echo.HeaderContentDisposition)
+	c.Response().Header().Del(echo.HeaderContentType)
+	if strings.HasPrefix(c.Request().URL.Path, "/api/") {
+		err = c.JSON(status, problem)
+	} else {
+		// The request's own context may be what ran out.
+		c.SetRequest(c.Request().WithContext(context.WithoutCancel(c.Request().Context())))
+		err = render(c, status, templates.ErrorPage(s.site(c), http.StatusText(status), asSentence(problem.Error)))
+	}
+	if err != nil {
+		slog.Debug("could not report an error", "error", err)
+	}
+}
+
+func asSentence(message string) string {
+	if message == "" {
+		return ""
+	}
+	return strings.ToUpper(message[:1]) + strings.TrimSuffix(message[1:], ".") + "."
+}

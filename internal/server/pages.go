@@ -1,0 +1,188 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"podline/internal/chart"
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/history"
+	"podline/web/templates"
+)
+
+// How many items a page holds.
+const (
+	entriesPerPage = 30
+	healthyShown   = 60
+	podsPerPage    = 50
+	lanesPerPage   = 50
+)
+
+// withUsableFilter calls load with the page's filter, leaving out each field that it refuses.
+func (s *Server) withUsableFilter(site *templates.Site, load func(history.Filter) error) error {
+	from, to := pageRange(site, s.Now())
+	for {
+		usable := url.Values{}
+		for field, values := range site.Query {
+			if site.Problems[field] == "" {
+				usable[field] = values
+			}
+		}
+		filter := filterOf(usable)
+		if site.Problems["from"]+site.Problems["to"] == "" {
+			filter.From, filter.To = from, to
+		}
+		if err := load(filter); !noteProblem(site, err) {
+			return err
+		}
+	}
+}
+
+func (s *Server) overviewPage(c echo.Context) error {
+	ctx, view := s.view(c)
+	v := templates.OverviewView{Site: s.site(c)}
+	paging, pager, err := parsePage(v.Site.Query, entriesPerPage)
+	if err != nil {
+		return err
+	}
+	err = s.withUsableFilter(v.Site, func(filter history.Filter) error {
+		if v.Overview, err = view.Overview(ctx, filter, paging); err != nil || v.Healthy == 0 {
+			return err
+		}
+		filter.From, filter.To = v.From, v.To
+		healthy, err := view.Healthy(ctx, filter, history.Paging{Limit: healthyShown})
+		if err == nil {
+			v.HealthyOnes = healthy.Items
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if v.Choices, err = view.Choices(ctx, v.Site.Query.Get("cluster")); err != nil {
+		return err
+	}
+	v.Pager, v.Pager.Total = pager, v.Total
+	v.Frame = chart.Frame{Clock: chart.Clock{Zone: v.Site.Zone, Now: v.Now}, From: v.From, To: v.To, Width: plotWidth(c)}
+	return show(c, v.Site, templates.OverviewPage(v))
+}
+
+func (s *Server) podsPage(c echo.Context) error {
+	ctx, view := s.view(c)
+	site := s.site(c)
+	paging, pager, err := parsePage(site.Query, podsPerPage)
+	if err != nil {
+		return err
+	}
+	var pods *history.List[history.Pod]
+	err = s.withUsableFilter(site, func(filter history.Filter) error {
+		pods, err = view.Pods(ctx, filter, paging)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	choices, err := view.Choices(ctx, site.Query.Get("cluster"))
+	if err != nil {
+		return err
+	}
+	pager.Total, pager.TotalIsLowerBound = pods.Total, pods.AtLeast
+	clock := chart.Clock{Zone: site.Zone, Now: s.Now()}
+	return show(c, site, templates.PodsPage(templates.PodsView{Site: site, Clock: clock, Pods: pods.Items, Choices: choices, Pager: pager}))
+}
+
+// pathName returns a name from the request's path.
+func pathName(c echo.Context, param string) string {
+	text := c.Param(param)
+	// The router leaves a path escaped only where unescaping would change its parts.
+	if unescaped, err := url.PathUnescape(text); err == nil && c.Request().URL.RawPath != "" {
+		text = unescaped
+	}
+	return name(text)
+}
+
+// subjectPage serves the timelines of one kind of subject, or of the kind that the path names.
+func (s *Server) subjectPage(kind string) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		ctx, view := s.view(c)
+		site := s.site(c)
+		paging, pager, err := parsePage(site.Query, lanesPerPage)
+		if err != nil {
+			return err
+		}
+		query := history.Query{Newest: true, Logs: true, Paging: paging}
+		query.From, query.To = pageRange(site, s.Now())
+		query.Subjects = []document.Subject{{
+			Cluster: site.Query.Get("cluster"), Kind: cmp.Or(kind, document.Kind(pathName(c, "kind"))),
+			Namespace: pathName(c, "namespace"), Name: pathName(c, "name"), UID: site.Query.Get("uid"),
+		}}
+		page, err := view.Load(ctx, query)
+		if err != nil {
+			return err
+		}
+		pager.Total = page.Total
+		return show(c, site, templates.SubjectPage(templates.SubjectView{
+			Timeline: s.draw(c, site, page.Document), Subject: page.Subjects[0], Namesakes: page.Namesakes, Pods: pager,
+		}))
+	}
+}
+
+func (s *Server) draw(c echo.Context, site *templates.Site, d *document.Document) *templates.Timeline {
+	drawn := templates.NewTimeline(d, d.Window(), site.Zone, plotWidth(c)).Serve(site)
+	drawn.RunLinks = runLinks(s.Links, d.Now)
+	return drawn
+}
+
+// followAlert sends a link from an alert's template to the page that it means.
+func (s *Server) followAlert(c echo.Context) error {
+	const before, after = 30 * time.Minute, 15 * time.Minute
+	ctx, view := s.view(c)
+	site := s.site(c)
+	subjects, err := parseSubjects(site.Query)
+	if err != nil {
+		return err
+	}
+	at, err := parseTime(site.Query, "time", s.Now(), site.Zone)
+	if err != nil {
+		return err
+	}
+	subject, err := view.Resolve(ctx, subjects[0], at)
+	if err != nil {
+		return err
+	}
+	var around []string
+	if !at.IsZero() {
+		around = []string{"from", at.Add(-before).Format(time.RFC3339)}
+		if end := at.Add(after); end.Before(s.Now()) {
+			around = append(around, "to", end.Format(time.RFC3339))
+		}
+	}
+	return c.Redirect(http.StatusFound, string(site.Link(subject, around...)))
+}
+
+func (s *Server) statusPage(c echo.Context) error {
+	ctx, view := s.view(c)
+	status, err := view.Status(ctx)
+	if err != nil {
+		return err
+	}
+	site := s.site(c)
+	return show(c, site, templates.StatusPage(site, status, s.Version))
+}
+
+func (s *Server) helpIndex(c echo.Context) error {
+	return render(c, http.StatusOK, templates.HelpIndex(s.site(c)))
+}
+
+func (s *Server) helpPage(c echo.Context) error {
+	rule := diagnose.Lookup(c.Param("code"))
+	if rule == nil {
+		return &history.Error{Kind: history.ErrNotFound, Message: "there is no finding with the code " + c.Param("code")}
+	}
+	return render(c, http.StatusOK, templates.HelpPage(s.site(c), rule))
+}

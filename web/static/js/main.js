@@ -1,0 +1,9 @@
+document.documentElement.classList.add('script');
+startZoom();
+startNavigation();
+startPointer();
+startKeys();
+startForms();
+startButtons();
+startLive();
+fitStill();

@@ -1,0 +1,171 @@
+// Package templates holds the pages and their SVG, and the typed views that they are given.
+package templates
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"podline/internal/document"
+	"podline/internal/observation"
+	"podline/internal/timeline"
+)
+
+// Site is what every page knows: where it is, and who it is for.
+type Site struct {
+	// Base is the path that Podline is served under, and Origin what goes before it in a shared link.
+	Base, Origin string
+
+	// Path and Query are the page's own address, below Base.
+	Path  string
+	Query url.Values
+
+	Zone  *time.Location
+	Theme string // light, dark, or empty to follow the system
+	Demo  bool
+
+	User       string
+	SignOutURL string
+
+	// Problems holds a message for each field of the address that could not be used.
+	Problems map[string]string
+}
+
+// URL returns the address of a page, with its query given as names and values. Empty values are left out.
+// The zone carries over, since a reader who chose one wants it throughout.
+func (s *Site) URL(path string, query ...string) templ.SafeURL {
+	return address(s.Base+path, url.Values{"tz": s.Query["tz"]}, query)
+}
+
+// Here returns this page's address with some values changed, or removed if they are empty.
+func (s *Site) Here(changes ...string) templ.SafeURL {
+	return address(s.Base+s.Path, maps.Clone(s.Query), changes)
+}
+
+// near is like Here, in fewer bytes, for the many links of a chart.
+func (s *Site) near(changes ...string) templ.SafeURL {
+	return address("", maps.Clone(s.Query), changes)
+}
+
+func address(path string, query url.Values, changes []string) templ.SafeURL {
+	if query == nil {
+		query = url.Values{}
+	}
+	for i := 0; i+1 < len(changes); i += 2 {
+		if query.Del(changes[i]); changes[i+1] != "" {
+			query.Set(changes[i], changes[i+1])
+		}
+	}
+	if encoded := query.Encode(); encoded != "" {
+		path += "?" + encoded
+	}
+	return templ.SafeURL(path)
+}
+
+// PathOf returns the path of a subject's page.
+func PathOf(subject document.Subject) string {
+	namespace, name := "/"+segment(subject.Namespace), "/"+segment(subject.Name)
+	switch subject.Kind {
+	case "":
+		return "/namespaces" + namespace
+	case observation.ClusterKind:
+		return "/"
+	case observation.PodKind:
+		return "/pods" + namespace + name
+	case observation.ServiceKind:
+		return "/services" + namespace + name
+	case observation.NodeKind:
+		return "/nodes" + name
+	}
+	return "/workloads" + namespace + "/" + segment(subject.Kind) + name
+}
+
+// Unnamed stands in a path for a name that an imported fragment does not give. No real name can be it.
+const Unnamed = "-"
+
+func segment(name string) string {
+	if name == "" {
+		return Unnamed
+	}
+	return url.PathEscape(name)
+}
+
+// Link returns the address of a subject's page.
+func (s *Site) Link(subject document.Subject, query ...string) templ.SafeURL {
+	if subject.Kind != observation.PodKind {
+		subject.UID = ""
+	}
+	return s.URL(PathOf(subject), append([]string{"cluster", subject.Cluster, "uid", subject.UID}, query...)...)
+}
+
+// linkInRange is like Link, and keeps the range that the reader has chosen.
+func (s *Site) linkInRange(subject document.Subject) templ.SafeURL {
+	return s.Link(subject, "from", s.Query.Get("from"), "to", s.Query.Get("to"))
+}
+
+func subjectOf(cluster string, ref observation.Ref) document.Subject {
+	return document.Subject{Cluster: cluster, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, UID: ref.UID}
+}
+
+// SubjectQuery returns the API's parameters for subjects in one namespace.
+func SubjectQuery(subjects []document.Subject) url.Values {
+	query := url.Values{}
+	for _, s := range subjects {
+		switch s.Kind {
+		case "":
+		case observation.PodKind:
+			if query.Add("pod", segmentText(s.Name)); len(subjects) == 1 && s.UID != "" {
+				query.Set("uid", s.UID)
+			}
+		case observation.ServiceKind, observation.NodeKind:
+			query.Add(strings.ToLower(s.Kind), s.Name)
+		default:
+			query.Add("workload", s.Kind+"/"+s.Name)
+		}
+		if s.Cluster != "" {
+			query.Set("cluster", s.Cluster)
+		}
+		if s.Kind != observation.NodeKind {
+			query.Set("namespace", segmentText(s.Namespace))
+		}
+	}
+	return query
+}
+
+func segmentText(name string) string {
+	if name == "" {
+		return Unnamed
+	}
+	return name
+}
+
+func millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }
+
+// A Pager is where a page is in a list.
+type Pager struct {
+	Param             string // of the page's number in the address
+	Page, Size, Total int    // Page counts from 1
+	TotalIsLowerBound bool
+}
+
+func (p Pager) first() int { return (p.Page-1)*p.Size + 1 }
+func (p Pager) last() int  { return min(p.Page*p.Size, p.Total) }
+
+func (p Pager) summary() string {
+	text := timeline.Number(p.first()) + "–" + timeline.Number(p.last()) + " of " + timeline.Number(p.Total)
+	if p.TotalIsLowerBound {
+		text += " or more"
+	}
+	return text
+}
+
+func (p Pager) lastPage() int { return (p.Total + p.Size - 1) / p.Size }
+
+func (s *Site) keptNames(except []string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Query)), func(name string) bool { return slices.Contains(except, name) })
+}
