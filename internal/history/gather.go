@@ -11,6 +11,7 @@ import (
 
 	"podline/internal/observation"
 	"podline/internal/store"
+	"podline/internal/timeline"
 )
 
 // Bounds on the context of a pod, so that its page costs the same in any cluster.
@@ -50,6 +51,20 @@ type gathered struct {
 	// size is how many observations it gave, and last when its state or events last changed.
 	size int
 	last time.Time
+
+	ran, wasReady bool // of a pod
+}
+
+func (s *gathered) note(o *observation.Observation) {
+	if s.size++; o.ProbeCount == nil && o.Coverage == nil {
+		s.last = later(s.last, o.Seen.Latest)
+	}
+	if status := o.PodStatus; status != nil {
+		s.ran = s.ran || status.Phase == "Running"
+		s.wasReady = s.wasReady || slices.ContainsFunc(status.Conditions, func(c observation.Condition) bool {
+			return c.Type == timeline.ReadyCondition && c.Status == "True"
+		})
+	}
 }
 
 func newGatherer(ctx context.Context, s *store.Store) *gatherer {
@@ -91,9 +106,7 @@ func (g *gatherer) claim(subjects []store.Subject, d depth) []store.Subject {
 
 func (g *gatherer) take(id store.ID, o observation.Observation) {
 	s := g.subjects[id]
-	if s.size++; o.ProbeCount == nil {
-		s.last = later(s.last, o.Seen.Latest)
-	}
+	s.note(&o)
 	switch {
 	case o.Log != nil && (g.keepsLogs == nil || !g.keepsLogs(&s.Subject)):
 	case o.Event != nil && s.Kind == observation.NodeKind && s.depth != whole && !aboutTheNodeAlone(o.Event):
@@ -131,141 +144,6 @@ func (g *gatherer) recent(subjects []store.Subject, by time.Time) {
 		}
 	}
 	g.err = cmp.Or(g.err, g.store.Observations(g.ctx, small, g.take))
-}
-
-// pods gathers the pods whole, with all that a rule about one of them may look at.
-func (g *gatherer) pods(pods []store.Subject) {
-	if len(pods) == 0 {
-		return
-	}
-	g.whole(pods)
-	g.strays(pods)
-
-	by := lastEnd(pods)
-	g.owners(pods, by)
-	var around []store.ID
-	for _, pod := range pods {
-		around = append(around, pod.Node)
-	}
-	for _, m := range try[[]store.Membership](g)(g.store.Memberships(g.ctx, store.IDs(pods))) {
-		around = append(around, m.Service)
-	}
-	g.recent(g.find(around), by)
-	g.coverage(pods)
-}
-
-// lastEnd returns a time after which nothing bears on the pods, or zero if one has not gone.
-func lastEnd(pods []store.Subject) time.Time {
-	var last time.Time
-	for _, pod := range pods {
-		if pod.Gone.IsZero() {
-			return time.Time{}
-		}
-		last = later(last, pod.Gone)
-	}
-	return last.Add(5 * time.Minute)
-}
-
-// strays gathers what names the pods by something other than their UID, with
-// the other pods of that name, to which it may belong instead.
-func (g *gatherer) strays(pods []store.Subject) {
-	strays := g.list(g.store.Strays(g.ctx, store.IDs(pods)))
-	g.whole(strays)
-	for _, stray := range strays {
-		namesakes := g.list(g.store.Named(g.ctx, stray.Cluster, stray.Ref))
-		g.outlines(namesakes[:min(len(namesakes), mostNamesakes)])
-	}
-}
-
-// owners gathers the subjects' owners, and theirs.
-func (g *gatherer) owners(subjects []store.Subject, by time.Time) {
-	for range deepestOwner {
-		var ids []store.ID
-		for _, s := range subjects {
-			ids = append(ids, s.Owner)
-		}
-		if subjects = g.find(ids); len(subjects) == 0 {
-			return
-		}
-		g.recent(subjects, by)
-	}
-}
-
-// coverage gathers what was watched in the subjects' namespaces.
-func (g *gatherer) coverage(subjects []store.Subject) {
-	places := map[place]bool{}
-	for _, s := range subjects {
-		places[place{s.Cluster, s.Namespace}] = true
-	}
-	for p := range places {
-		watches := g.list(g.store.Watches(g.ctx, p.cluster, p.namespace))
-		if g.whole(watches); len(watches) == 0 {
-			g.snapshot(p.cluster, p.namespace, subjects)
-		}
-	}
-}
-
-// snapshot gathers what only names tie to the pods of a namespace that nobody
-// watched: a pasted table shows no owners, and a pasted event may name no pod.
-func (g *gatherer) snapshot(cluster, namespace string, subjects []store.Subject) {
-	g.whole(g.list(g.store.Named(g.ctx, cluster, observation.Ref{Kind: observation.PodKind, Namespace: namespace})))
-	var names []string
-	for _, s := range subjects {
-		if s.IsPod() && s.Cluster == cluster && s.Namespace == namespace {
-			names = append(names, makerNames(s.Name)...)
-		}
-	}
-	makers := g.list(g.store.Makers(g.ctx, cluster, []string{namespace, ""}, names))
-	g.recent(makers, time.Time{})
-	g.owners(makers, time.Time{})
-}
-
-// makerNames returns the names of the workloads that could have generated a pod's name, nearest first.
-func makerNames(pod string) []string {
-	var names []string
-	for range 2 {
-		if pod = pod[:max(strings.LastIndex(pod, "-"), 0)]; pod != "" {
-			names = append(names, pod)
-		}
-	}
-	return names
-}
-
-// successors gathers the siblings that tell why a pod left and what replaced it:
-// those made when it was, which may have left with it, and those made as it left.
-func (g *gatherer) successors(pod store.Subject) {
-	left := g.leftAt(pod)
-	if left.IsZero() {
-		return
-	}
-	namesakes := g.list(g.store.Named(g.ctx, pod.Cluster, pod.Ref))
-	if i := slices.IndexFunc(namesakes, func(s store.Subject) bool { return s.ID == pod.ID }); i > 0 {
-		g.outlines(namesakes[i-1 : i])
-	}
-	parent := g.subjects[pod.Owner]
-	if parent == nil || parent.Kind == observation.NodeKind {
-		return
-	}
-	owners := []store.ID{parent.ID}
-	if parent.Owner != 0 && parent.Kind != observation.JobKind {
-		owners = append(owners, store.IDs(g.list(g.store.Revisions(g.ctx, parent.Owner, mostRevisions)))...)
-	}
-	siblings := slices.Concat(
-		g.list(g.store.CreatedAround(g.ctx, owners, pod.Created, time.Hour, nearestSiblings)),
-		g.list(g.store.CreatedAround(g.ctx, owners, left, time.Hour, nearestSiblings)))
-	g.outlines(siblings)
-	g.owners(siblings, lastEnd([]store.Subject{pod}))
-}
-
-// leftAt returns about when a gathered pod began to leave, or zero if it has not.
-func (g *gatherer) leftAt(pod store.Subject) time.Time {
-	for i := range g.observations {
-		o := &g.observations[i]
-		if s := o.PodStatus; s != nil && o.Subject == pod.Ref && (s.Deletion != nil || s.Phase == "Failed") {
-			return o.Seen.Latest
-		}
-	}
-	return pod.Gone
 }
 
 // named returns the subject that a reference means, if there is one.

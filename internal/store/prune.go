@@ -43,21 +43,22 @@ func (s *Store) Prune(ctx context.Context) error {
 type candidate struct {
 	Subject
 	imported   int64
-	recorded   bool // a watch has heard from its cluster since the cutoff
+	recorded   bool // its cluster is being recorded, or was within the retention
 	referenced bool // another subject needs it
 }
 
 // pruneStep prunes the first of the subjects that a clause selects, given the
 // cutoff and a limit, and reports whether there were any.
 func (s *Store) pruneStep(ctx context.Context, cutoff int64, selection string) (pruned bool, err error) {
-	query := `SELECT ` + subjectColumns + `, s.imported, EXISTS (SELECT 1 FROM cursors WHERE cluster = scopes.cluster AND contact >= ?1),
+	query := `SELECT ` + subjectColumns + `, s.imported,
+			scopes.cluster IN (SELECT cluster FROM cursors WHERE contact >= ?3 UNION ALL SELECT value FROM json_each(?4)),
 			EXISTS (SELECT 1 FROM subjects WHERE owner = s.id) OR EXISTS (SELECT 1 FROM subjects WHERE node = s.id)
 			OR EXISTS (SELECT 1 FROM members WHERE service = s.id) OR EXISTS (SELECT 1 FROM pods WHERE workload = s.id AND subject != s.id)
 		FROM subjects s` + withScope + selection
 	err = s.write(ctx, func(w *writer) error {
 		candidates, err := all(w.ctx, w.tx, func(c *candidate) []any {
 			return append(subjectFields(&c.Subject), &c.imported, &c.recorded, &c.referenced)
-		}, query, cutoff, stepSubjects)
+		}, query, cutoff, stepSubjects, w.now-s.options.Retention.Milliseconds(), jsonList(s.resumedClusters()))
 		if err != nil {
 			return err
 		}
@@ -92,7 +93,11 @@ func (w *writer) prune(c candidate, cutoff, grace int64) (int, error) {
 	e := expire(history, cutoff)
 	live := e.standing && c.recorded
 	if e.fresh == 0 && !live && !c.referenced {
-		return len(history), w.drop(c.ID)
+		if e.standing && c.imported == 0 {
+			// Only a list can tell of it again, should its cluster be recorded once more.
+			err = w.exec(`UPDATE cursors SET version = '' WHERE cluster = ? AND version != ''`, c.Cluster)
+		}
+		return len(history), errors.Join(err, w.drop(c.ID))
 	}
 	for _, key := range e.through {
 		err := w.exec(`DELETE FROM observations WHERE subject = ? AND kind = ? AND series = ? AND sequence <= ?`, c.ID, key.Kind, key.Series, key.Sequence)

@@ -20,8 +20,10 @@ func (s *Store) Cursors(ctx context.Context, cluster string) ([]observation.Curs
 
 // Latest streams the latest observation of each series of everything in a
 // cluster that has not gone, logs aside. A subject's observations come together,
-// in the order of their kinds. It reads in short steps and holds up no one.
+// in the order of their kinds. It reads in short steps and holds up no one. From
+// then on pruning spares those states, which the caller will not tell again.
 func (s *Store) Latest(ctx context.Context, cluster string, visit func(observation.Observation)) error {
+	s.resumed.Store(cluster, nil)
 	const step = 500
 	for after := ID(0); ; {
 		subjects, err := all(ctx, s.readers, subjectFields,
@@ -60,4 +62,12 @@ func (s *Store) latestOf(ctx context.Context, subjects []Subject) ([]observation
 		}
 	}
 	return live, err
+}
+
+func (s *Store) resumedClusters() []string {
+	var clusters []string
+	for cluster := range s.resumed.Range {
+		clusters = append(clusters, cluster.(string))
+	}
+	return clusters
 }

@@ -66,6 +66,7 @@ type Store struct {
 	readers *sql.DB
 
 	queue    *queue
+	resumed  sync.Map // the clusters that Latest has been asked for
 	listener atomic.Pointer[func([]Change)]
 	close    func() error
 }

@@ -1,0 +1,185 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"podline/internal/observation"
+	"podline/internal/store"
+	"podline/internal/timeline"
+)
+
+// A batch is the summaries that one transaction saves.
+type batch struct {
+	*History
+	ctx   context.Context
+	clock clock
+
+	summaries []store.Summary
+	restarts  map[timeline.Cause]int
+}
+
+func (b *batch) summarise(work []store.Work) {
+	pods := map[string][]store.Work{}
+	for _, w := range work {
+		if w.IsPod() {
+			pods[w.Cluster] = append(pods[w.Cluster], w)
+		} else {
+			b.attempt([]store.Work{w}, b.summariseObject)
+		}
+	}
+	for _, left := range pods {
+		for len(left) > 0 {
+			members := make([]store.Member, len(left))
+			for i := range left {
+				members[i].ID = left[i].ID
+			}
+			n := max(newGatherer(b.ctx, b.store).affords(batchBudget, members), 1)
+			b.attempt(left[:n], b.summarisePods)
+			left = left[n:]
+		}
+	}
+}
+
+// attempt keeps a subject that cannot be summarised, whether for a damaged
+// observation or a rule's bug, from stopping the others or the recorder.
+func (b *batch) attempt(work []store.Work, summarise func([]store.Work) ([]store.Summary, error)) {
+	summaries, err := func() (_ []store.Summary, err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("%v", cause)
+			}
+		}()
+		return summarise(work)
+	}()
+	switch {
+	case err == nil:
+		b.summaries = append(b.summaries, summaries...)
+	case b.ctx.Err() != nil:
+	case len(work) > 1:
+		for one := range slices.Chunk(work, 1) {
+			b.attempt(one, summarise)
+		}
+	default:
+		w := work[0]
+		b.logger.Error("cannot summarise", "kind", w.Kind, "namespace", w.Namespace, "name", w.Name, "error", err)
+		b.summaries = append(b.summaries, store.Summary{Work: w, Failed: true, Again: b.clock.wall.Add(longestWait), Rest: b.clock.wall.Add(time.Minute)})
+	}
+}
+
+func (b *batch) summarisePods(work []store.Work) ([]store.Summary, error) {
+	pods := make([]store.Subject, len(work))
+	for i, w := range work {
+		pods[i] = w.Subject
+	}
+	g := newGatherer(b.ctx, b.store)
+	g.pods(pods)
+	services, counted := map[store.ID][]store.ID{}, map[store.ID]time.Time{}
+	for _, m := range try[[]store.Membership](g)(b.store.Memberships(b.ctx, store.IDs(pods))) {
+		services[m.Pod] = append(services[m.Pod], m.Service)
+	}
+	for _, last := range try[[]store.Summarised](g)(b.store.LastSummaries(b.ctx, store.IDs(pods))) {
+		counted[last.ID] = last.Counted
+	}
+	if g.err != nil {
+		return nil, g.err
+	}
+
+	t := timeline.Build(g.observations, b.clock.now(work[0].Cluster))
+	built := make(map[podKey]*timeline.Pod, len(t.Pods))
+	for _, p := range t.Pods {
+		built[keyOf(p.Cluster, p.Ref)] = p
+	}
+	summaries := make([]store.Summary, len(work))
+	for i, w := range work {
+		s := &summaries[i]
+		*s = store.Summary{Work: w, Workload: w.Ref, Affects: services[w.ID]}
+		p := built[keyOf(w.Cluster, w.Ref)]
+		if p == nil {
+			s.Affects = append(s.Affects, g.namesakesOf(w.Subject)...)
+			continue
+		}
+		if err := b.describePod(s, t, p); err != nil {
+			return nil, err
+		}
+		b.countRestarts(s, p, counted[w.ID])
+		b.schedule(s, g.subjects[w.ID].size, g.subjects[w.ID].last, unsettled(s, p))
+	}
+	return summaries, g.err
+}
+
+// namesakesOf returns the newest pods that may have adopted a stray.
+func (g *gatherer) namesakesOf(stray store.Subject) []store.ID {
+	namesakes := slices.DeleteFunc(g.list(g.store.Named(g.ctx, stray.Cluster, stray.Ref)), func(s store.Subject) bool {
+		return s.Created.IsZero() || s.ID == stray.ID
+	})
+	return store.IDs(namesakes[:min(len(namesakes), 2)])
+}
+
+func (b *batch) summariseObject(work []store.Work) ([]store.Summary, error) {
+	s := store.Summary{Work: work[0], Workload: work[0].Ref}
+	g := newGatherer(b.ctx, b.store)
+	var err error
+	switch {
+	case s.Kind == observation.ClusterKind:
+	case s.Kind == observation.NodeKind:
+		b.summariseNode(g, &s)
+	case s.Owner != 0:
+		// Its pods were listed under it if they were summarised before its owner was known.
+		s.Affects, err = b.store.ListedUnder(b.ctx, s.ID)
+		s.Affects = append(s.Affects, s.Owner)
+	default:
+		err = b.summariseGroup(g, &s)
+	}
+	if g.err != nil {
+		return nil, g.err
+	}
+	return []store.Summary{s}, err
+}
+
+func (b *batch) summariseNode(g *gatherer, s *store.Summary) {
+	g.recent([]store.Subject{s.Subject}, time.Time{})
+	for _, node := range timeline.Build(g.observations, b.clock.now(s.Cluster)).Nodes {
+		lost := node.Lost()
+		if len(lost)+len(node.Reboots) == 0 {
+			continue
+		}
+		b.schedule(s, 0, g.subjects[s.ID].last, len(lost) > 0 && lost[len(lost)-1].Open)
+		// Its pods' own records do not change when it falls silent.
+		lately := b.clock.now(s.Cluster).Add(-time.Hour)
+		for _, pod := range g.members(store.Group{Nodes: []store.ID{s.ID}}) {
+			if pod.Gone.IsZero() || pod.Gone.After(lately) {
+				s.Affects = append(s.Affects, pod.ID)
+			}
+		}
+	}
+}
+
+// summariseGroup judges a workload or a Service.
+func (b *batch) summariseGroup(g *gatherer, s *store.Summary) error {
+	object := []store.Subject{s.Subject}
+	members := g.members(groupOf(object))
+	fit := g.affords(judgingBudget, members)
+	if s.Kind != observation.ServiceKind {
+		members = members[:min(len(members), max(fit, judgingBudget.pods*2))]
+	}
+	if g.group(object, members[:fit], members[fit:]); g.err != nil {
+		return g.err
+	}
+	t := timeline.Build(g.observations, b.clock.now(s.Cluster))
+	if err := b.describeGroup(s, t); err != nil {
+		return err
+	}
+	var last time.Time
+	for _, gathered := range g.subjects {
+		if gathered.depth == whole {
+			last = later(last, gathered.last)
+		}
+	}
+	// Nothing is written about a Service when a workload that would serve it comes or goes.
+	idle := s.Kind == observation.ServiceKind && s.Labels != nil && !slices.ContainsFunc(members, func(m store.Member) bool { return m.Gone.IsZero() })
+	b.schedule(s, len(g.observations), last, idle || stillHolds(s))
+	return nil
+}

@@ -1,0 +1,160 @@
+package history
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/observation"
+)
+
+func overview(t *testing.T, v *View, f Filter) *Overview {
+	t.Helper()
+	o, err := v.Overview(t.Context(), f, Paging{Limit: MaxLimit})
+	must(t, err)
+	return o
+}
+
+func namesOf(o *Overview) []string {
+	var names []string
+	for _, e := range o.Entries {
+		names = append(names, e.Subject.Name)
+	}
+	return names
+}
+
+// troubledShop has a chronic and a new trouble in one namespace, another elsewhere, and a healthy workload.
+func troubledShop(t *testing.T, mutes ...Mute) *cluster {
+	c := open(t, mutes...).cluster(t)
+	chronic, fresh, elsewhere := c.start("shop", "cart", 0), c.start("shop", "checkout", 0), c.start("bank", "ledger", 0)
+	c.start("shop", "checkout", 1)
+	c.start("shop", "catalogue", 0)
+	for range 20 {
+		c.wait(5 * time.Minute)
+		chronic.runOutOfMemory()
+	}
+	for _, p := range []*pod{elsewhere, fresh} {
+		c.wait(3 * time.Minute)
+		for range 4 {
+			c.wait(10 * time.Second)
+			p.runOutOfMemory()
+		}
+	}
+	fresh.warn("DNSConfigForming", "Nameserver limits were exceeded")
+	c.summarise()
+	return c
+}
+
+func TestTheOverviewRanksNewAboveChronic(t *testing.T) {
+	c := troubledShop(t)
+	o := overview(t, c.admin, Filter{})
+	if got := namesOf(o); !slices.Equal(got, []string{"checkout", "ledger", "cart"}) || o.Healthy != 1 || !o.From.Equal(c.now().Add(-time.Hour)) {
+		t.Fatalf("got %v and %d healthy from %v", got, o.Healthy, o.From)
+	}
+	e := o.Entries[0]
+	if e.Lead.Code != "oom-killed" || !e.New || o.Entries[2].New || e.Pods != 2 || e.Troubled != 1 || e.WorstPod.Name != "checkout-0" || len(e.Marks) == 0 {
+		t.Errorf("the first entry is %+v", e)
+	}
+	if all, own := o.Histogram.Total().Restarts, e.Histogram.Total().Restarts; all != 19 || own != 4 || o.Histogram.Step != time.Minute {
+		t.Errorf("%d restarts, %d its own, by %s; want 19 and 4 by the minute", all, own, o.Histogram.Step)
+	}
+	if week := overview(t, c.admin, Filter{From: c.now().Add(-7 * 24 * time.Hour)}); week.Histogram.Total().Restarts != 28 {
+		t.Errorf("%d restarts in a week, want 28", week.Histogram.Total().Restarts)
+	}
+	healthy, err := c.admin.Healthy(t.Context(), Filter{}, Paging{})
+	if must(t, err); len(healthy.Items) != 1 || healthy.Items[0].Subject.Name != "catalogue" {
+		t.Errorf("the healthy are %+v", healthy)
+	}
+}
+
+func TestFilters(t *testing.T) {
+	c := troubledShop(t)
+	all := []string{"checkout", "ledger", "cart"}
+	for _, test := range []struct {
+		filter        Filter
+		want          []string
+		healthy, pods int
+	}{
+		{Filter{Namespace: "shop"}, []string{"checkout", "cart"}, 1, 4},
+		{Filter{Cluster: "other"}, nil, 0, 0},
+		{Filter{Node: "node-1"}, all, 1, 5},
+		{Filter{Node: "node-2"}, nil, 0, 0},
+		{Filter{Selector: "app in (cart,catalogue)"}, []string{"cart"}, 1, 2},
+		{Filter{Selector: "app!=cart,!tier"}, []string{"checkout", "ledger"}, 1, 4},
+		{Filter{Code: "oom-killed"}, all, 0, 3},
+		{Filter{Code: "app-crash"}, nil, 0, 0},
+		{Filter{Search: "ca"}, []string{"cart"}, 1, 2},
+		{Filter{Search: "Checkout-0"}, []string{"checkout"}, 0, 1},
+		{Filter{Search: "check nameserv"}, []string{"checkout"}, 0, 1},
+		{Filter{Search: `" OR * NEAR( -`}, nil, 0, 0},
+		{Filter{From: epoch, To: epoch.Add(30 * time.Minute)}, []string{"cart"}, 3, 5},
+	} {
+		o := overview(t, c.admin, test.filter)
+		pods, err := c.admin.Pods(t.Context(), test.filter, Paging{})
+		if must(t, err); !slices.Equal(namesOf(o), test.want) || o.Healthy != test.healthy || pods.Total != test.pods || len(pods.Items) != test.pods {
+			t.Errorf("%+v: got %v, %d healthy and %d pods; want %v, %d and %d", test.filter, namesOf(o), o.Healthy, pods.Total, test.want, test.healthy, test.pods)
+		}
+	}
+}
+
+func TestABadFilterNamesItsField(t *testing.T) {
+	f := open(t)
+	for field, filter := range map[string]Filter{
+		"selector": {Selector: "app in ("}, "code": {Code: "bad-luck"}, "severity": {Severity: "dire"}, "to": {From: epoch, To: epoch},
+	} {
+		_, err := f.admin.Overview(t.Context(), filter, Paging{})
+		wantRefusal(t, err, ErrInvalid, field)
+	}
+	_, err := f.admin.Pods(t.Context(), Filter{}, Paging{Limit: MaxLimit + 1})
+	wantRefusal(t, err, ErrInvalid, "limit")
+}
+
+func TestAMuteHidesACodeForASelector(t *testing.T) {
+	mute, err := ParseMute("oom-killed:app in (cart, ledger)")
+	must(t, err)
+	c := troubledShop(t, mute)
+	findings, err := c.admin.Findings(t.Context(), Filter{}, Paging{})
+	if must(t, err); !slices.Equal(namesOf(overview(t, c.admin, Filter{})), []string{"checkout"}) || findings.Total != 1 {
+		t.Errorf("the findings are %+v", findings)
+	}
+	if page := c.load(t, asking(document.Subject{Kind: observation.PodKind, Namespace: "shop", Name: "cart-0"})); len(page.Findings) == 0 {
+		t.Error("the pod's own page has lost its finding")
+	}
+	for _, bad := range []string{"oom", "oom-killed:app in ("} {
+		if _, err := ParseMute(bad); err == nil {
+			t.Errorf("%q was accepted", bad)
+		}
+	}
+}
+
+func TestTheOverviewOfARecordingTellsEveryFinding(t *testing.T) {
+	eachRecording(t, func(t *testing.T, f *fixture, whole *document.Document) {
+		var want []string
+		for _, finding := range whole.Findings {
+			if !finding.IsNote() && finding.Code != sharedOnsetCode {
+				want = append(want, finding.Summary)
+			}
+		}
+		list, err := f.admin.Findings(t.Context(), Filter{}, Paging{Limit: MaxLimit})
+		must(t, err)
+		var got []string
+		for _, finding := range list.Items {
+			got = append(got, finding.Summary)
+		}
+		same(t, "the findings", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+
+		o := overview(t, f.admin, Filter{})
+		if !o.To.Equal(whole.Now) || o.Total != len(o.Entries) || o.Entries[0].Severity != whole.Findings[0].Severity {
+			t.Errorf("%d of %d entries up to %v", len(o.Entries), o.Total, o.To)
+		}
+	})
+}
+
+func TestAnOrdinaryClustersOutageIsOneEntry(t *testing.T) {
+	o := overview(t, open(t).with(t, recording(t, "ordinary")).admin, Filter{})
+	if len(o.Entries) != 1 || o.Entries[0].Lead.Code != sharedOnsetCode || len(o.Entries[0].Shared) < 3 || o.Entries[0].Severity == diagnose.Info {
+		t.Errorf("the entries are %v", namesOf(o))
+	}
+}

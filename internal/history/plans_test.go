@@ -1,0 +1,81 @@
+package history
+
+import (
+	"context"
+	"io"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/observation"
+	"podline/internal/store"
+)
+
+// mayScan matches what a page may read all of: tables with a row for each
+// namespace, watch or cluster, the summariser's queue, a query's own lists, and
+// the search index when it is given words to match.
+var mayScan = regexp.MustCompile(`^SCAN (scopes|cursors|imports|dirty|owners|CONSTANT ROW|\(subquery-\d+\)|(json_each|pod|found) VIRTUAL TABLE|search VIRTUAL TABLE INDEX [2-9])`)
+
+func TestNoPageScansATableThatGrowsWithHistory(t *testing.T) {
+	in := recording(t, "ordinary")
+	f := open(t).with(t, in).with(t, readFile(t, "../../test/pastes/case1.txt"))
+	f.mutes = []store.Mute{{Code: "app-crash", Selector: labels.SelectorFromSet(labels.Set{"app": "x"})}}
+	whole := document.Derive(in.observations, in.now)
+
+	plans, err := f.store.Plans(t.Context(), func(ctx context.Context) {
+		visitEveryPage(ctx, t, f.admin, whole)
+		visitEveryPage(ctx, t, f.As(member{namespace: whole.Pods[0].Namespace, nodes: true}), whole)
+	})
+	if must(t, err); len(plans) < 60 {
+		t.Errorf("only %d queries were seen", len(plans))
+	}
+	for query, steps := range plans {
+		for _, step := range steps {
+			if strings.HasPrefix(step, "SCAN") && !mayScan.MatchString(step) || strings.Contains(step, "AUTOMATIC") {
+				t.Errorf("%s\n\tin: %s", step, query)
+			}
+		}
+	}
+}
+
+func visitEveryPage(ctx context.Context, t *testing.T, v *View, whole *document.Document) {
+	check := func(_ any, err error) { t.Helper(); must(t, err) }
+	pod := whole.Pods[0]
+	subjects := []document.Subject{{Namespace: pod.Namespace}, named(&whole.Workloads[0].Object), named(&whole.Nodes[0].Object)}
+	for _, p := range whole.Pods {
+		if p == pod || p.Departure != nil {
+			subjects = append(subjects, named(&p.Object))
+		}
+	}
+	for _, s := range whole.Services {
+		subjects = append(subjects, named(&s.Object))
+	}
+	for _, subject := range subjects {
+		q := asking(subject)
+		q.Limit, q.Observations = 2, true
+		check(nil, v.WriteJSON(ctx, io.Discard, q))
+		check(v.Subscribe(ctx, subject))
+	}
+	for _, filter := range []Filter{
+		{}, {Namespace: pod.Namespace}, {Node: pod.Node}, {Selector: "app=x"}, {Selector: "app,!x,y notin (z),n>1"}, {Search: "c"},
+		{Code: "liveness-kill"}, {Code: sharedOnsetCode}, {Severity: diagnose.Info}, {From: whole.Now.Add(-14 * 24 * time.Hour)},
+	} {
+		check(v.Overview(ctx, filter, Paging{}))
+		check(v.Healthy(ctx, filter, Paging{}))
+		check(v.Pods(ctx, filter, Paging{}))
+		check(v.Findings(ctx, filter, Paging{}))
+	}
+	check(v.Status(ctx))
+	check(v.Choices(ctx, ""))
+	check(v.NodeNames(ctx, "", 100))
+	check(v.Resolve(ctx, document.Subject{Kind: observation.PodKind, Namespace: pod.Namespace, Name: "long-gone"}, time.Time{}))
+	saved, err := v.SaveIncident(ctx, Draft{Title: "t", Request: asking(named(&pod.Object)).Request})
+	must(t, err)
+	check(v.OpenIncident(ctx, saved.ID))
+	check(v.Incidents(ctx, Paging{}))
+}

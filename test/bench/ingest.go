@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"podline/test/bench/standin"
+)
+
+// ingest records the stand-in from nothing, and then as much as Podline will take.
+func (b *bench) ingest(ctx context.Context, t *table) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	api := standin.New(standin.Scaled(b.pods), time.Now()).Serve(ctx)
+	p, err := b.serve(b.fresh("ingest.db"), api)
+	if err != nil {
+		return err
+	}
+	defer p.stop()
+
+	t.add(fmt.Sprintf("%d pods", b.pods), "Result", "Podline's CPU", "Peak memory so far")
+	row := func(name, result string, since usage) usage {
+		now := p.usage()
+		t.add(name, result, seconds(now.cpu-since.cpu), mebibytes(now.peak))
+		return now
+	}
+	if err := p.awaitPage(ctx, "/readyz"); err != nil {
+		return err
+	}
+	used := row("The first list is stored", "after "+seconds(time.Since(p.began)), usage{})
+	if err := p.awaitSummaries(ctx); err != nil {
+		return err
+	}
+	used = row("It is summarised", "after "+seconds(time.Since(p.began)), used)
+
+	const notified = "podline_watch_notifications_total"
+	before, began := p.metrics(ctx)[notified], time.Now()
+	storm, calm := context.WithTimeout(ctx, b.storm)
+	defer calm()
+	api.Storm(storm)
+	taken, cpu := p.metrics(ctx)[notified]-before, p.usage().cpu-used.cpu
+	used = row("A storm of "+seconds(b.storm), fmt.Sprintf("%.0f notifications/s, %.0f µs of CPU each", taken/time.Since(began).Seconds(), cpu.Seconds()*1e6/taken), used)
+
+	began = time.Now()
+	if err := p.awaitSummaries(ctx); err != nil {
+		return err
+	}
+	row("It is summarised", seconds(time.Since(began))+" later", used)
+	return nil
+}

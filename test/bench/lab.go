@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"podline/internal/history"
+	"podline/internal/store"
+	"podline/internal/timeline"
+)
+
+// A watcher is a program that watches the lab, from inside it.
+type watcher struct {
+	name    string
+	command []string
+	data    string // the prefix of its files
+
+	// The addresses of one pod's history and of a namespace's, if it has them.
+	pod, namespace string
+
+	*process
+}
+
+const (
+	labAddress = "127.0.0.1:18090"
+	labURL     = "http://" + labAddress
+)
+
+func (b *bench) watchers(floor string) []*watcher {
+	kubeconfig, database := b.path("lab/kubeconfig.inside"), b.fresh("lab.db")
+	watchers := []*watcher{
+		{name: "Floor", command: []string{floor}},
+		{
+			name: "Podline", command: []string{b.podline, "serve", "--probe-counters=off", "--db", database, "--listen", labAddress}, data: database,
+			pod: labURL + "/pods/load-1/pod-991", namespace: labURL + "/namespaces/load-1",
+		},
+	}
+	if b.radar != "" {
+		data := b.fresh("radar.db")
+		watchers = append(watchers, &watcher{
+			name: "Radar", data: data,
+			command:   []string{b.radar, "--kubeconfig=" + kubeconfig, "--port=19280", "--no-browser", "--timeline-storage=sqlite", "--timeline-db=" + data},
+			namespace: "http://127.0.0.1:19280/api/changes?kind=Pod&filter=all&include_managed=true&limit=10000&namespace=load-1",
+		})
+	}
+	if b.sloop != "" {
+		const query = "http://127.0.0.1:18080/bench/data?query=EventHeatMap&kind=Pod&lookback=1h&namespace=load-1"
+		data := b.fresh("sloop-data")
+		watchers = append(watchers, &watcher{
+			name: "Sloop", data: data, pod: query + "&namematch=pod-991", namespace: query,
+			command: []string{b.sloop, "--bind-address=127.0.0.1", "--port=18080", "--store-root=" + data, "--context=lab", "--display-context=bench", "--watch-crds=false"},
+		})
+	}
+	return watchers
+}
+
+func (b *bench) labCommand(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, "test/lab/lab", args...)
+	command.Env = append(os.Environ(), "LAB_DIR="+b.path("lab"), "LAB_PORT="+strconv.Itoa(b.labPort))
+	return command
+}
+
+// lab starts a lab of its own, and has every watcher watch the same load.
+func (b *bench) lab(ctx context.Context, t *table) (err error) {
+	floor, floorErr := b.build(ctx, "./test/lab/floor", "floor")
+	load, loadErr := b.build(ctx, "./test/lab/load", "load")
+	if err := errors.Join(floorErr, loadErr); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, run(b.labCommand(context.WithoutCancel(ctx), "down"))) }()
+	for _, step := range []string{"up", "stop kube-controller-manager", "stop kube-scheduler"} {
+		if err := run(b.labCommand(ctx, strings.Fields(step)...)); err != nil {
+			return err
+		}
+	}
+	watchers := b.watchers(floor)
+	for _, w := range watchers {
+		inside := append([]string{"exec", "env", "KUBECONFIG=" + b.path("lab/kubeconfig.inside"), "HOME=" + b.folder}, w.command...)
+		if w.process, err = b.start(w.name, b.labCommand(context.WithoutCancel(ctx), inside...)); err != nil {
+			return err
+		}
+		defer w.stop()
+	}
+	if err := pause(ctx, 10*time.Second); err != nil {
+		return err
+	}
+	if err := run(exec.CommandContext(ctx, load, "-lab", b.path("lab"), "-port", strconv.Itoa(b.labPort))); err != nil {
+		return err
+	}
+	if err := pause(ctx, 10*time.Second); err != nil {
+		return err
+	}
+	return b.compare(ctx, t, watchers)
+}
+
+func (b *bench) compare(ctx context.Context, t *table, watchers []*watcher) error {
+	rows := [][]any{{""}, {"CPU"}, {"Peak memory"}, {"Disk"}, {"One pod's history, median"}, {"A namespace of 500 pods, median"}}
+	for _, w := range watchers {
+		used, disk := w.usage(), ""
+		if w.data != "" {
+			disk = mebibytes(diskUsed(w.data))
+		}
+		for i, cell := range []string{w.name, seconds(used.cpu), mebibytes(used.peak), disk} {
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	for _, w := range watchers {
+		for i, url := range []string{w.pod, w.namespace} {
+			var median []byte
+			if url != "" {
+				if median, err = b.labCommand(ctx, "exec", self, timeCommand, url).CombinedOutput(); err != nil {
+					return fmt.Errorf("timing %s: %w: %s", w.name, err, median)
+				}
+			}
+			rows[4+i] = append(rows[4+i], string(median))
+		}
+	}
+	kept, err := b.keptRestarts(ctx, watchers[1].data)
+	rows = append(rows, append([]any{"Restarts kept", "", kept}, slices.Repeat([]any{""}, len(watchers)-2)...))
+	for _, row := range rows {
+		t.add(row...)
+	}
+	return err
+}
+
+// keptRestarts counts the runs that the database puts down to liveness, and the
+// restarts in its summaries.
+func (b *bench) keptRestarts(ctx context.Context, database string) (string, error) {
+	opened, err := store.Open(ctx, database, store.Options{MustExist: true})
+	if err != nil {
+		return "", err
+	}
+	defer opened.Close()
+	view := history.New(opened, history.Options{}).As(history.Unrestricted(""))
+	overview, err := view.Overview(ctx, history.Filter{}, history.Paging{})
+	if err != nil {
+		return "", err
+	}
+	page, err := view.Load(ctx, history.Query{})
+	if err != nil {
+		return "", err
+	}
+	killed := 0
+	for _, pod := range page.Pods {
+		for _, c := range pod.Containers {
+			for _, run := range c.Runs {
+				if run.Cause == timeline.CauseLiveness {
+					killed++
+				}
+			}
+		}
+	}
+	return fmt.Sprintf("%d with their cause, %d in the summaries", killed, overview.Histogram.Total().Restarts), nil
+}
+
+// timeCommand has the benchmark time an address, which it does from inside the lab.
+const timeCommand = "time"
+
+func printMedian(ctx context.Context, url string) error {
+	times, err := timeEach(ctx, 21, func(int) string { return url })
+	if err == nil {
+		fmt.Print(millisecs(times.percentile(50)))
+	}
+	return err
+}

@@ -1,0 +1,159 @@
+// Command bench measures the real binary and prints Markdown tables. It needs
+// Linux. docs/performance.md gives the method.
+//
+//	go run ./test/bench                  # everything; about an hour
+//	go run ./test/bench -pods 15000 ingest pages
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"text/tabwriter"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// A bench is one run's settings.
+type bench struct {
+	folder, podline string
+	sloop, radar    string
+	labPort         int
+
+	pods, days    int
+	storm, soaked time.Duration
+}
+
+type scenario struct {
+	name, title string
+	run         func(*bench, context.Context, *table) error
+}
+
+var scenarios = []scenario{
+	{"lab", "Beside the floor, under the lab's load", (*bench).lab},
+	{"ingest", "A first list and a storm", (*bench).ingest},
+	{"history", "The stored history", (*bench).history},
+	{"pages", "Pages on that history, while recording", (*bench).pages},
+	{"export", "Exporting ten times as much", (*bench).export},
+	{"soak", "A soak with a short retention", (*bench).soak},
+}
+
+func main() {
+	var b bench
+	flag.StringVar(&b.folder, "dir", "", "`folder` to work in, where the generated history is kept for the next run (default: a temporary one)")
+	flag.StringVar(&b.podline, "podline", "", "`binary` to measure (default: build this checkout)")
+	flag.StringVar(&b.sloop, "sloop", "", "`binary` of Sloop, to measure beside Podline in the lab")
+	flag.StringVar(&b.radar, "radar", "", "`binary` of Radar, likewise")
+	flag.IntVar(&b.labPort, "lab-port", 16463, "`port` of the lab that the benchmark starts")
+	flag.IntVar(&b.pods, "pods", 150_000, "live pods in the stand-in cluster")
+	flag.IntVar(&b.days, "days", 14, "days of history")
+	flag.DurationVar(&b.storm, "storm", time.Minute, "length of the storm")
+	flag.DurationVar(&b.soaked, "soak", 30*time.Minute, "length of the soak")
+	flag.Parse()
+	slog.SetLogLoggerLevel(slog.LevelDebug)
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := b.run(ctx, flag.Args())
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(ctx context.Context, names []string) (err error) {
+	if len(names) == 2 && names[0] == timeCommand {
+		return printMedian(ctx, names[1])
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
+			return fmt.Errorf("there is no benchmark %q; choose from lab, ingest, history, pages, export and soak", name)
+		}
+	}
+	if b.folder == "" {
+		// Not /tmp, which may be in memory.
+		if b.folder, err = os.MkdirTemp("/var/tmp", "podline-bench-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(b.folder)
+	}
+	if b.folder, err = filepath.Abs(b.folder); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(b.folder, 0o755); err != nil {
+		return err
+	}
+	if b.podline == "" {
+		if b.podline, err = b.build(ctx, "./cmd/server", "podline"); err != nil {
+			return err
+		}
+	}
+	for _, s := range scenarios {
+		if len(names) == 0 || slices.Contains(names, s.name) {
+			var t table
+			failure := s.run(b, ctx, &t)
+			if t.print(s.title); failure != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", s.name, failure))
+			}
+		}
+	}
+	return err
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.folder, name) }
+
+func (b *bench) build(ctx context.Context, pkg, name string) (string, error) {
+	return b.path(name), run(exec.CommandContext(ctx, "go", "build", "-o", b.path(name), pkg))
+}
+
+// run runs a command, and puts what it printed in its error.
+func run(command *exec.Cmd) error {
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", command, err, output)
+	}
+	return nil
+}
+
+// A table's first row is its header.
+type table struct{ rows [][]string }
+
+func (t *table) add(cells ...any) {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		row[i] = fmt.Sprint(cell)
+	}
+	slog.Debug("measured", "row", row)
+	t.rows = append(t.rows, row)
+}
+
+func (t *table) print(title string) {
+	if len(t.rows) == 0 {
+		return
+	}
+	fmt.Printf("\n## %s\n\n", title)
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)
+	for _, row := range slices.Insert(t.rows, 1, slices.Repeat([]string{"---"}, len(t.rows[0]))) {
+		for _, cell := range row {
+			fmt.Fprint(out, "| ", cell, "\t")
+		}
+		fmt.Fprintln(out, "|")
+	}
+	_ = out.Flush()
+	if system, err := procfs.NewDefaultFS(); err == nil {
+		if load, err := system.LoadAvg(); err == nil {
+			fmt.Printf("\nLoad average at the end: %.1f over a minute, %.1f over five.\n", load.Load1, load.Load5)
+		}
+	}
+}
+
+func mebibytes(n int64) string         { return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20)) }
+func seconds(d time.Duration) string   { return fmt.Sprintf("%.1f s", d.Seconds()) }
+func millisecs(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }

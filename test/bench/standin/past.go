@@ -1,0 +1,109 @@
+package standin
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"podline/internal/history"
+	"podline/internal/observation"
+	"podline/internal/store"
+)
+
+// Cluster is the name under which the World is recorded.
+const Cluster = "bench"
+
+// A recorder takes a World's notifications through the collector's own
+// conversion into a store, as fast as they can be written.
+type recorder struct {
+	ctx     context.Context
+	world   *World
+	tracker *observation.Tracker
+	store   *store.Store
+	clock   atomic.Int64
+	err     error
+}
+
+func (r *recorder) append(observations ...observation.Observation) {
+	r.clock.Store(r.world.now.UnixMilli())
+	if r.err == nil && len(observations) > 0 {
+		r.err = r.store.Append(r.ctx, observation.Batch{Observations: observations})
+	}
+}
+
+func (r *recorder) notified(_ observation.Resource, change watch.EventType, object runtime.Object) {
+	if change == watch.Deleted {
+		r.append(r.tracker.Deleted(object, observation.At(r.world.now))...)
+	} else {
+		r.append(r.tracker.Changed(object, observation.At(r.world.now))...)
+	}
+}
+
+func (r *recorder) counted(pod observation.Ref, count observation.ProbeCount) {
+	r.append(observation.Observation{Cluster: Cluster, Subject: pod, Seen: observation.At(count.To), ProbeCount: &count})
+}
+
+// Record writes the database that Podline would have if it had watched a new
+// World from its start until a time. Days cannot be waited for, so this runs on
+// the World's clock and leaves out the network.
+func (w *World) Record(ctx context.Context, path string, until time.Time) (err error) {
+	r := &recorder{ctx: ctx, world: w, tracker: observation.NewTracker(Cluster)}
+	r.clock.Store(w.now.UnixMilli())
+	if r.store, err = store.Open(ctx, path, store.Options{MaxSize: 1 << 40, Now: func() time.Time { return time.UnixMilli(r.clock.Load()) }}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.store.Close()) }()
+
+	for _, resource := range resources {
+		for _, build := range w.objects(resource.name) {
+			r.append(r.tracker.Changed(build(), observation.Moment{Latest: w.start})...)
+		}
+	}
+	w.listener = r
+	for day := 1; w.now.Before(until) && r.err == nil; day++ {
+		next := w.now.Add(24 * time.Hour)
+		if next.After(until) {
+			next = until
+		}
+		w.Advance(next)
+		slog.Debug("recorded", "day", day)
+	}
+	r.closeStretches()
+	w.listener = nil
+	if err := errors.Join(r.err, r.store.Flush(ctx)); err != nil {
+		return err
+	}
+	return history.New(r.store, history.Options{}).Summarise(ctx)
+}
+
+// closeStretches tells of what has been growing all along: coverage, and probes that pass.
+func (r *recorder) closeStretches() {
+	w := r.world
+	now, start := observation.Instant(w.now), observation.Instant(w.start)
+	for _, d := range w.workloads {
+		for _, p := range d.pods {
+			unsettled := *p // so that the World goes on as if nobody had looked
+			w.settle(&unsettled)
+		}
+	}
+	cover := func(subject observation.Ref, resource observation.Resource, source string) {
+		r.append(observation.Observation{
+			Cluster: Cluster, Subject: subject, Seen: observation.At(now),
+			Coverage: &observation.Coverage{Resource: resource, From: start, To: now, Source: source},
+		})
+	}
+	for _, n := range w.nodes {
+		cover(observation.Ref{Kind: observation.NodeKind, Name: n.name}, observation.ProbesResource, "proxy")
+	}
+	for _, resource := range resources {
+		cover(observation.Ref{Kind: observation.ClusterKind}, resource.name, "")
+		// With no version to resume from, Podline will list again.
+		cursor := &observation.Cursor{Cluster: Cluster, Resource: resource.name, CoveredFrom: start, Contact: now}
+		r.err = errors.Join(r.err, r.store.Append(r.ctx, observation.Batch{Cursor: cursor}))
+	}
+}

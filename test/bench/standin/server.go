@@ -1,0 +1,202 @@
+package standin
+
+import (
+	"bytes"
+	"context"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"podline/internal/observation"
+)
+
+type resourceKind struct {
+	name observation.Resource
+	kind schema.GroupVersionKind
+}
+
+var resources = []resourceKind{
+	{observation.NodesResource, corev1.SchemeGroupVersion.WithKind("Node")},
+	{observation.DeploymentsResource, appsv1.SchemeGroupVersion.WithKind("Deployment")},
+	{observation.ReplicaSetsResource, appsv1.SchemeGroupVersion.WithKind("ReplicaSet")},
+	{observation.StatefulSetsResource, appsv1.SchemeGroupVersion.WithKind("StatefulSet")},
+	{observation.DaemonSetsResource, appsv1.SchemeGroupVersion.WithKind("DaemonSet")},
+	{observation.JobsResource, batchv1.SchemeGroupVersion.WithKind("Job")},
+	{observation.CronJobsResource, batchv1.SchemeGroupVersion.WithKind("CronJob")},
+	{observation.ServicesResource, corev1.SchemeGroupVersion.WithKind("Service")},
+	{observation.PodsResource, corev1.SchemeGroupVersion.WithKind("Pod")},
+	{observation.SlicesResource, discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice")},
+	{observation.EventsResource, corev1.SchemeGroupVersion.WithKind("Event")},
+}
+
+func (r resourceKind) path() string {
+	if r.kind.Group == "" {
+		return "/api/v1/" + string(r.name)
+	}
+	return "/apis/" + r.kind.GroupVersion().String() + "/" + string(r.name)
+}
+
+var scheme = func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, discoveryv1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme)
+	utilruntime.Must(groups.AddToScheme(scheme))
+	return scheme
+}()
+
+var serializer = protobuf.NewSerializer(scheme, scheme)
+
+func encode(object runtime.Object, kind schema.GroupVersionKind) []byte {
+	object.GetObjectKind().SetGroupVersionKind(kind)
+	var encoded bytes.Buffer
+	utilruntime.Must(serializer.Encode(object, &encoded))
+	return encoded.Bytes()
+}
+
+// A Server serves a World in real time: over HTTP/2 with TLS and in protobuf, as
+// an API server does, with each kubelet's counters behind its proxy.
+type Server struct {
+	world *World
+	http  *httptest.Server
+	feeds map[observation.Resource]*feed
+}
+
+// Serve brings the World up to the present, and serves it on loopback until ctx ends.
+func (w *World) Serve(ctx context.Context) *Server {
+	w.Advance(time.Now())
+	s := &Server{world: w, feeds: map[observation.Resource]*feed{}}
+	mux := http.NewServeMux()
+	for _, resource := range resources {
+		s.feeds[resource.name] = newFeed(resource, w.version)
+		mux.HandleFunc("GET "+resource.path(), func(out http.ResponseWriter, r *http.Request) { s.listOrWatch(out, r, s.feeds[resource.name]) })
+	}
+	mux.HandleFunc("GET /api/v1/nodes/{node}/proxy/metrics/probes", s.counters)
+	mux.HandleFunc("POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews", func(out http.ResponseWriter, _ *http.Request) {
+		out.Header().Set("Content-Type", runtime.ContentTypeJSON)
+		fmt.Fprint(out, `{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectAccessReview","status":{"allowed":true}}`)
+	})
+	w.listener = s
+	s.http = httptest.NewUnstartedServer(mux)
+	s.http.EnableHTTP2 = true
+	s.http.StartTLS()
+	go func() {
+		defer s.http.Close()
+		defer s.http.CloseClientConnections()
+		for tick := time.Tick(20 * time.Millisecond); ctx.Err() == nil; <-tick {
+			w.Advance(time.Now())
+		}
+	}()
+	return s
+}
+
+// WriteKubeconfig writes a kubeconfig for the server, whose context is named Cluster.
+func (s *Server) WriteKubeconfig(path string) error {
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.http.Certificate().Raw})
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		CurrentContext: Cluster,
+		Contexts:       map[string]*clientcmdapi.Context{Cluster: {Cluster: Cluster, AuthInfo: Cluster}},
+		Clusters:       map[string]*clientcmdapi.Cluster{Cluster: {Server: s.http.URL, CertificateAuthorityData: authority}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{Cluster: {Token: "anything"}},
+	}, path)
+}
+
+func (s *Server) notified(resource observation.Resource, change watch.EventType, object runtime.Object) {
+	s.feeds[resource].add(s.world.version, change, object)
+}
+
+// counted does nothing: Podline has to scrape for itself.
+func (s *Server) counted(observation.Ref, observation.ProbeCount) {}
+
+// Storm crashes pods all over the cluster until ctx ends, as fast as the watches
+// are read, so that none of the notifications is lost.
+func (s *Server) Storm(ctx context.Context) {
+	for ctx.Err() == nil {
+		behind := 0
+		for _, f := range s.feeds {
+			behind = max(behind, f.unsent())
+		}
+		if behind > kept/10 {
+			time.Sleep(5 * time.Millisecond)
+			continue
+		}
+		for range 50 {
+			s.world.Crash(Name{})
+		}
+	}
+}
+
+func (s *Server) listOrWatch(out http.ResponseWriter, r *http.Request, f *feed) {
+	query := r.URL.Query()
+	if query.Get("watch") == "true" {
+		version, _ := strconv.ParseUint(query.Get("resourceVersion"), 10, 64)
+		seconds, _ := strconv.Atoi(query.Get("timeoutSeconds"))
+		ctx, cancel := context.WithTimeout(r.Context(), time.Duration(seconds)*time.Second)
+		defer cancel()
+		f.watch(ctx, out, version)
+		return
+	}
+	limit, _ := strconv.Atoi(query.Get("limit"))
+	offset, _ := strconv.Atoi(query.Get("continue"))
+	kind := f.kind.GroupVersion().WithKind(f.kind.Kind + "List")
+	list, err := scheme.New(kind)
+	utilruntime.Must(err)
+	items, header := s.page(f, offset, limit)
+	utilruntime.Must(meta.SetList(list, items))
+	list.(metav1.ListInterface).SetResourceVersion(header.ResourceVersion)
+	list.(metav1.ListInterface).SetContinue(header.Continue)
+	out.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
+	_, _ = out.Write(encode(list, kind))
+}
+
+// page returns part of a list. One list of each resource is served at a time. A
+// limit of one, which only asks for the version, does not count as one.
+func (s *Server) page(f *feed, offset, limit int) ([]runtime.Object, metav1.ListMeta) {
+	w := s.world
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if limit == 1 {
+		return nil, metav1.ListMeta{ResourceVersion: strconv.FormatUint(w.version, 10)}
+	}
+	if offset == 0 {
+		f.listing, f.listedAt = w.objects(f.name), w.version
+	}
+	header, end := metav1.ListMeta{ResourceVersion: strconv.FormatUint(f.listedAt, 10)}, len(f.listing)
+	if limit > 0 && offset+limit < end {
+		end, header.Continue = offset+limit, strconv.Itoa(offset+limit)
+	}
+	var items []runtime.Object
+	for _, build := range f.listing[min(offset, end):end] {
+		items = append(items, build())
+	}
+	return items, header
+}
+
+func (s *Server) counters(out http.ResponseWriter, r *http.Request) {
+	i, err := strconv.Atoi(strings.TrimPrefix(r.PathValue("node"), "node-"))
+	if err != nil || i < 0 || i >= len(s.world.nodes) {
+		http.NotFound(out, r)
+		return
+	}
+	var text bytes.Buffer
+	s.world.mu.Lock()
+	s.world.writeCounters(&text, s.world.nodes[i])
+	s.world.mu.Unlock()
+	_, _ = text.WriteTo(out)
+}
