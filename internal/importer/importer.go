@@ -138,15 +138,18 @@ func (r *reader) readPaste(input Input, text *bufio.Reader) error {
 	if err != nil {
 		return err
 	}
-	r.report.Inputs = append(r.report.Inputs, InputReport{
-		Name: input.Name, Format: KubectlFormat, Sections: reading.Sections, Unread: reading.Unread,
-	})
+	r.report.Inputs = append(r.report.Inputs, InputReport{Name: input.Name, Format: KubectlFormat, Reading: reading})
 	return nil
 }
 
 func (r *reader) finishPaste() error {
 	observations := r.paste.Observations(r.pasteCluster, r.options.TakenAt)
 	if len(observations) == 0 && r.report.Observations == 0 {
+		for _, input := range r.report.Inputs {
+			if input.MalformedJSON > 0 {
+				return fmt.Errorf("%s: %s, and Podline %w", input.Name, input.malformed(), ErrNothingRead)
+			}
+		}
 		return ErrNothingRead
 	}
 	return r.emit(observations...)

@@ -36,10 +36,10 @@ const (
 
 // InputReport is the part of a Report about one input.
 type InputReport struct {
-	Name     string
-	Format   Format
-	Sections []paste.Section // of kubectl output
-	Unread   []paste.Lines
+	Name   string
+	Format Format
+
+	paste.Reading // of kubectl output
 }
 
 func (r *Report) reach(t time.Time) {
@@ -64,7 +64,14 @@ func (r InputReport) String() string {
 	if len(r.Unread) > 0 {
 		text += "; not read: " + lineList(r.Unread)
 	}
+	if r.MalformedJSON > 0 {
+		text += "; " + r.malformed()
+	}
 	return text
+}
+
+func (r InputReport) malformed() string {
+	return fmt.Sprintf("the JSON from line %d is malformed or cut short", r.MalformedJSON)
 }
 
 func (r InputReport) contents() string {

@@ -96,9 +96,16 @@ func (e *entry) continuedBy(next entry, nextKey string) bool {
 		return next.indent >= e.indent && !next.item
 	}
 	if !isBlock && !slices.Contains(prose, e.key) {
-		return false
+		const folded = 60 // kubectl folds a value once it is past the 80th column
+		return len(e.raw) > folded && nextKey == "" && !next.item && !strings.HasPrefix(next.raw, "#")
 	}
-	return next.indent > e.indent && !next.item || isBlock && next.indent > e.indent+2 || nextKey == "" && !next.item
+	return e.inQuotes() || next.indent > e.indent && !next.item || isBlock && next.indent > e.indent+2 || nextKey == "" && !next.item
+}
+
+func (e *entry) inQuotes() bool {
+	const longest = 20 // lines, in case the closing quote was cut off
+	quote, last := e.value[0][:1], e.value[len(e.value)-1]
+	return (quote == "'" || quote == `"`) && !strings.HasSuffix(last, quote) && len(e.value) < longest
 }
 
 // brackets follows the nesting of JSON, which stands in for its indentation.

@@ -23,6 +23,7 @@ type outline struct {
 
 // A frame is a struct, map or list that may still get entries.
 type frame struct {
+	key    string // empty for an element of a list
 	kind   reflect.Type
 	fields map[string]any
 	list   *[]any
@@ -133,7 +134,7 @@ func (o *outline) takes(i int, e entry) bool {
 		wantedOutside := func(outer *frame) bool { return has(outer.kind, e) && !outer.given[e.key] }
 		return e.indent > f.keyIndent || len(f.given) == 0 || !slices.ContainsFunc(o.open[:i], wantedOutside)
 	case o.flat && slices.Contains(podLevel, e.key) && f.kind != reflect.TypeFor[corev1.PodSpec]():
-		return false
+		return i > 0 && o.open[i-1].key == "initContainers" && has(f.kind, e) // which makes it a sidecar
 	}
 	return has(f.kind, e)
 }
@@ -180,7 +181,8 @@ func (o *outline) set(e entry) bool {
 func (o *outline) openField(key string, kind reflect.Type, indent int) {
 	parent := o.top()
 	child := newFrame(kind, parent.fields[key], indent)
-	if parent.fields[key] = any(child.fields); child.list != nil {
+	child.key = key
+	if parent.fields[key] = child.fields; child.list != nil {
 		parent.fields[key] = child.list
 	}
 	o.open = append(o.open, child)

@@ -56,7 +56,9 @@ func salvage(entries []entry, kind string) (object Object, unread []int, ok bool
 	if err != nil {
 		return Object{}, nil, false
 	}
-	whole := kind != "" && len(o.unread) == 0 && !slices.ContainsFunc(entries, func(e entry) bool { return e.elided })
+	// JSON only gets here broken, so it may have been cut short.
+	isCut := func(e entry) bool { return e.elided || strings.HasPrefix(e.raw, `"`) && e.key != "" }
+	whole := kind != "" && len(o.unread) == 0 && !slices.ContainsFunc(entries, isCut)
 	return Object{Value: value, Kind: from.kind, JSON: data, Partial: !whole}, o.unread, true
 }
 

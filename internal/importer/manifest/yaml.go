@@ -143,10 +143,13 @@ func flatStarts(lines []string) []int {
 	entries := entriesOf(lines)
 	for i := 1; i+1 < len(entries); i++ {
 		before, after := entries[i-1], entries[i+1]
+		if entries[i].raw == "kind: List" {
+			starts = append(starts, entries[i].line)
+		}
 		if entries[i].key != "apiVersion" || slices.Contains(references, before.key) || strings.HasPrefix(after.key, "field") {
 			continue
 		}
-		if before.key == "kind" {
+		if slices.Contains(openingKeys, before.key) {
 			starts = append(starts, before.line)
 		} else {
 			starts = append(starts, entries[i].line)

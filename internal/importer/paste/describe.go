@@ -57,7 +57,7 @@ func (f fields) has(keys ...string) bool {
 
 func (d *description) within(key string) bool { return d.open != nil && d.open.key == key }
 
-var describedLine = regexp.MustCompile(`^ *(?:- )?([A-Z][A-Za-z() -]{0,45}|cpu|memory):(?: +|$)`)
+var describedLine = regexp.MustCompile(`^ *(?:- )?([A-Z][A-Za-z() -]{0,45}):(?: +|$)`)
 
 // describedKey returns the key and value of a line of a description, or "" if
 // its key is none that kubectl prints.
@@ -70,7 +70,7 @@ func describedKey(line string) (key, value string) {
 	if current, renamed := renamedKeys[key]; renamed {
 		key = current
 	}
-	if _, ok := keys[key]; !ok || key == "cpu" || key == "memory" {
+	if _, ok := keys[key]; !ok {
 		return "", ""
 	}
 	return key, line[len(match[0]):]
@@ -161,7 +161,7 @@ func (s *scanner) describe(d *description, i int) int {
 	case !d.within("Readiness Gates") && isConditionRow(line, d.within("Conditions")):
 		d.addCondition(line)
 	case d.addResource(line):
-	case describedLine.MatchString(line) && s.lines[i-1] != "" && s.keyWithin(i, 3):
+	case describedLine.MatchString(line) && s.lines[i-1] != "" && (indentOf(line) > d.margin || s.keyWithin(i, 10)):
 		d.open = &field{indent: indentOf(line)} // of no interest, or newer than Podline
 	case d.open != nil && s.continues(d.open, i):
 		d.extend(line)

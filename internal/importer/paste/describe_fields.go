@@ -34,13 +34,12 @@ var keys = tabulate(map[traits]string{
 		"Parallelism, Completions, Completion Mode, Backoff Limit, Completed At, Duration, Pods Statuses, Suspend, " +
 		"Schedule, Concurrency Policy, Last Schedule Time, Roles, Unschedulable, Boot ID, Kubelet Version, " +
 		"StorageClass, API Version, Reference, Rules",
-	repeats:           "IP, TargetPort, NodePort, TargetRef, NodeName, Hostname, Zone, cpu, memory",
+	repeats:           "IP, TargetPort, NodePort, TargetRef, NodeName, Hostname, Zone",
 	repeats | listing: "IPs, Endpoints, Addresses, NotReadyAddresses",
-	listing: "Labels, Taints, Lease, Capacity, Allocatable, System Info, Non-terminated Pods, Allocated resources, " +
-		"Topology Spread Constraints",
-	free:    "Annotations",
-	sealed:  "Volume Claims",
-	unseals: "Containers, Init Containers, Ephemeral Containers, Pod Template, QoS Class, OldReplicaSets, Events",
+	listing:           "Labels, Taints, System Info, Topology Spread Constraints",
+	free:              "Annotations, Lease, Capacity, Allocatable, Non-terminated Pods, Allocated resources",
+	sealed:            "Volume Claims",
+	unseals:           "Containers, Init Containers, Ephemeral Containers, Pod Template, QoS Class, OldReplicaSets, Events",
 
 	unseals | listing:           "Node-Selectors, Tolerations, Readiness Gates",
 	unseals | listing | repeats: "Conditions",

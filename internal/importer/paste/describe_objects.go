@@ -34,7 +34,7 @@ func (d *description) isOfOtherKind() bool {
 // kind returns "" for text that merely has some of a description's keys.
 func (d *description) kind(commanded string, events []*observation.Event) string {
 	for _, mark := range kindMarks {
-		if d.fields.has(mark.keys...) {
+		if d.fields.has(mark.keys...) && len(d.fields)+len(d.members) > 1 {
 			return mark.kind
 		}
 	}

@@ -241,6 +241,9 @@ func (e *emitter) emitEndpoints() {
 			}
 		}
 		left := slices.DeleteFunc(last[name], func(who entry) bool { return states[who] != "" })
+		if _, listed := last[name]; !listed && len(entries) == 0 {
+			left = []entry{{subject: e.ref}} // so that the Service is known, and known to be empty
+		}
 		for _, who := range slices.Concat(entries, left) {
 			e.add(observation.Observation{
 				Subject: who.subject, Seen: e.seenAt(seen), Version: uint64(seen.position + 1),

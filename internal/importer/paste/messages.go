@@ -123,8 +123,8 @@ func addressProbed(event *observation.Event) string {
 	return addressIn(strings.Trim(match[1], "[]"))
 }
 
-// messageLead matches what people put before a message: a bullet, a quote, or its type and reason.
-var messageLead = regexp.MustCompile(`^[ "'*-]*(?:(?:Normal|Warning):? +\w+:? +(?:kubelet,? +)?)?`)
+// messageLead matches what people put before a message: a bullet, a quote, or what is left of its row.
+var messageLead = regexp.MustCompile(`^(?:.{0,80}? kubelet(?:, \S+)? +|[ "'*-]*(?:(?:Normal|Warning):? +\w+:? +)?)`)
 
 // knownMessages are those that tell their own reason.
 var knownMessages = []struct {

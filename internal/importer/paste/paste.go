@@ -37,6 +37,9 @@ type Section struct {
 type Reading struct {
 	Sections []Section
 	Unread   []Lines
+
+	// MalformedJSON is the line at which JSON begins that is broken or cut short, or zero.
+	MalformedJSON int
 }
 
 // A Paste gathers texts that belong together. The zero value is an empty one.
@@ -90,11 +93,23 @@ func (p *Paste) Add(ctx context.Context, text string) (Reading, error) {
 	if err != nil {
 		return Reading{}, err
 	}
+	lines, numberOf := singleSpaced(lines)
 	s := newScanner(ctx, p, lines)
 	if err := s.scan(); err != nil {
-		return Reading{}, fmt.Errorf("line %d: %w", s.next+1, err)
+		return Reading{}, fmt.Errorf("line %d: %w", numberOf(s.next+1), err)
 	}
-	return s.reading(), nil
+
+	reading := s.reading()
+	for i, section := range reading.Sections {
+		reading.Sections[i].Lines = Lines{numberOf(section.Lines.First), numberOf(section.Lines.Last)}
+	}
+	for i, unread := range reading.Unread {
+		reading.Unread[i] = Lines{numberOf(unread.First), numberOf(unread.Last)}
+	}
+	if reading.MalformedJSON > 0 {
+		reading.MalformedJSON = numberOf(reading.MalformedJSON)
+	}
+	return reading, nil
 }
 
 // Observations joins all that was added, and is called once. Ages count back

@@ -25,6 +25,7 @@ type scanner struct {
 	command   command                     // the last one seen in a prompt
 	widest    int                         // the terminal's width, if it seems to have wrapped lines
 
+	malformed  int // the number of the line at which the first malformed JSON begins
 	jsonBudget int // bytes that may still be spent on JSON that turns out malformed
 }
 
@@ -119,7 +120,7 @@ func (s *scanner) add(seen *sighting) {
 }
 
 func (s *scanner) reading() Reading {
-	reading := Reading{Sections: s.sections}
+	reading := Reading{Sections: s.sections, MalformedJSON: s.malformed}
 	joins := false
 	for i, line := range s.lines {
 		switch {
@@ -146,12 +147,11 @@ func (s *scanner) scanFurniture() bool {
 type command struct{ namespace, kind, name string }
 
 var (
-	kubectl  = regexp.MustCompile(`(?i)(?:^|[\s$#%>./])(?:kubectl(?:\.exe)?|oc|k|kc|kubecolor)\s+((?:\S+\s+){0,6}?(?:get|describe|events|logs|apply|delete|exec|create|rollout)\b[^|;]*)`)
-	dnsName  = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*$`)
-	flagArgs = map[string]bool{
-		"-o": true, "--output": true, "-l": true, "--selector": true, "--context": true, "--kubeconfig": true,
-		"--field-selector": true, "--sort-by": true, "-f": true, "-c": true,
-	}
+	kubectl = regexp.MustCompile(`(?i)(?:^|[\s$#%>./])(?:kubectl(?:\.exe)?|oc|k|kc|kubecolor)\s+((?:\S+\s+){0,6}?(?:get|describe|events|logs|apply|delete|exec|create|rollout)\b[^|;]*)`)
+	dnsName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*$`)
+
+	// switches are the flags that take no value.
+	switches = regexp.MustCompile(`^(?:-A|-w|-a|-o\w+|--(?:all|show|watch|no|output-watch)[a-z-]*)$`)
 )
 
 // isPrompt reports whether the line is a command, and not output that quotes one.
@@ -178,7 +178,7 @@ func parseCommand(words []string) command {
 	for i := 0; i < len(words); i++ {
 		flag, value, attached := strings.Cut(words[i], "=")
 		isNamespace := flag == "-n" || flag == "--namespace"
-		if !attached && (isNamespace || flagArgs[flag]) && i+1 < len(words) {
+		if !attached && strings.HasPrefix(flag, "-") && !switches.MatchString(flag) && i+1 < len(words) {
 			i++
 			value = words[i]
 		}
@@ -186,7 +186,7 @@ func parseCommand(words []string) command {
 			c.namespace = value
 		}
 		if !strings.HasPrefix(flag, "-") {
-			operands = append(operands, strings.Split(words[i], "/")...)
+			operands = append(operands, strings.Split(flag, "/")...)
 		}
 	}
 	if len(operands) > 1 && (operands[0] == "get" || operands[0] == "describe") {

@@ -1,7 +1,9 @@
 package paste
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"regexp"
 	"slices"
@@ -12,6 +14,12 @@ import (
 
 // jsonStart finds JSON at the start of a line, or an object after a prefix such as a log's.
 var jsonStart = regexp.MustCompile(`^ *([{\[])(?: *$| *["{])|(\{"(?:kind|apiVersion|metadata)":)`)
+
+// ownFormat finds a recording or a timeline document among other text. Read as
+// kubectl's output, it would lose its times and its counters without a word.
+var ownFormat = regexp.MustCompile(`^[\[\s]*\{\s*"(?:time":\s*"[^"]*",\s*"type":\s*"[A-Z]+"|format":\s*"podline\.)`)
+
+var errOwnFormat = errors.New("this is a recording or an exported timeline, which must stand alone as Podline wrote it; remove what surrounds it")
 
 func (s *scanner) scanJSON() bool {
 	line := s.lines[s.next]
@@ -31,6 +39,9 @@ func (s *scanner) scanJSON() bool {
 		if manifest.IsTooDeep(err) {
 			s.err = manifest.ErrTooDeep
 		}
+		if s.malformed == 0 && strings.Contains(line+s.line(s.next+1), `"`) {
+			s.malformed = s.next + 1
+		}
 		// The next lines are tried in turn, which finds the whole items of a list that was cut short.
 		s.jsonBudget -= text.given
 		return false
@@ -40,7 +51,9 @@ func (s *scanner) scanJSON() bool {
 	for left := column + int(decoder.InputOffset()); left > 0; s.next++ {
 		left -= len(s.lines[s.next]) + 1
 	}
-	if objects := manifest.JSON(value); s.addObjects(objects) {
+	if ownFormat.Match(value[:min(len(value), 200)]) {
+		s.err = errOwnFormat
+	} else if s.addObjects(manifest.JSON(value)) || bytes.Contains(value, []byte(`"items": []`)) {
 		s.took("JSON", first, s.next)
 	}
 	return true
@@ -67,7 +80,12 @@ func (r *lineReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func startsYAML(line string) bool { return manifest.IsField(manifest.Key(line)) }
+func startsYAML(line string) bool {
+	return manifest.IsField(manifest.Key(line)) && !opensJSONItems(line)
+}
+
+// opensJSONItems is only asked of a list that is cut short, whose items must not be taken for one object.
+func opensJSONItems(line string) bool { return strings.HasSuffix(line, `"items": [`) }
 
 func (s *scanner) scanYAML() bool {
 	first := s.next
@@ -83,11 +101,11 @@ func (s *scanner) scanYAML() bool {
 	s.err = manifest.YAML(lines, func(part manifest.Part) error {
 		if s.addObjects(part.Objects) {
 			s.took("YAML", first+part.First, first+part.End)
+			for _, i := range part.Unread {
+				s.read[first+i] = false
+			}
 		} else if isListWrapping(lines[part.First:part.End]) {
 			s.mark(first+part.First, first+part.End)
-		}
-		for _, i := range part.Unread {
-			s.read[first+i] = false
 		}
 		return s.ctx.Err()
 	})
@@ -109,7 +127,7 @@ func (s *scanner) endOfYAML(first int) int {
 		switch {
 		case line == "":
 			continue
-		case line == fence:
+		case line == fence || opensJSONItems(line):
 			return end
 		case indentOf(line) > margin+2 && end == i: // nested, whatever it says
 		case isRule(line) || s.interruptsYAML(i):
@@ -141,10 +159,11 @@ func looksLikeYAML(line string) bool {
 
 // bridgesYAML reports whether line i is the rest of a long value whose indentation was lost.
 func (s *scanner) bridgesYAML(i int) bool {
+	const mostFolded = 12 // lines
 	if s.lines[i-1] == "" {
 		return false
 	}
-	for j := i + 1; j <= i+3 && s.line(j) != "" && s.line(j) != fence; j++ {
+	for j := i + 1; j <= i+mostFolded && s.line(j) != "" && s.line(j) != fence; j++ {
 		if startsYAML(s.lines[j]) {
 			return manifest.Key(s.lines[j]) != "apiVersion"
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"podline/internal/importer/manifest"
 )
 
@@ -45,6 +47,30 @@ func cleanLines(text string) ([]string, error) {
 	return lines, nil
 }
 
+// singleSpaced undoes the blank line that mail and chat programs put after every
+// line. With the lines it returns the number that each had in the text.
+func singleSpaced(lines []string) ([]string, func(number int) int) {
+	var filled, adjacent int
+	for i, line := range lines {
+		if line != "" {
+			if filled++; i > 0 && lines[i-1] != "" {
+				adjacent++
+			}
+		}
+	}
+	if filled < 8 || adjacent > filled/10 {
+		return lines, func(number int) int { return number }
+	}
+	var kept []string
+	var numbers []int
+	for i, line := range lines {
+		if line != "" || i > 0 && lines[i-1] == "" && i+1 < len(lines) && lines[i+1] == "" {
+			kept, numbers = append(kept, line), append(numbers, i+1)
+		}
+	}
+	return kept, func(number int) int { return numbers[number-1] }
+}
+
 func plain(line string) string {
 	if !strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' || r == '*' || r == '&' }) {
 		return line
@@ -60,7 +86,7 @@ func plain(line string) string {
 			return -1
 		}
 		return r
-	}, line)
+	}, norm.NFC.String(line))
 }
 
 var (
