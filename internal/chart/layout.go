@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"podline/internal/timeline"
 )
@@ -45,7 +46,7 @@ const (
 	pointRoom   = 11  // points closer than this merge
 	widestMerge = 48  // so that a long dense stretch still shows where its worst part is
 	glyphWidth  = 6.3 // of a label's average character
-	labelMargin = 8
+	labelMargin = 10
 )
 
 // Layout places a lane's facts. The number of marks depends on the frame's width,
@@ -67,9 +68,27 @@ func Layout(lane *Lane, frame Frame) []Mark {
 		}
 		// Narrow marks go on top of their wide neighbours, which they overlap once widened.
 		slices.SortStableFunc(placed, func(a, b Mark) int { return int(min(b.Width, mergeBelow)) - int(min(a.Width, mergeBelow)) })
+		if len(placed) > 0 && placed[0].Fact.Track != Strip && (placed[0].Fact.Track != Points || lane.Form != Main) {
+			unlabelCovered(marks, placed)
+		}
 		marks = append(marks, placed...)
 	}
 	return marks
+}
+
+// unlabelCovered takes the labels off marks where those of a higher track would be drawn over them.
+func unlabelCovered(marks, above []Mark) {
+	for i := range marks {
+		m := &marks[i]
+		start, end := m.X+labelMargin/2, m.X+labelWidth(m.Label)
+		if m.Label != "" && slices.ContainsFunc(above, func(over Mark) bool { return over.X < end+pointRoom/2 && over.X+over.Width > start }) {
+			m.Label = ""
+		}
+	}
+}
+
+func labelWidth(label string) float64 {
+	return float64(utf8.RuneCountInString(label))*glyphWidth + labelMargin
 }
 
 func merge(facts []*Fact, frame Frame) []Mark {
@@ -145,7 +164,7 @@ func (m *Mark) finish(frame Frame, room float64) {
 		m.X, room = min(m.X, float64(frame.Width)-m.Width), m.Width
 	}
 	for _, label := range labels {
-		if label != "" && m.Fact.Track != Strip && float64(len([]rune(label)))*glyphWidth+labelMargin <= room {
+		if label != "" && m.Fact.Track != Strip && labelWidth(label) <= room {
 			m.Label = label
 			return
 		}

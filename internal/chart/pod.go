@@ -214,7 +214,7 @@ func shutdownLane(t *timeline.Timeline, p *timeline.Pod) *Lane {
 
 func departureFact(p *timeline.Pod, now time.Time) Fact {
 	d := p.Departure
-	fact := Fact{Span: timeline.Between(d.At, p.Life.End(now)), State: Terminating, Basis: d.Basis, source: d}
+	fact := Fact{Span: timeline.Between(d.At, p.Life.End(now)), State: Terminating, Basis: timeline.Observed, source: d}
 	if d.Reason == timeline.Finished || d.ByKubelet {
 		// It stays in the API long after it has stopped.
 		fact.Span, fact.Track, fact.State = timeline.Between(d.At, d.At), Points, Stopped

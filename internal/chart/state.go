@@ -23,7 +23,6 @@ const (
 	Stopped     State = "stopped"
 	Waiting     State = "waiting"
 	Terminating State = "terminating"
-	Listed      State = "listed"
 	Unseen      State = "unseen"
 	Unready     State = "unready"
 	Warned      State = "warned"
@@ -76,7 +75,6 @@ var Looks = []Look{
 	{Stopped, "stopped", Square, '■'},
 	{Waiting, "waiting", "", '…'},
 	{Terminating, "terminating", "", '╌'},
-	{Listed, "listed, not ready", "", '·'},
 	{Unseen, "unseen runs", "", '?'},
 	{Unready, "not ready", "", '·'},
 	{Dropped, "events dropped", "", '~'},
@@ -124,6 +122,6 @@ var (
 	probeStates = map[timeline.ProbeResult]State{timeline.ProbeSuccess: Passed, timeline.ProbeFailure: Failed, timeline.ProbeError: Errored}
 
 	endpointStates = map[observation.EndpointState]State{
-		observation.EndpointReady: Serving, observation.EndpointNotReady: Listed, observation.EndpointTerminating: Terminating,
+		observation.EndpointReady: Serving, observation.EndpointNotReady: Unready, observation.EndpointTerminating: Terminating,
 	}
 )

@@ -18,8 +18,11 @@ func (f *Fact) Run() *timeline.Run {
 
 // HowKnown returns the basis of what Describe says.
 func (f *Fact) HowKnown() timeline.Basis {
-	if run := f.Run(); run != nil {
-		return run.Basis
+	switch source := f.source.(type) {
+	case *timeline.Run:
+		return source.Basis
+	case *timeline.Departure:
+		return source.Basis
 	}
 	return f.Basis
 }
@@ -41,7 +44,7 @@ func (f *Fact) labels(now time.Time) []string {
 	case *timeline.ProbeSpan:
 		return probeLabels(source)
 	case *timeline.Endpoint:
-		return []string{map[State]string{Serving: "traffic", Listed: "not ready", Terminating: "terminating"}[f.State]}
+		return []string{map[State]string{Serving: "traffic", Unready: "not ready", Terminating: "terminating"}[f.State]}
 	case *timeline.Condition:
 		if f.State == Blocked {
 			return []string{cmp.Or(source.Reason, source.Type)}

@@ -16,20 +16,47 @@ The usual causes are a one-off task in a Deployment, a server that puts itself i
 			return nil
 		}
 		runs := filter(c.endedBy(timeline.CauseExit), func(r timeline.Run) bool { return r.Exited(0) })
-		if len(runs) == 0 || (c.Restarts() == 0 && !c.backingOff()) {
+		switch {
+		case c.Restarts() == 0 && !c.backingOff():
 			return nil
+		case len(runs) == 0:
+			return c.listedAsCompleted()
 		}
 		episodes, severity := c.loop(runs)
 		return &Finding{
 			Severity: severity,
 			Summary: prose(
 				sentence("%s finished %s with exit code 0%s", c.title(), c.howOften(runs), rhythmOf(c)),
-				"Nothing failed: its restart policy starts it again whenever it ends.",
+				restartedByPolicy,
 			),
-			Fix:      "If it is a task, run it as a Job. If it is a server, keep its process in the foreground.",
+			Fix:      runAsJobOrInForeground,
 			Basis:    surest(runs),
 			Evidence: c.citeRuns(runs),
 			Episodes: episodes,
 		}
 	},
+}
+
+const (
+	restartedByPolicy      = "Nothing failed: its restart policy starts it again whenever it ends."
+	runAsJobOrInForeground = "If it is a task, run it as a Job. If it is a server, keep its process in the foreground."
+)
+
+// listedAsCompleted infers the finding from pasted rows that go between Completed and CrashLoopBackOff.
+func (c container) listedAsCompleted() *Finding {
+	row, completed := c.pod.listedAs("Completed")
+	_, looping := c.pod.listedAs("CrashLoopBackOff")
+	h := c.probes[observation.Liveness]
+	// A program that a probe kills may exit 0 too.
+	if !completed || !looping || h.spec != nil || len(h.failures)+h.kills.count() > 0 {
+		return nil
+	}
+	return &Finding{
+		Severity: Warning,
+		Summary:  prose(sentence("%s completes with exit code 0, and has been restarted %s", c.title(), timeline.Times(c.Restarts())), restartedByPolicy),
+		Fix:      runAsJobOrInForeground,
+		Basis:    timeline.Inferred,
+		Evidence: []timeline.Evidence{c.pod.citeListing(row)},
+		Episodes: timeline.Spans{c.pod.ongoing(c.pod.Life.From)},
+	}
 }

@@ -20,10 +20,15 @@ The runtime's message tells a name or tag that does not exist from missing crede
 			image = "image " + c.Spec.Image
 		}
 		return b.finding(p, "Check the image's name and tag, the pod's `imagePullSecrets`, and that the node can reach the registry.",
-			sentence("The pod could not start%s, because %s cannot be pulled", b.lasting(p), image), saying("The runtime", gist(b.message)))
+			sentence("The pod could not start%s, because %s cannot be pulled", b.lasting(p), image), saying("The runtime", pullGist(b.message)))
 	},
 }
 
 var imageTrouble = regexp.MustCompile(`(?i)pull(ing)? image|ImagePull|ErrImage|InvalidImageName|default image tag|pull policy of Never`)
 
 func aboutImage(e timeline.Event) bool { return imageTrouble.MatchString(e.Message) }
+
+var pullWrapper = regexp.MustCompile(`^.*(failed to resolve reference "[^"]*"|failed to do request|ErrImagePull|Error response from daemon): `)
+
+// pullGist drops the layers around a pull's error, each of which repeats the image's name.
+func pullGist(message string) string { return pullWrapper.ReplaceAllString(gist(message), "") }

@@ -17,7 +17,7 @@ func probeKill(c container, kind observation.ProbeKind, fix string) *Finding {
 	return &Finding{
 		Severity: severity,
 		Summary: prose(
-			sentence("%s was killed %s by its %s probe%s", c.title(), timeline.Times(h.kills.count()), kind, rhythmOf(c)),
+			sentence("%s was killed %s by its %s probe%s", c.title(), h.timesKilled(c), kind, rhythmOf(c)),
 			saying("The probe", lastOutput(h.failures)),
 			h.notACrash(),
 		),
@@ -26,6 +26,12 @@ func probeKill(c container, kind observation.ProbeKind, fix string) *Finding {
 		Evidence: append(c.citeKills(h), c.citeProbes(h.failures)...),
 		Episodes: episodes,
 	}
+}
+
+// timesKilled allows that runs whose end was not seen may have been killed too.
+func (h *probeHistory) timesKilled(c container) string {
+	n := h.kills.count()
+	return when(n < c.Restarts() && len(c.endedBy(timeline.CauseUnknown)) > 0, "at least ") + timeline.Times(n)
 }
 
 // notACrash heads off the usual misreading of a killed run's exit code.

@@ -79,14 +79,15 @@ func (c container) unreadySince(h *probeHistory) (time.Time, bool) {
 func (c container) unreadyPerPaste(h *probeHistory) (time.Time, bool) {
 	ready, known := c.readyPerPaste()
 	since := h.failures[0].From
-	if ready || c.backingOff() || int64(probes(h.failures)) < h.threshold() || (!known && !h.failingSteadily(c)) {
+	if ready || c.backingOff() || int64(probes(h.failures)) < h.threshold() || !h.failsMostProbes() || (!known && !h.stillFailing(c.pod.now)) {
 		return since, false
 	}
 	if run, ok := c.runAt(c.pod.now); ok && !run.StartedAt.IsZero() {
-		condition, _ := c.pod.LastCondition(timeline.ReadyCondition)
-		// Events expire, so failures that go on for long seem to begin late.
-		fromStart := since.Sub(run.StartedAt) <= settling+h.allowance() || (!condition.From.IsZero() && condition.From.Sub(run.StartedAt) <= settling)
-		return run.StartedAt, fromStart
+		// Events expire, so a dated condition says better when it began.
+		if condition, ok := c.pod.LastCondition(timeline.ReadyCondition); ok && c.pod.now.Sub(condition.From) > slack {
+			since = condition.From
+		}
+		return run.StartedAt, since.Sub(run.StartedAt) <= settling+h.allowance()
 	}
 	return since, true
 }

@@ -230,7 +230,7 @@ func (c container) citeProbes(spans []timeline.ProbeSpan) []timeline.Evidence {
 // harm returns the episodes and severity of what the probe's failures did, and a sentence that says so.
 func (h *probeHistory) harm(c container) (timeline.Spans, Severity, string) {
 	if n := h.kills.count(); n > 0 {
-		text := sentence("%s was killed %s by its %s probe", c.title(), timeline.Times(n), h.kind)
+		text := sentence("%s was killed %s by its %s probe", c.title(), h.timesKilled(c), h.kind)
 		if len(h.kills.runs) > 0 {
 			episodes, severity := c.loop(h.kills.runs)
 			return episodes, worse(severity, severityOfCount(len(episodes), n)), text

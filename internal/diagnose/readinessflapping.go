@@ -51,8 +51,8 @@ func (c container) flapsPerPaste(h *probeHistory) bool {
 	if len(spread) == 1 && spread.Length(c.pod.now) < 2*settling {
 		return false
 	}
-	if ready, known := c.readyPerPaste(); known {
-		return ready
+	if ready, _ := c.readyPerPaste(); ready {
+		return true
 	}
-	return !h.failingSteadily(c) && !slices.ContainsFunc(c.events, timeline.Event.IsRestartBackoff)
+	return !h.failsMostProbes() && !slices.ContainsFunc(c.events, timeline.Event.IsRestartBackoff)
 }

@@ -33,7 +33,7 @@ With a readiness probe it would show as {0/1 Running}, and stay out of its Servi
 		f.Summary = prose(
 			sentence("%s counts as Ready between liveness kills, because it has no readiness probe", c.title()),
 			sentence("Each new run shows as Running%s until the liveness probe kills it, which has happened %s",
-				when(len(services) > 0, " and gets traffic from Service "+list(services)), timeline.Times(h.kills.count())),
+				when(len(services) > 0, " and gets traffic from Service "+list(services)), h.timesKilled(c)),
 			saying("The probe", lastOutput(h.failures)),
 		)
 		f.Basis, f.Evidence = h.killBasis(), c.citeKills(h)

@@ -23,12 +23,13 @@ const (
 
 // live tells a page, by server-sent events, when to fetch itself again. The
 // stream carries no data, so there is nothing to queue for a slow browser.
-func (s *Server) live(c echo.Context) error {
-	release, err := occupy(s.streams, "too many pages are open for live updates; this one shows what it was loaded with")
-	if err != nil {
-		return err
+func (s *Server) live(c echo.Context) (err error) {
+	select {
+	case s.streams <- struct{}{}:
+		defer func() { <-s.streams }()
+	default:
+		return echo.NewHTTPError(http.StatusServiceUnavailable, "too many pages are open for live updates")
 	}
-	defer release()
 
 	var subjects []document.Subject
 	if query := c.QueryParams(); query.Has("namespace") || query.Has("node") {

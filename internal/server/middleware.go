@@ -47,16 +47,6 @@ func limited(deadline time.Duration, bodyBytes int64) echo.MiddlewareFunc {
 	}
 }
 
-// occupy takes a place in a bounded set, and returns how to give it back.
-func occupy(places chan struct{}, whenFull string) (release func(), err error) {
-	select {
-	case places <- struct{}{}:
-		return func() { <-places }, nil
-	default:
-		return nil, echo.NewHTTPError(http.StatusServiceUnavailable, whenFull)
-	}
-}
-
 func serveAsset(c echo.Context) error {
 	for _, asset := range static.Assets {
 		if asset.Name != c.Param("name") {

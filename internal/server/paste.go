@@ -1,7 +1,9 @@
 package server
 
 import (
+	"compress/gzip"
 	"embed"
+	"encoding/base64"
 	"errors"
 	"io"
 	"net/http"
@@ -12,9 +14,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"podline/internal/document"
+	"podline/internal/export"
 	"podline/internal/history"
 	"podline/internal/importer"
-	"podline/internal/observation"
 	"podline/web/templates"
 )
 
@@ -29,97 +31,112 @@ var examples = []templates.Example{
 	{Name: "case5", Question: "Why did my rolling update take the Service down?"},
 }
 
-// A paste is what was read from the form, and what it shows.
-type paste struct {
-	observations []observation.Observation
-	document     *document.Document
-}
-
 func (s *Server) pastePage(c echo.Context) error {
 	v := templates.PasteView{Site: s.site(c), Examples: examples}
-	if example := c.QueryParam("example"); example != "" {
-		text, err := exampleTexts.ReadFile("examples/" + example + ".txt")
-		if err != nil {
-			return &history.Error{Kind: history.ErrNotFound, Field: "example", Message: "there is no example named " + example}
-		}
-		v.Text = string(text)
-		if _, err := s.readPaste(c, &v, nil); err != nil {
-			return err
-		}
+	name := c.QueryParam("example")
+	if name == "" {
+		return show(c, v.Site, templates.PastePage(v))
 	}
-	return show(c, v.Site, templates.PastePage(v))
-}
-
-// explainPaste shows, exports or saves what the form holds. Only saving stores anything.
-func (s *Server) explainPaste(c echo.Context) error {
-	release, err := occupy(s.pastes, "other pastes are being read; try again in a moment")
+	text, err := exampleTexts.ReadFile("examples/" + name + ".txt")
 	if err != nil {
-		return err
+		return &history.Error{Kind: history.ErrNotFound, Field: "example", Message: "there is no example named " + name}
 	}
-	defer release()
-	// With room for all of it in memory, no part is written to a temporary file.
-	if err := c.Request().ParseMultipartForm(maxPasteBytes); err != nil && !errors.Is(err, http.ErrNotMultipart) {
-		return unreadable(err)
-	}
-	v := templates.PasteView{Site: s.site(c), Examples: examples, Text: c.FormValue("text"), TakenAt: c.FormValue("taken-at")}
-	read, err := s.readPaste(c, &v, uploads(c.Request()))
-	switch {
-	case err != nil:
-		return err
-	case read == nil:
-	case c.FormValue("save") != "":
-		ctx, view := s.view(c)
-		draft := history.Draft{Title: c.FormValue("title"), Request: read.document.Request}
-		incident, err := view.SavePaste(ctx, draft, read.observations, read.document.Now)
-		if err != nil {
-			return err
-		}
-		return s.goToIncident(c, incident.ID)
-	case c.FormValue("format") != "":
-		wanted, err := parseDownload(url.Values{"format": {c.FormValue("format")}, "download": {"true"}, "tz": {v.Site.Zone.String()}})
-		if err != nil {
-			return err
-		}
-		read.document.Observations = read.observations
-		return wanted.send(c, read.document, "", "")
-	}
-	return show(c, v.Site, templates.PastePage(v))
+	v.Example = string(text)
+	return showPaste(c, v, []importer.Input{importer.Stream("The example", strings.NewReader(v.Example))})
 }
 
-func uploads(r *http.Request) []importer.Input {
-	if r.MultipartForm == nil {
-		return nil
+// readingPastes lets a few requests at a time read their forms, each wholly into
+// memory, so that no part of one is written to a temporary file.
+func (s *Server) readingPastes(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		select {
+		case s.pastes <- struct{}{}:
+			defer func() { <-s.pastes }()
+		case <-c.Request().Context().Done():
+			return c.Request().Context().Err()
+		}
+		if err := c.Request().ParseMultipartForm(maxPasteBytes); err != nil && !errors.Is(err, http.ErrNotMultipart) {
+			return unreadable(err)
+		}
+		return next(c)
 	}
+}
+
+// explainPaste shows what the form's text and files say. It stores nothing.
+func (s *Server) explainPaste(c echo.Context) error {
 	var inputs []importer.Input
-	for _, file := range r.MultipartForm.File["files"] {
-		inputs = append(inputs, importer.Input{Name: file.Filename, Size: file.Size, Open: func() (io.ReadCloser, error) { return file.Open() }})
+	if form := c.Request().MultipartForm; form != nil {
+		for _, file := range form.File["files"] {
+			inputs = append(inputs, importer.Input{Name: file.Filename, Size: file.Size, Open: func() (io.ReadCloser, error) { return file.Open() }})
+		}
 	}
-	return inputs
+	if text := c.FormValue("text"); strings.TrimSpace(text) != "" {
+		inputs = append(inputs, importer.Stream("The text", strings.NewReader(text)))
+	}
+	return showPaste(c, templates.PasteView{Site: s.site(c), Examples: examples, TakenAt: c.FormValue("taken-at")}, inputs)
 }
 
-// readPaste fills in the page's result. It returns nil if there is nothing to
-// read, or if it has put a problem beside a field.
-func (s *Server) readPaste(c echo.Context, v *templates.PasteView, inputs []importer.Input) (*paste, error) {
-	if strings.TrimSpace(v.Text) != "" {
-		inputs = append(inputs, importer.Stream("the text", strings.NewReader(v.Text)))
-	}
+func showPaste(c echo.Context, v templates.PasteView, inputs []importer.Input) error {
 	takenAt, err := parseTime(url.Values{"taken-at": {v.TakenAt}}, "taken-at", time.Now(), v.Site.Zone)
 	if err != nil {
 		v.Site.Problems["taken-at"] = asSentence(strings.TrimPrefix(err.Error(), "taken-at: "))
 	}
-	if len(inputs) == 0 || len(v.Site.Problems) > 0 {
-		return nil, nil
+	if len(inputs) == 0 || err != nil {
+		return show(c, v.Site, templates.PastePage(v))
 	}
-	ctx := c.Request().Context()
-	observations, report, err := importer.ReadAll(ctx, inputs, importer.Options{Cluster: "paste", TakenAt: takenAt, MaxBytes: maxPasteBytes})
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
+	doc, report, err := readPaste(c, inputs, takenAt)
 	if err != nil {
 		v.Site.Problems["text"] = asSentence(err.Error())
-		return nil, nil
+		return show(c, v.Site, templates.PastePage(v))
+	}
+	v.Read, v.Result = report.Summary(), templates.NewStill(doc, v.Site.Zone)
+	if v.Kept, err = pack(doc); err != nil {
+		return err
+	}
+	return show(c, v.Site, templates.PastePage(v))
+}
+
+func readPaste(c echo.Context, inputs []importer.Input, takenAt time.Time) (*document.Document, *importer.Report, error) {
+	options := importer.Options{Cluster: "paste", TakenAt: takenAt, MaxBytes: maxPasteBytes}
+	observations, report, err := importer.ReadAll(c.Request().Context(), inputs, options)
+	if err != nil {
+		return nil, nil, err
 	}
 	doc := report.Request.Derive(observations, report.Now)
-	v.Read, v.Result = report.Summary(), templates.NewStill(doc, v.Site.Zone)
-	return &paste{observations, doc}, nil
+	doc.Observations = observations
+	return doc, report, nil
+}
+
+// pack returns the part of a document that an import reads, as a form's value.
+func pack(doc *document.Document) (string, error) {
+	essence := &document.Document{Format: doc.Format, Request: doc.Request, Observations: doc.Observations}
+	essence.Now = doc.Now
+
+	var packed strings.Builder
+	text := base64.NewEncoder(base64.StdEncoding, &packed)
+	zipped := gzip.NewWriter(text)
+	err := errors.Join(export.JSON(zipped, essence), zipped.Close(), text.Close())
+	return packed.String(), err
+}
+
+// keepPaste exports the result that a page was given, or saves it as an incident.
+func (s *Server) keepPaste(c echo.Context) error {
+	kept := base64.NewDecoder(base64.StdEncoding, strings.NewReader(c.FormValue("kept")))
+	doc, _, err := readPaste(c, []importer.Input{importer.Stream("kept", kept)}, time.Time{})
+	if err != nil {
+		return invalid("kept", "the result to keep cannot be read; paste the text again (%v)", err)
+	}
+	if format := c.FormValue("format"); format != "" {
+		wanted, err := parseDownload(url.Values{"format": {format}, "download": {"true"}, "tz": {s.site(c).Zone.String()}})
+		if err != nil {
+			return err
+		}
+		return wanted.send(c, doc, "", "")
+	}
+	ctx, view := s.view(c)
+	incident, err := view.SavePaste(ctx, history.Draft{Title: c.FormValue("title"), Request: doc.Request}, doc.Observations, doc.Now)
+	if err != nil {
+		return err
+	}
+	return s.goToIncident(c, incident.ID)
 }

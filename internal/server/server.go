@@ -40,6 +40,7 @@ type Config struct {
 // Limits on what requests may take.
 const (
 	pageDeadline   = 30 * time.Second
+	pasteDeadline  = 2 * time.Minute
 	exportDeadline = 10 * time.Minute
 
 	maxFormBytes = 256 << 10
@@ -85,7 +86,8 @@ func New(config Config) *Server {
 	e.GET("/help", s.helpIndex, page)
 	e.GET("/help/:code", s.helpPage, page)
 	e.GET("/paste", s.pastePage, page)
-	e.POST("/paste", s.explainPaste, limited(2*time.Minute, maxPasteBytes))
+	e.POST("/paste", s.explainPaste, limited(pasteDeadline, maxPasteBytes), s.readingPastes)
+	e.POST("/paste/keep", s.keepPaste, limited(pasteDeadline, maxPasteBytes), s.readingPastes)
 	e.GET("/incidents", s.incidentsPage, page)
 	e.POST("/incidents", s.saveIncidentForm, page)
 	e.GET("/incidents/:id", s.incidentPage, page)

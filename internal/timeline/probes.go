@@ -60,6 +60,7 @@ func (b *podBuilder) reportedProbes(events []Event, kind observation.ProbeKind, 
 			continue
 		}
 		span := ProbeSpan{Kind: kind, Result: report.Result, Span: e.Span, Count: int64(e.New), Basis: Observed, Message: report.Output}
+		span.From = earlier(later(span.From, b.Life.From), span.To) // an age's range can reach before the pod was made
 		if e.Combined && b.probeCount() > 1 {
 			// Only the latest occurrence is known to be this probe's.
 			span.Span, span.Count = e.Moment(), 1

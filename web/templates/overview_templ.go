@@ -83,7 +83,7 @@ func OverviewPage(v OverviewView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = liveIndicator().Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = liveIndicator(s).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -956,7 +956,7 @@ func entryRow(v OverviewView, entry history.Entry) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if !entry.Ongoing {
+		if !entry.Ongoing && entry.Lead.To.Before(v.To.Add(-time.Minute)) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 66, "<span class=\"chip\">ended ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -61,7 +61,7 @@ func PodsPage(v PodsView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = liveIndicator().Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = liveIndicator(s).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

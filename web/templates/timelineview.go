@@ -164,13 +164,13 @@ func (v *Timeline) legend() (looks []chart.Look, counted, inferred bool) {
 			inferred = inferred || m.Fact.Basis == timeline.Inferred
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(chart.Looks), func(l chart.Look) bool { return !drawn[l.State] }), counted, inferred
+	return slices.DeleteFunc(slices.Clone(chart.Looks), func(l chart.Look) bool { return !drawn[l.State] || l.State == chart.Dropped }), counted, inferred
 }
 
 // highlights returns the episodes of the leading finding, where they single out part of the chart.
 func (v *Timeline) highlights() timeline.Spans {
 	const most = 20
-	if len(v.Doc.Findings) == 0 || v.Doc.Findings[0].Severity == diagnose.Info {
+	if len(v.Doc.Findings) == 0 || v.Doc.Snapshot || v.Doc.Findings[0].Severity == diagnose.Info {
 		return nil
 	}
 	episodes := v.Doc.Findings[0].Episodes.Within(timeline.Spans{v.Frame.Window()})
@@ -242,6 +242,8 @@ func box(lane *chart.Lane, fact *chart.Fact) (y, height int) {
 		return g.top + g.bar + 1, 3
 	case fact.Track == chart.Unwatched:
 		return 0, g.height
+	case fact.State == chart.Outage:
+		return g.top + g.bar - 18, 18 // at the foot, where none is
 	case fact.State == chart.Passed:
 		return g.top + 1, g.bar - 2
 	case fact.Level > 0:

@@ -16,7 +16,7 @@ function startPointer() {
     const at = shareOf(box, range);
     const top = Math.max(box.top, 24);
     if (!(at >= 0 && at <= 1) || box.bottom < top) return;
-    clock.textContent = timeText(chart, range.from + at * (range.to - range.from), range.to - range.from);
+    clock.textContent = timeText(chart, range.from + at * (range.to - range.from), (range.to - range.from) / 50);
     place(crosshair, { left: box.left + at * box.width, top, height: box.bottom - top });
   };
 

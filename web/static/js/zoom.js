@@ -65,7 +65,7 @@ function timeText(chart, time, length) {
     return seconds > 0 ? `−${units.filter(([n]) => n).slice(0, 2).map((unit) => unit.join(' ')).join(' ')}` : 'the paste';
   }
   /** @type {Intl.DateTimeFormatOptions} */
-  const parts = length > 864e5 ? { day: 'numeric', month: 'short' } : { second: '2-digit' };
+  const parts = length > 864e5 ? { day: 'numeric', month: 'short' } : { second: length < 6e5 ? '2-digit' : undefined };
   const timeZone = document.documentElement.dataset.zone;
   return new Date(time).toLocaleString('en-GB', { ...parts, hour: '2-digit', minute: '2-digit', timeZone });
 }
