@@ -41,6 +41,7 @@ func (f *accessFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.proxy.GroupsHeader, "proxy-groups-header", "", "`header` in which the proxy lists the user's groups, such as X-Forwarded-Groups")
 
 	flags.BoolVar(&f.common.Tokens, "token-sign-in", false, "require a Kubernetes bearer token, where there is no other sign-in")
+	flags.BoolVar(&f.common.TrustLoopback, "trust-loopback", false, "show everything over loopback, as to kubectl port-forward, and require a token elsewhere")
 	flags.StringVar(&f.common.UserPrefix, "user-prefix", "", "`prefix` that the API server puts before such users' names")
 	flags.StringVar(&f.common.GroupPrefix, "group-prefix", "", "`prefix` that the API server puts before their groups")
 	flags.StringSliceVar(&f.common.Administrators, "admin", nil, "`user` who may change any incident and see imported clusters; may be repeated")
@@ -59,6 +60,9 @@ func (f *accessFlags) config() (auth.Config, error) {
 	}
 	if config.Proxy, err = f.proxyConfig(); err != nil {
 		return config, err
+	}
+	if config.TrustLoopback && (config.OIDC != nil || config.Proxy != nil) {
+		return config, errors.New("--trust-loopback would let everyone in who comes through a proxy on this machine; leave it out beside --oidc-issuer or --trusted-proxy")
 	}
 	if !config.SignIn() && len(config.Administrators)+len(config.AdministratorGroups) > 0 {
 		return config, errors.New("--admin and --admin-group need a sign-in: --oidc-issuer, --trusted-proxy or --token-sign-in")

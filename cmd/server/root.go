@@ -41,6 +41,7 @@ func newRootCommand(program string) *cobra.Command {
 		newImportCommand(),
 		newExportCommand(),
 		newBackupCommand(),
+		newHealthcheckCommand(),
 		newVersionCommand(),
 	)
 	return root

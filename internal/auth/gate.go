@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -18,8 +19,8 @@ import (
 	"podline/internal/history"
 )
 
-// Config says how people sign in. With none of OIDC, Proxy and Tokens there is
-// no sign-in, and every request sees everything.
+// Config says how people sign in. With none of OIDC, Proxy, Tokens and
+// TrustLoopback there is no sign-in, and every request sees everything.
 type Config struct {
 	// BaseURL is where browsers reach Podline, or nil.
 	BaseURL *url.URL
@@ -29,6 +30,10 @@ type Config struct {
 
 	// Tokens asks for sign-in by bearer token alone. Beside OIDC or Proxy, tokens are always taken.
 	Tokens bool
+
+	// TrustLoopback needs no sign-in of a connection to a loopback address, as if
+	// Podline listened only there. In a pod, that is one from kubectl port-forward.
+	TrustLoopback bool
 
 	// UserPrefix and GroupPrefix go before the names that OIDC or the proxy gives,
 	// as the API server's own prefixes do.
@@ -50,7 +55,7 @@ type Cluster struct {
 }
 
 // SignIn reports whether requests must say who they are from.
-func (c *Config) SignIn() bool { return c.OIDC != nil || c.Proxy != nil || c.Tokens }
+func (c *Config) SignIn() bool { return c.OIDC != nil || c.Proxy != nil || c.Tokens || c.TrustLoopback }
 
 // SignOutPath is where a page posts to end its session, below the base URL.
 const SignOutPath = "/auth/sign-out"
@@ -115,14 +120,15 @@ func (g *Gate) Wrap(next http.Handler) http.Handler {
 
 // admit returns who the request is for, or else answers it.
 func (g *Gate) admit(w http.ResponseWriter, r *http.Request) (history.Viewer, bool) {
+	open := !g.config.SignIn() || g.config.TrustLoopback && arrivedOnLoopback(r)
 	switch {
 	case r.URL.Path == "/healthz" || r.URL.Path == "/readyz":
 		return nobody{}, true
-	case !g.knowsHost(r.Host):
+	case (open || g.config.Proxy != nil) && !g.knowsHost(r.Host):
 		refuse(w, r, http.StatusForbidden, fmt.Sprintf("Podline does not answer to the name %.100q. If that is its address, give it as --base-url.", r.Host))
 	case g.origins.Check(r) != nil:
 		refuse(w, r, http.StatusForbidden, "This change was asked for by a page of another site, and so was refused.")
-	case !g.config.SignIn():
+	case open:
 		return history.Unrestricted(""), true
 	case r.URL.Path == "/metrics" || strings.HasPrefix(r.URL.Path, "/static/"):
 		return nobody{}, true
@@ -134,13 +140,15 @@ func (g *Gate) admit(w http.ResponseWriter, r *http.Request) (history.Viewer, bo
 	return nil, false
 }
 
+func arrivedOnLoopback(r *http.Request) bool {
+	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	return ok && local.IP.IsLoopback()
+}
+
 // knowsHost stops DNS rebinding, by which a hostile page reaches a server on
 // its visitor's machine under a name of its own. That gains nothing against
 // cookies and tokens, which such a page does not have.
 func (g *Gate) knowsHost(host string) bool {
-	if g.config.SignIn() && g.config.Proxy == nil {
-		return true
-	}
 	name := strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
 	if _, err := netip.ParseAddr(name); err == nil || name == "localhost" || strings.HasSuffix(name, ".localhost") {
 		return true
@@ -179,6 +187,8 @@ func (g *Gate) howToSignIn() string {
 		return "You are not signed in. Open " + g.oidc.base + "/ in a browser. " + scripts
 	case g.config.Proxy != nil:
 		return "You are not signed in. Come through the proxy that signs people in. " + scripts
+	case g.config.TrustLoopback:
+		return "You are not signed in. Come through kubectl port-forward. " + scripts
 	}
 	return "You are not signed in. " + scripts
 }

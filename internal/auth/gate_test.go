@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -164,6 +165,24 @@ func TestOpenRoutesSeeNothing(t *testing.T) {
 	}
 	if ViewerOf(context.Background()) != (nobody{}) {
 		t.Error("a request that passed no gate is for somebody")
+	}
+}
+
+func TestTrustLoopback(t *testing.T) {
+	f := newFixture(t, Config{TrustLoopback: true})
+	for _, c := range []struct {
+		local, host string
+		want        int
+	}{
+		{"127.0.0.1", "localhost", http.StatusOK},
+		{"127.0.0.1", "rebound.example", http.StatusForbidden},
+		{"192.0.2.9", "localhost", http.StatusUnauthorized},
+	} {
+		ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.ParseIP(c.local)})
+		response := httptest.NewRecorder()
+		if f.ServeHTTP(response, httptest.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.host+"/", nil)); response.Code != c.want {
+			t.Errorf("%+v got %d", c, response.Code)
+		}
 	}
 }
 

@@ -1,0 +1,103 @@
+{{- $authorities := or .Values.kubelet.ca .Values.signIn.oidc.ca -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "podline.metadata" . | nindent 2 }}
+spec:
+  # The database has one writer.
+  replicas: 1
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels: {{- include "podline.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "podline.labels" . | nindent 8 }}
+      {{- $annotations := deepCopy .Values.podAnnotations }}
+      {{- if $authorities }}
+        {{- $_ := set $annotations "checksum/authorities" (print .Values.kubelet.ca .Values.signIn.oidc.ca | sha256sum) }}
+      {{- end }}
+      {{- with $annotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "podline.name" . }}
+      # Their variables, such as PODLINE_PORT, would share a prefix with the flags'.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+        {{- with .Values.podSecurityContext }}{{ toYaml . | nindent 8 }}{{ end }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      {{- with .Values.nodeSelector }}
+      nodeSelector: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.tolerations }}
+      tolerations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      containers:
+        - name: podline
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: {{- include "podline.args" . | nindent 12 }}
+          {{- if or .Values.signIn.oidc.secretName .Values.extraEnv }}
+          env:
+            {{- with .Values.signIn.oidc.secretName }}
+            - name: PODLINE_OIDC_CLIENT_SECRET
+              valueFrom:
+                secretKeyRef: {name: {{ quote . }}, key: client-secret}
+            {{- end }}
+            {{- with .Values.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
+          {{- end }}
+          ports:
+            - {name: http, containerPort: 8080}
+          # An upgrade of a large database comes before it listens.
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          # /healthz depends on neither the cluster nor the disk, which a restart would not mend.
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          {{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
+          # Proxies need a moment to stop sending requests.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 3}
+          {{- end }}
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: tmp, mountPath: /tmp}
+            {{- if $authorities }}
+            - {name: authorities, mountPath: /etc/podline, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: data
+          persistentVolumeClaim:
+            claimName: {{ .Values.storage.existingClaim | default (include "podline.name" .) }}
+        - name: tmp
+          emptyDir: {}
+        {{- if $authorities }}
+        - name: authorities
+          configMap:
+            name: {{ include "podline.name" . }}
+        {{- end }}

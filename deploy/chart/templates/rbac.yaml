@@ -1,0 +1,91 @@
+{{- define "podline.rules" -}}
+- apiGroups: [""]
+  resources: [pods, events, services]
+  verbs: [list, watch]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [deployments, replicasets, statefulsets, daemonsets]
+  verbs: [list, watch]
+- apiGroups: [batch]
+  resources: [jobs, cronjobs]
+  verbs: [list, watch]
+{{- if .Values.captureLogs }}
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+{{- end }}
+{{- end -}}
+
+{{- define "podline.subjects" -}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "podline.name" . }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end -}}
+
+{{- $name := include "podline.wideName" . -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "podline.metadata" . | nindent 2 }}
+{{- range .Values.namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote . }}
+  labels: {{- include "podline.labels" $ | nindent 4 }}
+rules: {{- include "podline.rules" $ | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote . }}
+  labels: {{- include "podline.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+{{ include "podline.subjects" $ }}
+{{- end }}
+{{- if or (not .Values.namespaces) (include "podline.signsIn" .) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "podline.labels" . | nindent 4 }}
+rules:
+  {{- if not .Values.namespaces }}
+  {{- include "podline.rules" . | nindent 2 }}
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  # Its UID tells this cluster from another that a volume is later moved to.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
+  {{- end }}
+  {{- if include "podline.scrapes" . }}
+  # Never nodes/proxy, which also allows running commands in any container.
+  - apiGroups: [""]
+    resources: [nodes/metrics]
+    verbs: [get]
+  {{- end }}
+  # These two ask who a user is and what they may see. They change nothing.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "podline.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+{{ include "podline.subjects" . }}
+{{- end }}
