@@ -13,7 +13,8 @@ import (
 type kubelet struct {
 	scraped     int64 // the last good scrape
 	started     int64 // the process's start, as of that scrape
-	coveredFrom int64 // zero once a scrape has failed
+	failed      int64 // the last bad scrape
+	coveredFrom int64
 
 	problem      string
 	problemSince int64
@@ -41,7 +42,7 @@ func (t *Tracker) Scraped(node string, text io.Reader, at time.Time) ([]Observat
 		err = errors.New("cut short before " + ProcessStartMetric)
 	}
 	if err != nil {
-		source.coveredFrom = 0
+		source.failed = millis(at)
 		return nil, fmt.Errorf("malformed probe counters from node %s: %w", node, err)
 	}
 	if millis(at) <= source.scraped {
@@ -78,7 +79,7 @@ func (t *Tracker) ScrapeFailed(node, problem string, at time.Time) []Observation
 	default:
 		source.problemSince = millis(at)
 	}
-	source.problem, source.coveredFrom = problem, 0
+	source.problem, source.failed = problem, millis(at)
 	return []Observation{probeCoverage(t.observed(At(at)), node, source.problemSince, problem)}
 }
 
@@ -120,7 +121,7 @@ func (k *kubelet) advance(started, at int64, relaxed time.Duration) interval {
 	switch {
 	case span.reset && startedWithin:
 		span.from, k.coveredFrom = started, started
-	case span.reset, k.coveredFrom == 0, at-k.scraped > 2*relaxed.Milliseconds():
+	case span.reset, k.failed >= k.scraped, at-k.scraped > 2*relaxed.Milliseconds():
 		k.coveredFrom = at
 	}
 	k.scraped, k.started, k.problem = at, started, ""
@@ -134,18 +135,19 @@ func probeCoverage(o Observation, node string, from int64, problem string) Obser
 }
 
 func (t *Tracker) restoreCoverage(node string, coverage *Coverage) {
-	if coverage.Problem != "" {
-		return
-	}
-	if from := millis(coverage.From); t.began == 0 || from < t.began {
+	from, to := millis(coverage.From), millis(coverage.To)
+	if coverage.Problem == "" && (t.began == 0 || from < t.began) {
 		t.began = from
 	}
 	if coverage.Resource != ProbesResource || node == "" {
 		return
 	}
-	// The stretch is not continued: whether scrapes failed after it is not known.
-	source := t.kubelet(node)
-	source.scraped = max(source.scraped, millis(coverage.To))
+	switch source := t.kubelet(node); {
+	case coverage.Problem != "":
+		source.failed = max(source.failed, to)
+	case to > source.scraped:
+		source.coveredFrom, source.scraped = from, to
+	}
 }
 
 func fromMillis(ms int64) time.Time {

@@ -107,6 +107,7 @@ func TestHealthyProbeIsOneStretch(t *testing.T) {
 			}
 		}
 		equal(t, "stretches", log.stretches(), map[int]string{5: "0..3595 360+ 0-", 60: "0..3600 360+ 0-"}[interval])
+		equal(t, "coverage", log.covered(), fmt.Sprint(interval, "..3600"))
 	}
 }
 
@@ -183,6 +184,7 @@ func TestBadScrapesCountNothingAndLeaveAGap(t *testing.T) {
 			t.Errorf("%q gave %v, %v", text, observations, err)
 		}
 		log.store(log.tracker.ScrapeFailed("node", " malformed", second(20)))
+		log.restart()
 		log.scrape(30, "Liveness", 3, 0)
 		equal(t, "stretches", log.stretches(), "0..30 3+ 0-")
 		equal(t, "coverage", log.covered(), "10..10, 10..20 malformed, 30..30")
