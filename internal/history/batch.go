@@ -130,8 +130,10 @@ func (b *batch) summariseObject(work []store.Work) ([]store.Summary, error) {
 		// Its pods were listed under it if they were summarised before its owner was known.
 		s.Affects, err = b.store.ListedUnder(b.ctx, s.ID)
 		s.Affects = append(s.Affects, s.Owner)
+	case s.Kind == observation.ServiceKind:
+		err = b.summariseService(g, &s)
 	default:
-		err = b.summariseGroup(g, &s)
+		err = b.summariseWorkload(g, &s)
 	}
 	if g.err != nil {
 		return nil, g.err
@@ -157,19 +159,53 @@ func (b *batch) summariseNode(g *gatherer, s *store.Summary) {
 	}
 }
 
-// summariseGroup judges a workload or a Service.
-func (b *batch) summariseGroup(g *gatherer, s *store.Summary) error {
+// summariseWorkload judges a workload. Its rules look at how its pods came and
+// went, so the outline of a long crash loop is enough.
+func (b *batch) summariseWorkload(g *gatherer, s *store.Summary) error {
 	object := []store.Subject{s.Subject}
 	members := g.members(groupOf(object))
-	fit := g.affords(judgingBudget, members)
-	if s.Kind != observation.ServiceKind {
-		members = members[:min(len(members), max(fit, judgingBudget.pods*2))]
+	pods := g.find(memberIDs(members[:min(len(members), 2*judgingBudget.pods)]))
+	g.group(object, nil, nil)
+	g.siblings(pods)
+	g.owners(pods, time.Time{})
+	g.coverage(pods)
+	return b.judge(g, s, false)
+}
+
+// summariseService judges a Service. Most have always had a ready endpoint, which
+// their endpoints alone can show.
+func (b *batch) summariseService(g *gatherer, s *store.Summary) error {
+	object := []store.Subject{s.Subject}
+	members := g.members(groupOf(object))
+	idle := !slices.ContainsFunc(members, func(m store.Member) bool { return m.Gone.IsZero() })
+	if !idle {
+		glance := newGatherer(b.ctx, b.store)
+		glance.whole(object)
+		glance.endpoints(glance.find(memberIDs(members)))
+		t := timeline.Build(glance.observations, b.clock.now(s.Cluster))
+		i := slices.IndexFunc(t.Services, func(v *timeline.Service) bool { return v.Name == s.Name })
+		if i >= 0 && alwaysServed(t.Services[i]) {
+			s.Text = searchText([]string{s.Name, s.Namespace}, t.Services[i].Events)
+			b.schedule(s, len(glance.observations), time.Time{}, false)
+			return glance.err
+		}
 	}
-	if g.group(object, members[:fit], members[fit:]); g.err != nil {
+	fit := g.affords(judgingBudget, members)
+	g.group(object, members[:fit], members[fit:])
+	return b.judge(g, s, idle)
+}
+
+func alwaysServed(s *timeline.Service) bool {
+	return len(s.Outages) == 0 && len(s.Levels) > 0 && s.Levels[len(s.Levels)-1].Ready > 0
+}
+
+// judge summarises a gathered workload or Service. An idle Service has no pods,
+// and nothing is written about it when a workload that would serve it comes or goes.
+func (b *batch) judge(g *gatherer, s *store.Summary, idle bool) error {
+	if g.err != nil {
 		return g.err
 	}
-	t := timeline.Build(g.observations, b.clock.now(s.Cluster))
-	if err := b.describeGroup(s, t); err != nil {
+	if err := b.describeGroup(s, timeline.Build(g.observations, b.clock.now(s.Cluster))); err != nil {
 		return err
 	}
 	var last time.Time
@@ -178,8 +214,6 @@ func (b *batch) summariseGroup(g *gatherer, s *store.Summary) error {
 			last = later(last, gathered.last)
 		}
 	}
-	// Nothing is written about a Service when a workload that would serve it comes or goes.
-	idle := s.Kind == observation.ServiceKind && s.Labels != nil && !slices.ContainsFunc(members, func(m store.Member) bool { return m.Gone.IsZero() })
-	b.schedule(s, len(g.observations), last, idle || stillHolds(s))
+	b.schedule(s, len(g.observations), last, (idle && s.Labels != nil) || stillHolds(s))
 	return nil
 }

@@ -76,11 +76,13 @@ func (p *pod) status(ready bool) observation.Observation {
 }
 
 // runOutOfMemory has the container killed and started again.
-func (p *pod) runOutOfMemory() {
+func (p *pod) runOutOfMemory() { p.tell(p.outOfMemory()) }
+
+func (p *pod) outOfMemory() observation.Observation {
 	p.last = &observation.Termination{ID: fmt.Sprint(p.restarts), StartedAt: p.started, FinishedAt: p.now(), ExitCode: new(int32(137)), Reason: "OOMKilled"}
 	p.restarts++
 	p.started = p.now()
-	p.tell(p.status(true))
+	return p.status(true)
 }
 
 func (p *pod) warn(reason, message string) {

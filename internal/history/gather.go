@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -111,6 +110,10 @@ func (g *gatherer) take(id store.ID, o observation.Observation) {
 	case o.Log != nil && (g.keepsLogs == nil || !g.keepsLogs(&s.Subject)):
 	case o.Event != nil && s.Kind == observation.NodeKind && s.depth != whole && !aboutTheNodeAlone(o.Event):
 	default:
+		// append would copy a long history five times over.
+		if n := len(g.observations); n == cap(g.observations) {
+			g.observations = slices.Grow(g.observations, n+32)
+		}
 		g.observations = append(g.observations, o)
 	}
 }
@@ -129,6 +132,11 @@ func (g *gatherer) whole(subjects []store.Subject) {
 
 func (g *gatherer) outlines(pods []store.Subject) {
 	g.err = cmp.Or(g.err, g.store.Outlines(g.ctx, g.claim(pods, outline), g.take))
+}
+
+// endpoints gathers less than outlines: only when the pods were listed.
+func (g *gatherer) endpoints(pods []store.Subject) {
+	g.err = cmp.Or(g.err, g.store.Endpoints(g.ctx, g.claim(pods, outline), g.take))
 }
 
 // recent gathers what the subjects were like up to a time, which is zero for now.
@@ -153,14 +161,6 @@ func (g *gatherer) named(cluster string, ref observation.Ref) (store.Subject, bo
 		g.err = cmp.Or(g.err, err)
 	}
 	return s, err == nil
-}
-
-func (g *gatherer) clusters() []string {
-	names := map[string]bool{}
-	for _, s := range g.subjects {
-		names[s.Cluster] = true
-	}
-	return slices.Sorted(maps.Keys(names))
 }
 
 // sorted returns the observations without repeats, in an order that does not

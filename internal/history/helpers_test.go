@@ -88,9 +88,15 @@ func readFile(t tester, path string) input {
 
 var recordingNames = []string{"cases", "faults", "ordinary"}
 
+// recordings holds those that have been read, which is most of what a test would cost.
+var recordings = map[string]input{}
+
 func recording(t tester, name string) input {
 	t.Helper()
-	return readFile(t, "../../test/recordings/"+name+"/recording.jsonl.gz")
+	if _, ok := recordings[name]; !ok {
+		recordings[name] = readFile(t, "../../test/recordings/"+name+"/recording.jsonl.gz")
+	}
+	return recordings[name]
 }
 
 func (f *fixture) with(t tester, in input) *fixture {

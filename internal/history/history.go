@@ -35,6 +35,7 @@ type History struct {
 	summarising sync.Mutex
 	restarts    *prometheus.CounterVec
 	live        *hub
+	derivations derivations
 }
 
 // New returns the History in a store, which the caller still has to close.
@@ -43,7 +44,11 @@ func New(s *store.Store, options Options) *History {
 	for _, mute := range options.Mutes {
 		h.mutes = append(h.mutes, store.Mute(mute))
 	}
-	s.Listen(h.live.publish)
+	h.derivations.byPod = map[store.ID]*derivation{}
+	s.Listen(func(changes []store.Change) {
+		h.derivations.forget(changes)
+		h.live.publish(changes)
+	})
 	return h
 }
 

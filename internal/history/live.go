@@ -53,7 +53,7 @@ func (v *View) keysOf(ctx context.Context, selected *selection) ([]interest, err
 	for _, scope := range selected.scopes {
 		keys = append(keys, interest{place: place{scope.Cluster, scope.Namespace}})
 	}
-	for _, pod := range selected.pods {
+	for _, pod := range selected.namedPods {
 		keys = append(keys, interest{self: pod.ID}, interest{self: pod.Node})
 	}
 	for _, object := range selected.objects {

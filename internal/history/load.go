@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -138,7 +139,7 @@ func (l *loading) load() (*Page, error) {
 	}
 	page.Total = len(page.Pods)
 	if l.query.Limit > 0 && len(l.members) > 0 {
-		page.Total = len(l.inRange) + len(l.selection.pods)
+		page.Total = len(l.inRange) + len(l.namedPods)
 	}
 	for _, m := range l.inRange {
 		if m.Severity >= diagnose.Warning.Rank() {
@@ -162,16 +163,12 @@ func knownTime(t time.Time) time.Time {
 }
 
 func (l *loading) derive() (*Page, error) {
-	judged, err := l.gather()
-	if err != nil {
-		return nil, err
+	if len(l.namedPods) == 1 && len(l.objects)+len(l.scopes) == 0 && !l.query.Observations && !l.isPart {
+		return l.derivePod(l.namedPods[0])
 	}
-	if l.now.IsZero() {
-		clock, err := l.view.history.clock(l.ctx)
-		if err != nil {
-			return nil, err
-		}
-		l.now = clock.now(l.clusters()...)
+	judged, err := l.gather()
+	if err = cmp.Or(err, l.setNow()); err != nil {
+		return nil, err
 	}
 	doc := l.derivable().Derive(l.observations, l.now)
 	doc.Request = l.request
@@ -180,6 +177,20 @@ func (l *loading) derive() (*Page, error) {
 		return nil, err
 	}
 	return &Page{Document: doc}, l.err
+}
+
+// setNow settles when the document stands, unless that is known.
+func (l *loading) setNow() error {
+	if !l.now.IsZero() {
+		return nil
+	}
+	clock, err := l.view.history.clock(l.ctx)
+	clusters := scopeSet{list: l.scopes}.clusters()
+	for _, s := range slices.Concat(l.objects, l.namedPods) {
+		clusters = append(clusters, s.Cluster)
+	}
+	l.now = clock.now(clusters...)
+	return err
 }
 
 // gather collects the observations, and returns the workloads and Services that were asked for.
@@ -197,14 +208,14 @@ func (l *loading) gather() ([]store.Subject, error) {
 	worthIt := len(l.shown) == len(l.inRange) || (len(l.scopes) == 0 && len(l.selection.group().Nodes) == 0)
 	l.complete = worthIt && len(inScopes) <= limit.pods*4 && l.fits(limit, l.members)
 
-	l.whole(l.selection.pods)
+	l.whole(l.namedPods)
 	if l.complete {
 		l.gatherer.group(asked, l.members, nil)
 	} else {
 		l.gatherer.group(l.objects, l.shown, l.counted())
 	}
-	l.gatherer.pods(l.selection.pods)
-	for _, pod := range l.selection.pods[:min(len(l.selection.pods), mostNamesakes)] {
+	l.pods(l.namedPods)
+	for _, pod := range l.namedPods[:min(len(l.namedPods), mostNamesakes)] {
 		l.successors(pod)
 	}
 	return asked, l.err
@@ -266,7 +277,7 @@ func (l *loading) keepShown(doc *document.Document) {
 		return
 	}
 	shown := map[podKey]bool{}
-	for _, id := range append(memberIDs(l.shown), store.IDs(l.selection.pods)...) {
+	for _, id := range append(memberIDs(l.shown), store.IDs(l.namedPods)...) {
 		if s := l.subjects[id]; s != nil {
 			shown[keyOf(s.Cluster, s.Ref)] = true
 		}

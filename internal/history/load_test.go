@@ -199,3 +199,30 @@ func TestExportImportExportGivesEqualDocuments(t *testing.T) {
 		})
 	})
 }
+
+func TestALongHistoryIsReusedUntilItsPodChanges(t *testing.T) {
+	c := open(t).cluster(t)
+	p := c.start("shop", "cart", 0)
+	var crashes []observation.Observation
+	for range worthReusing {
+		c.set(c.now().Add(time.Minute))
+		crashes = append(crashes, p.outOfMemory())
+	}
+	c.tell(crashes...)
+
+	q := asking(p.subject())
+	c.load(t, q)
+	if q.From, q.To = epoch.Add(time.Hour), epoch.Add(2*time.Hour); len(c.derivations.byPod) != 1 {
+		t.Fatal("it is not kept")
+	}
+	reused := c.load(t, q).Document
+	q.Observations = true
+	afresh := c.load(t, q).Document
+	afresh.Observations = nil
+	same(t, "the reused document", reused, afresh)
+
+	p.runOutOfMemory()
+	if got := c.load(t, asking(p.subject())).Pods[0].Restarts(); got != worthReusing+1 {
+		t.Errorf("%d restarts after one more", got)
+	}
+}

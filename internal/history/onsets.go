@@ -90,11 +90,11 @@ func tellBurst(cluster string, stored []store.StoredOnset) ([]sharedOnset, error
 // addSharedOnsets adds those that the document's pods took part in, and returns
 // every pod that did.
 func (l *loading) addSharedOnsets(doc *document.Document) ([]store.ID, error) {
-	onlyNamespaces := len(l.objects)+len(l.selection.pods) == 0
+	onlyNamespaces := len(l.objects)+len(l.namedPods) == 0
 	if onlyNamespaces && l.complete {
 		return nil, nil // Derive has seen them all
 	}
-	pods := append(memberIDs(l.inRange), store.IDs(l.selection.pods)...)
+	pods := append(memberIDs(l.inRange), store.IDs(l.namedPods)...)
 	times, err := l.store.OnsetTimesOf(l.ctx, pods)
 	if err != nil || len(times) == 0 {
 		return nil, err

@@ -17,9 +17,9 @@ const MaxSubjects = 50
 type selection struct {
 	request document.Request // with whatever Newest settled
 
-	pods    []store.Subject // named
-	objects []store.Subject // named workloads, Services and nodes
-	scopes  []store.Scope   // named namespaces
+	namedPods []store.Subject
+	objects   []store.Subject // named workloads, Services and nodes
+	scopes    []store.Scope   // named namespaces
 
 	namesakes []store.Subject // of the named pods, themselves included
 }
@@ -78,7 +78,7 @@ func (v *View) addNamed(ctx context.Context, s *selection, subject *document.Sub
 		subject.Cluster, subject.UID = found[0].Cluster, found[0].UID
 	}
 	if isPod {
-		s.pods = append(s.pods, found...)
+		s.namedPods = append(s.namedPods, found...)
 	} else {
 		s.objects = append(s.objects, found...)
 	}

@@ -79,16 +79,6 @@ func (l *loading) stream(w io.Writer) (err error) {
 	return out.finish(rest)
 }
 
-func (l *loading) setNow() error {
-	clock, err := l.view.history.clock(l.ctx)
-	clusters := scopeSet{list: l.scopes}.clusters()
-	for _, s := range slices.Concat(l.objects, l.selection.pods) {
-		clusters = append(clusters, s.Cluster)
-	}
-	l.now = clock.now(clusters...)
-	return err
-}
-
 // parts divides the document, in an order that does not depend on the database.
 func (l *loading) parts(asked []store.Subject) ([]part, error) {
 	byObject := map[store.ID][]store.Member{}
@@ -97,7 +87,7 @@ func (l *loading) parts(asked []store.Subject) ([]part, error) {
 	}
 	var loose []store.Member
 	inRange := setOf(memberIDs(l.inRange))
-	for _, pod := range l.selection.pods {
+	for _, pod := range l.namedPods {
 		if !inRange[pod.ID] {
 			loose = append(loose, store.Member{ID: pod.ID})
 		}
@@ -128,13 +118,13 @@ func (l *loading) loadingOf(p part) *loading {
 	selected := &selection{request: document.Request{From: l.request.From, To: l.request.To}}
 	var members []store.Member
 	if p.object == nil {
-		selected.pods = l.list(l.store.Subjects(l.ctx, memberIDs(p.pods)))
+		selected.namedPods = l.list(l.store.Subjects(l.ctx, memberIDs(p.pods)))
 	} else if selected.objects = []store.Subject{*p.object}; p.object.Kind != observation.NodeKind {
 		members = l.gatherer.members(selected.group())
 	}
 	// The first keeps an empty list from meaning everything.
 	selected.request.Subjects = []document.Subject{{Kind: observation.ClusterKind}}
-	for _, s := range slices.Concat(selected.objects, selected.pods) {
+	for _, s := range slices.Concat(selected.objects, selected.namedPods) {
 		selected.request.Subjects = append(selected.request.Subjects, subjectOf(&s))
 	}
 	piece := l.view.newLoading(l.ctx, Query{Logs: l.query.Logs}, selected, members)

@@ -30,10 +30,10 @@ func (h *History) Summarise(ctx context.Context) error {
 		return err
 	}
 	// Each round reaches the owners of the last. Beside a recorder there is always more.
-	for range deepestOwner + 2 {
-		for after := store.ID(-1); after != 0; {
+	for round := range deepestOwner + 2 {
+		for pass := (store.Pass{LeavesOnly: round == 0, After: -1}); pass.After != 0; {
 			var err error
-			if after, err = h.summariseNext(ctx, time.Time{}, after); err != nil {
+			if pass.After, err = h.summariseNext(ctx, pass); err != nil {
 				return err
 			}
 		}
@@ -76,7 +76,7 @@ func (h *History) keepSummarising(ctx context.Context) {
 // summariseStep does the next work that is due or, when none is, queues more of
 // a rebuild. It returns where to go on from, and when.
 func (h *History) summariseStep(ctx context.Context, after store.ID) (store.ID, time.Duration, error) {
-	next, err := h.summariseNext(ctx, h.store.Now(), after)
+	next, err := h.summariseNext(ctx, store.Pass{By: h.store.Now(), After: after})
 	if err != nil || next != 0 {
 		return next, 0, err
 	}
@@ -87,12 +87,12 @@ func (h *History) summariseStep(ctx context.Context, after store.ID) (store.ID, 
 	return 0, summaryTick, err
 }
 
-// summariseNext summarises one batch of what is due by a time. It returns the
+// summariseNext summarises the next batch of a pass. It returns the
 // last subject of the batch, or zero at the end of the queue.
-func (h *History) summariseNext(ctx context.Context, by time.Time, after store.ID) (store.ID, error) {
+func (h *History) summariseNext(ctx context.Context, pass store.Pass) (store.ID, error) {
 	h.summarising.Lock()
 	defer h.summarising.Unlock()
-	work, err := h.store.Due(ctx, by, after, summaryBatch)
+	work, err := h.store.Due(ctx, pass, summaryBatch)
 	if err != nil || len(work) == 0 {
 		return 0, err
 	}

@@ -11,13 +11,24 @@ type Work struct {
 	writes int64
 }
 
-// Due returns work that is due by a time, in the order of IDs and from just
-// after one. A zero time asks for everything that has changed, however lately,
-// and for nothing that only the clock has made due.
-func (s *Store) Due(ctx context.Context, by time.Time, after ID, limit int) ([]Work, error) {
+// A Pass is a walk through the queue, in the order of IDs.
+type Pass struct {
+	// By is the time by which work must be due. Zero asks for everything that has
+	// changed, however lately, and for nothing that only the clock has made due.
+	By time.Time
+
+	// LeavesOnly leaves out topmost owners and Services, which depend on the rest.
+	LeavesOnly bool
+
+	After ID
+}
+
+// Due returns the next work of a pass.
+func (s *Store) Due(ctx context.Context, pass Pass, limit int) ([]Work, error) {
 	return all(ctx, s.readers, func(w *Work) []any { return append(subjectFields(&w.Subject), &w.writes) },
 		`SELECT `+subjectColumns+`, d.writes FROM dirty d CROSS JOIN subjects s ON s.id = d.subject`+withScope+`
-		WHERE d.subject > ?1 AND iif(?2 = 0, d.writes > 0, d.due <= ?2) ORDER BY d.subject LIMIT ?3`, after, millis(by), limit)
+		WHERE d.subject > ?1 AND iif(?2 = 0, d.writes > 0, d.due <= ?2) AND (NOT ?3 OR s.kind = 'Pod' OR s.owner IS NOT NULL)
+		ORDER BY d.subject LIMIT +?4`, pass.After, millis(pass.By), pass.LeavesOnly, limit)
 }
 
 func (w *writer) markDirty(subjects []ID, due int64) error {
@@ -49,7 +60,7 @@ func (s *Store) UseRules(ctx context.Context, version string) error {
 // ContinueRebuild queues the next subjects of a rebuild, newest first, and
 // reports whether there were any.
 func (s *Store) ContinueRebuild(ctx context.Context, limit int) (bool, error) {
-	next, err := all(ctx, s.readers, scalar[ID], `SELECT id FROM subjects WHERE id < (SELECT rebuild_below FROM rules) ORDER BY id DESC LIMIT ?`, limit)
+	next, err := all(ctx, s.readers, scalar[ID], `SELECT id FROM subjects WHERE id < (SELECT rebuild_below FROM rules) ORDER BY id DESC LIMIT +?`, limit)
 	if err != nil || len(next) == 0 {
 		return false, err
 	}

@@ -30,6 +30,12 @@ func (s *Store) Outlines(ctx context.Context, pods []Subject, visit Visitor) err
 		[]any{jsonList(IDs(pods)), observation.KindPodSpec, observation.KindGone, observation.KindEndpoint, observation.KindPodStatus}, visit)
 }
 
+// Endpoints visits the pods' endpoints and ends.
+func (s *Store) Endpoints(ctx context.Context, pods []Subject, visit Visitor) error {
+	return decodeEach(ctx, s.readers, pods, selectObservations+`WHERE o.subject`+inList+` AND o.kind IN (?, ?)`,
+		[]any{jsonList(IDs(pods)), observation.KindGone, observation.KindEndpoint}, visit)
+}
+
 // Recent visits, of each kind of a subject's observations, the last limit that
 // arrived by a time and the last of all, and all its coverage. A zero time sets no bound.
 func (s *Store) Recent(ctx context.Context, subject Subject, by time.Time, limit int, visit Visitor) error {

@@ -35,7 +35,7 @@ const (
 
 	// The WAL is checkpointed at 1 MiB, and cut back to 2 MiB after a burst.
 	// Only the writer gets a large cache: a commit empties the readers'.
-	writerPragmas = `PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152; PRAGMA cache_size = -32768`
+	writerPragmas = `PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY`
 	readerPragmas = `PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY`
 )
 

@@ -24,7 +24,7 @@ const grain = 100
 func (s *Store) Prune(ctx context.Context) error {
 	cutoff := s.Now().Add(-s.options.Retention).UnixMilli()
 	for {
-		pruned, err := s.pruneStep(ctx, cutoff, `WHERE s.review < ?1 ORDER BY s.review LIMIT ?2`)
+		pruned, err := s.pruneStep(ctx, cutoff, `WHERE s.review < ?1 ORDER BY s.review LIMIT +?2`)
 		if err != nil {
 			return err
 		}
@@ -119,11 +119,12 @@ func (w *writer) prune(c candidate, cutoff, grace int64) (int, error) {
 
 // drop removes all trace of a subject.
 func (w *writer) drop(id ID) error {
+	w.dropped = append(w.dropped, id)
 	err := w.exec(`DELETE FROM workloads WHERE subject IN (?1, (SELECT workload FROM pods WHERE subject = ?1))
 		AND NOT EXISTS (SELECT 1 FROM pods WHERE workload = workloads.subject AND subject != ?1)`, int64(id))
 	for _, rows := range []string{
 		`observations WHERE subject`, `members WHERE pod`, `dirty WHERE subject`, `pods WHERE subject`, `findings WHERE subject`,
-		`episodes WHERE subject`, `onsets WHERE subject`, `counts WHERE subject`, `search WHERE docid`, `subjects WHERE id`,
+		`episodes WHERE subject`, `onsets WHERE subject`, `counts WHERE subject`, `subjects WHERE id`,
 	} {
 		if err != nil {
 			return err

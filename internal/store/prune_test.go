@@ -75,7 +75,7 @@ func fill(t *testing.T, s *Store, prefix string, n int, deleted bool, findings .
 		}
 	}
 	keepContact(t, s)
-	work, err := s.Due(t.Context(), time.Time{}, 0, 10_000)
+	work, err := s.Due(t.Context(), Pass{}, 10_000)
 	must(t, err)
 	var summaries []Summary
 	for _, w := range work {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"unicode"
 )
@@ -34,14 +35,29 @@ func (w *writer) saveText(s *Summary, old former, _ facets) error {
 	if s.Workload == s.Ref && len(indexed) > 0 {
 		indexed = append(indexed, string(Workload))
 	}
-	switch text := strings.Join(indexed, " "); text {
-	case old.text:
-		return nil
-	case "":
-		return w.exec(`DELETE FROM search WHERE docid = ?`, int64(s.ID))
-	default:
-		return w.exec(`INSERT OR REPLACE INTO search (docid, text) VALUES (?, ?)`, int64(s.ID), text)
+	if text := strings.Join(indexed, " "); text != old.text {
+		w.texts = append(w.texts, [2]any{s.ID, text})
 	}
+	return nil
+}
+
+// index writes the texts that have changed. Each statement makes a segment of the
+// index, so it takes them all in one.
+func (w *writer) index() error {
+	if len(w.dropped) > 0 {
+		if err := w.exec(`DELETE FROM search WHERE docid`+inList, jsonList(w.dropped)); err != nil {
+			return err
+		}
+	}
+	if w.dropped = nil; len(w.texts) == 0 {
+		return nil
+	}
+	encoded, err := json.Marshal(w.texts)
+	w.texts = nil
+	if err != nil {
+		return err
+	}
+	return w.exec(`INSERT OR REPLACE INTO search (docid, text) SELECT value ->> 0, value ->> 1 FROM json_each(?) ORDER BY 1`, string(encoded))
 }
 
 // matchExpression asks for every term that was typed. A term's parts must be
@@ -69,6 +85,6 @@ func (s *Store) Search(ctx context.Context, typed string, tag Tag, scopes []ID, 
 		where.add(`(SELECT scope FROM subjects WHERE id = docid)`+inList, jsonList(scopes))
 	}
 	found, err := all(ctx, s.readers, func(id *ID) []any { return []any{(*int64)(id)} },
-		`SELECT docid FROM search`+where.String()+` ORDER BY docid DESC LIMIT ?`, append(where.args, limit)...)
+		`SELECT docid FROM search`+where.String()+` ORDER BY docid DESC LIMIT +?`, append(where.args, limit)...)
 	return append([]ID{}, found...), err
 }

@@ -16,7 +16,8 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-// each calls row for every row of a query.
+// each calls row for every row of a query. Queries say `LIMIT +?`: without the
+// plus, SQLite compiles the statement again each time that the limit is bound.
 func each(ctx context.Context, db querier, query string, args []any, row func(*sql.Rows) error) error {
 	if err := ctx.Err(); err != nil {
 		return err

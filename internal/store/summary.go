@@ -117,7 +117,7 @@ func (w *writer) saveSummary(s *Summary) (ID, error) {
 	}
 	old, err := one(w.ctx, w.tx, func(f *former) []any {
 		return []any{&f.scope, &f.workload, &f.node, &f.labels, &f.text, &f.findings, &f.onsets, &f.counted}
-	}, `SELECT s.scope, coalesce(p.workload, 0), coalesce(p.node, 0), coalesce(p.labels, 0), coalesce((SELECT text FROM search WHERE docid = ?1), ''),
+	}, `SELECT s.scope, coalesce(p.workload, 0), coalesce(p.node, 0), coalesce(p.labels, 0), coalesce((SELECT c0text FROM search_content WHERE docid = ?1), ''),
 			EXISTS (SELECT 1 FROM findings WHERE subject = ?1), EXISTS (SELECT 1 FROM onsets WHERE subject = ?1), EXISTS (SELECT 1 FROM counts WHERE subject = ?1)
 		FROM subjects s LEFT JOIN pods p ON p.subject = s.id WHERE s.id = ?1`, int64(s.ID))
 	if errors.Is(err, ErrNotFound) {

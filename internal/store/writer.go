@@ -28,6 +28,8 @@ type writer struct {
 	scopes   map[[2]string]int64
 	subjects map[int64]*touched
 
+	texts   [][2]any // each a subject and its new text for the search index
+	dropped []ID     // to be removed from the search index
 	changes []Change
 }
 
@@ -74,7 +76,8 @@ func (w *writer) change(statement string, args ...any) (bool, error) {
 	return rows > 0, err
 }
 
-// finish queues the summaries of the subjects written so far, and forgets them.
+// finish queues the summaries of the subjects written so far, forgets them, and
+// brings the search index up to date.
 func (w *writer) finish() error {
 	var stale []ID
 	for _, subject := range w.subjects {
@@ -86,6 +89,9 @@ func (w *writer) finish() error {
 		}
 	}
 	clear(w.subjects)
+	if err := w.index(); err != nil {
+		return err
+	}
 	return w.markDirty(stale, w.now+settle.Milliseconds())
 }
 

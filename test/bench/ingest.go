@@ -17,9 +17,9 @@ func (b *bench) ingest(ctx context.Context, t *table) error {
 	if err != nil {
 		return err
 	}
-	defer p.stop()
+	defer func() { p.stop() }()
 
-	t.add(fmt.Sprintf("%d pods", b.pods), "Result", "Podline's CPU", "Peak memory so far")
+	t.add(fmt.Sprintf("%d pods", b.pods), "Result", "Podline's CPU", "Its peak memory")
 	row := func(name, result string, since usage) usage {
 		now := p.usage()
 		t.add(name, result, seconds(now.cpu-since.cpu), mebibytes(now.peak))
@@ -32,7 +32,19 @@ func (b *bench) ingest(ctx context.Context, t *table) error {
 	if err := p.awaitSummaries(ctx); err != nil {
 		return err
 	}
-	used = row("It is summarised", "after "+seconds(time.Since(p.began)), used)
+	row("It is summarised", "after "+seconds(time.Since(p.began)), used)
+
+	// In a storm every node is in trouble, and serving their counters would take the stand-in both cores.
+	p.stop()
+	restarted, err := b.serve(p.database, api, "--probe-counters=off")
+	if err != nil {
+		return err
+	}
+	p = restarted
+	if err := p.awaitPage(ctx, "/readyz"); err != nil {
+		return err
+	}
+	used = row("Restarted, without probe counters", "resumed after "+seconds(time.Since(p.began)), usage{})
 
 	const notified = "podline_watch_notifications_total"
 	before, began := p.metrics(ctx)[notified], time.Now()

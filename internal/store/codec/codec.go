@@ -42,6 +42,7 @@ type Coder struct {
 
 	base    int64
 	earlier []string // the body's strings so far, which later ones may refer to
+	before  []string // those of the last body read, which the next is likely to repeat
 }
 
 // Encode returns o's body, which is valid until the next call.
@@ -57,7 +58,7 @@ func (c *Coder) Encode(h Header, o *observation.Observation) []byte {
 
 // Decode returns the observation in body. The result does not refer to body.
 func (c *Coder) Decode(h Header, body []byte) (observation.Observation, error) {
-	*c = Coder{reading: true, data: body, base: h.At, earlier: c.earlier[:0]}
+	*c = Coder{reading: true, data: body, base: h.At, earlier: c.before[:0], before: c.earlier}
 	c.unsigned(&c.version)
 	if c.version > version {
 		return observation.Observation{}, fmt.Errorf("observation of format %d, from a newer Podline", c.version)

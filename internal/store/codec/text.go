@@ -81,10 +81,23 @@ func (c *Coder) readText() string {
 		c.fail()
 		return ""
 	}
-	s := start + string(c.data[:n])
+	s := c.join(start, c.data[:n])
 	c.data = c.data[n:]
 	c.remember(s)
 	return s
+}
+
+// join shares the string of the body before, if it had the same.
+func (c *Coder) join(start string, rest []byte) string {
+	if len(start)+len(rest) == 0 {
+		return ""
+	}
+	for _, s := range c.before {
+		if len(s) == len(start)+len(rest) && s[len(start):] == string(rest) && s[:len(start)] == start {
+			return s
+		}
+	}
+	return start + string(rest)
 }
 
 func (c *Coder) readTag() (form, n uint64) {

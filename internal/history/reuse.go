@@ -1,0 +1,94 @@
+package history
+
+import (
+	"sync"
+	"time"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/store"
+)
+
+// A pod with a long history takes long to derive, and is the one that people
+// zoom and pan. Its document is reused until the pod changes.
+const (
+	worthReusing = 2000 // observations
+	mostReused   = 4
+
+	// reusedFor bounds how far a document can trail the clock, the pod's
+	// surroundings and another process's import.
+	reusedFor = 30 * time.Second
+)
+
+// A derivation is the document of one pod's whole life. Nobody may change it.
+type derivation struct {
+	began    time.Time
+	logs     bool
+	document *document.Document // nil until it is done
+}
+
+type derivations struct {
+	mu    sync.Mutex
+	byPod map[store.ID]*derivation
+}
+
+// of returns the document of a pod's whole life, calling derive unless it has one.
+func (d *derivations) of(pod store.ID, logs bool, now time.Time, derive func() (doc *document.Document, observations int)) *document.Document {
+	d.mu.Lock()
+	if kept := d.byPod[pod]; kept != nil && kept.document != nil && kept.logs == logs && now.Sub(kept.began).Abs() < reusedFor {
+		defer d.mu.Unlock()
+		return kept.document
+	}
+	// It is listed before it is derived, so that a write meanwhile forgets it.
+	fresh := &derivation{began: now, logs: logs}
+	d.byPod[pod] = fresh
+	d.mu.Unlock()
+
+	doc, observations := derive()
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if observations < worthReusing {
+		delete(d.byPod, pod)
+		return doc
+	}
+	fresh.document = doc
+	for id, other := range d.byPod {
+		if other != fresh && (len(d.byPod) > mostReused || now.Sub(other.began) > reusedFor) {
+			delete(d.byPod, id)
+		}
+	}
+	return doc
+}
+
+func (d *derivations) forget(changes []store.Change) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, change := range changes {
+		if !change.Summary {
+			delete(d.byPod, change.ID)
+		}
+	}
+}
+
+// derivePod answers a query about one pod and nothing else.
+func (l *loading) derivePod(pod store.Subject) (*Page, error) {
+	if err := l.setNow(); err != nil {
+		return nil, err
+	}
+	logs := l.keepsLogs != nil && l.keepsLogs(&pod)
+	life := l.view.history.derivations.of(pod.ID, logs, l.store.Now(), func() (*document.Document, int) {
+		l.pods([]store.Subject{pod})
+		if l.successors(pod); l.err != nil {
+			return nil, 0
+		}
+		return document.Request{Subjects: l.request.Subjects}.Derive(l.observations, l.now), len(l.observations)
+	})
+	if l.err != nil {
+		return nil, l.err
+	}
+	doc := &document.Document{Format: life.Format, Request: l.request, Timeline: *life.Clip(l.request.Span()), Findings: []diagnose.Finding{}}
+	doc.Now = l.now
+	doc.Add(life.Findings...)
+	return &Page{Document: doc}, l.addRelated(doc, nil)
+}
