@@ -36,7 +36,7 @@ func (c container) neverReady() *Finding {
 			restartsNothing,
 		),
 		Fix:      "See what it is waiting for with " + c.logsCommand() + ", and check the probe's path and port.",
-		Evidence: c.citeProbes(h.failures),
+		Evidence: append(c.citeProbes(h.failures), c.pod.evidence(timeline.RunsLane(c.Name), since, "It has not been ready since.")),
 		Episodes: timeline.Spans{episode},
 	}
 	switch {
@@ -45,7 +45,7 @@ func (c container) neverReady() *Finding {
 	case length > 5*settling && len(c.pod.Services()) > 0:
 		f.Severity = Critical
 	}
-	if c.pod.world.Snapshot {
+	if c.pod.world.Snapshot || len(h.failures) == 0 {
 		f.Basis = timeline.Inferred
 	}
 	return f

@@ -33,7 +33,7 @@ It is the effect of the exit and not its cause. One failure kills nothing unless
 				Summary: prose(
 					sentence("%s had already stopped when %s ran against it", c.title(), timeline.Plural(max(probes(late), 1), string(h.kind)+" probe")),
 					verdict,
-					when(c.starts() > 1 && h.kills.count() == 0, sentence("Its %s follow from its own exits", timeline.Plural(c.starts()-1, "restart"))),
+					when(c.starts() > 1 && h.kills.count() == 0, sentence("Nothing points to a probe for its %s", timeline.Plural(c.starts()-1, "restart"))),
 				),
 				Fix:      "Leave the probe as it is. To learn why the container ended, look at its exit code and " + c.logsCommand() + ".",
 				Evidence: c.citeProbes(late),

@@ -70,6 +70,9 @@ func (m mistake) finding(c container, h *probeHistory, spans []timeline.ProbeSpa
 	}
 	var harm string
 	f.Episodes, f.Severity, harm = h.harm(c)
+	if c.pod.world.Snapshot && int64(probes(spans)) >= h.threshold() {
+		f.Severity = worse(f.Severity, Warning) // unlike a slow start, this does not pass with time
+	}
 	if len(h.failures) > 0 {
 		f.Summary = sentence("%s, which %s", strings.TrimSuffix(harm, "."), m.clause)
 	}

@@ -40,35 +40,34 @@ type postmortem struct {
 func (m *postmortem) printf(format string, args ...any) { fmt.Fprintf(m, format, args...) }
 
 var (
-	markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#!@$]")
-
-	// These mean something only at the start of a line, and an address would become a link.
+	markup     = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#!@$]")
 	listMarker = regexp.MustCompile(`^(\d*)([-+=.)])`)
-	autolink   = regexp.MustCompile(`(?i)(:)//|(www)\.`)
+
+	// An address is written as code, or it would become a link.
+	address       = regexp.MustCompile("(?i)(?:[a-z]+://|www\\.)[^\\s`|\"”\\\\]*")
+	codeOrAddress = regexp.MustCompile("`[^`|]+`|" + address.String())
 )
 
 // plain returns text as Markdown that shows it as it is, on one line.
-func plain(text string) string {
-	text = markup.ReplaceAllString(strings.TrimSpace(printable(text)), `\$0`)
-	text = autolink.ReplaceAllStringFunc(text, func(found string) string { return found[:len(found)-1] + `\` + found[len(found)-1:] })
-	return listMarker.ReplaceAllString(text, `$1\$2`)
-}
+func plain(text string) string { return escapeBut(address, text) }
 
 // withCode is like plain, but keeps what a rule put between backticks as code.
-func withCode(text string) string {
-	parts := strings.Split(printable(text), "`")
-	if len(parts)%2 == 0 {
-		return plain(text)
-	}
-	for i, part := range parts {
-		if trimmed := strings.TrimSpace(part); i%2 == 0 && trimmed != "" {
-			// The guard keeps a part from being taken for the start of a line.
-			parts[i] = strings.Replace(part, trimmed, plain("x" + trimmed)[1:], 1)
-		} else if i%2 == 1 && trimmed == "" {
-			return plain(text)
+func withCode(text string) string { return escapeBut(codeOrAddress, text) }
+
+func escapeBut(code *regexp.Regexp, text string) string {
+	text = strings.TrimSpace(printable(text))
+	var escaped strings.Builder
+	end := 0
+	for _, match := range code.FindAllStringIndex(text, -1) {
+		before := markup.ReplaceAllString(text[end:match[0]], `\$0`)
+		if end > 0 && before == "" {
+			before = " " // or two spans of code would run into one
 		}
+		escaped.WriteString(before + "`" + strings.Trim(text[match[0]:match[1]], "`") + "`")
+		end = match[1]
 	}
-	return strings.Join(parts, "`")
+	escaped.WriteString(markup.ReplaceAllString(text[end:], `\$0`))
+	return listMarker.ReplaceAllString(escaped.String(), `$1\$2`)
 }
 
 func (m *postmortem) summary() {
@@ -120,7 +119,11 @@ func (m *postmortem) cause() {
 		if len(m.doc.Pods) > 1 || story.Subject.Name != lead.Subject.Name {
 			who = plain(about(story)) + ": "
 		}
-		m.printf("- %s%s (`%s`)\n", who, withCode(story.Headline()), story.Code)
+		text := story.Headline()
+		if story.IsNote() {
+			text = story.Summary // it corrects a misreading, which takes the reason
+		}
+		m.printf("- %s%s (`%s`)\n", who, withCode(text), story.Code)
 	}
 }
 
@@ -145,11 +148,8 @@ func (m *postmortem) fix() {
 	if lead.Patch == nil {
 		return
 	}
-	// An indented block, unlike a fenced one, cannot be ended by what it holds.
-	m.printf("\n")
-	for line := range strings.Lines(lead.Patch.YAML) {
-		m.printf("    %s\n", printable(strings.TrimSuffix(line, "\n")))
-	}
+	// A cluster's text lies too deep in the YAML to end the fence.
+	m.printf("\n```yaml\n%s```\n", lead.Patch.YAML)
 	if lead.Patch.Command != "" {
 		m.printf("\nSave that as `patch.yaml` and run `%s`.\n", lead.Patch.Command)
 	} else {

@@ -13,6 +13,9 @@ const labelColumns = 30
 
 func (t *terminal) frame(columns int) chart.Frame {
 	window := t.doc.Window()
+	if window.To.After(t.doc.Now) && window.From.Before(t.doc.Now) {
+		window.To = t.doc.Now
+	}
 	return chart.Frame{Clock: chart.ClockOf(&t.doc.Timeline, time.UTC), From: window.From, To: window.To, Width: columns}
 }
 

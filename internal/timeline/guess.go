@@ -152,14 +152,14 @@ func (j *judge) reportedKills() killTally {
 
 func (j *judge) fromCircumstances(run *Run, kills killTally) {
 	likeAKill := run.Exited(0, ExitKilled, ExitTerminated)
-	everyRestart := kills.count > 1 && kills.count >= j.container.Restarts()-1
+	everyRestart := kills.count > 1 && kills.count >= max(j.container.Restarts(), run.Count)-1
 	kind, _ := kills.cause.Probe()
 	switch {
 	case kills.count > 0 && !j.tooSoonFor(kind, run) && (everyRestart || (likeAKill && j.Throttling != nil)):
 		j.decide(run, kills.cause, Inferred, j.evidence(EventsLane, kills.last.To,
 			fmt.Sprintf("The kubelet reported %s for the %s probe, and this run's end fits one.", Plural(kills.count, "kill"), kind)))
 	case run.Count > 0:
-		j.decide(run, CauseUnknown, Inferred, j.because(run, "Only the restart count tells of these runs."))
+		j.decide(run, CauseUnknown, Inferred, j.because(run, "Their ends were not seen."))
 	case run.ExitCode == nil:
 		j.decide(run, CauseUnknown, Inferred, j.because(run, "How it ended was not seen."))
 	case !likeAKill:

@@ -45,6 +45,9 @@ func (b *podBuilder) buildRuns(c *Container) {
 			log.takeListing(row, e.Seen.Latest)
 		}
 	}
+	if len(log.instances) == 0 && log.restartCount == nil {
+		log.takeStartEvents(b.EventsOf(c))
+	}
 	c.RestartCount = log.restartCount
 	log.order()
 	b.layOut(c, &log)
@@ -92,6 +95,13 @@ func (l *runLog) takeListing(row *observation.Listing, seen time.Time) {
 	}
 	l.restartCount = row.Restarts
 	l.addUnseen(int64(*row.Restarts), known(row.LastRestart.Latest, seen))
+}
+
+// takeStartEvents counts the runs that a fragment shows only as Started events: each but the last has ended.
+func (l *runLog) takeStartEvents(events []Event) {
+	if latest := lastOf(events, "Started"); latest != nil {
+		l.addUnseen(int64(Occurrences(events, func(e Event) bool { return e.Reason == "Started" }))-1, latest.To)
+	}
 }
 
 func (l *runLog) takeEnd(end *observation.Termination, number *int32, seen time.Time) {
@@ -167,10 +177,15 @@ func (r *instance) is(id string, startedAt time.Time, number *int32) bool {
 
 // addUnseen notes, as one entry, the runs before the given number that no status showed.
 func (l *runLog) addUnseen(number int64, by time.Time) {
-	if missed := number - l.nextNumber; missed > 0 {
-		l.add(&instance{Run: Run{Number: new(int32(l.nextNumber)), Count: int(missed), Basis: Inferred}, firstSeen: by, endSeen: by})
-		l.nextNumber = number
+	missed := number - l.nextNumber
+	if missed <= 0 {
+		return
 	}
+	if len(l.instances) == 0 || l.last().Count == 0 || len(l.last().pauses) > 0 {
+		l.add(&instance{Run: Run{Number: new(int32(l.nextNumber)), Basis: Inferred}, firstSeen: by})
+	}
+	unseen := l.last()
+	unseen.Count, unseen.endSeen, l.nextNumber = unseen.Count+int(missed), by, number
 }
 
 // forgetUnseenFrom takes back runs counted as unseen that a later status does show.

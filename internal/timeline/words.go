@@ -115,7 +115,7 @@ func (r Run) Describe() string {
 	case r.Open:
 		return r.Name() + " is running."
 	case r.Count > 0 && r.Cause == CauseUnknown:
-		return "The restart count tells of " + r.Name() + "."
+		return "Only a count tells of " + r.Name() + "."
 	case r.Count > 1:
 		return "Each of " + r.Name() + " " + r.Cause.Phrase() + "."
 	}

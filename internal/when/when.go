@@ -27,7 +27,7 @@ func Zone(name string) (*time.Location, error) {
 
 var (
 	relative = regexp.MustCompile(`^(?:now ?([-+ ]) ?|-|last )?((?:\d+ ?[a-z]+ ?)+?)(?: ?ago)?$`)
-	units    = regexp.MustCompile(`(\d+) ?(s|m|h|d|w)(?:ec(?:ond)?s?|in(?:ute)?s?|(?:ou)?rs?|ays?|eeks?)? ?`)
+	units    = regexp.MustCompile(`(\d+) ?(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?) ?`)
 
 	// In an address, the plus of an offset arrives as a space.
 	lostPlus = regexp.MustCompile(`(T[\d:.]+) (\d\d:?\d\d)$`)
@@ -66,7 +66,7 @@ func parse(text string, now time.Time, zone *time.Location) (time.Time, error) {
 		return unix(number)
 	}
 	if match := relative.FindStringSubmatch(lower); match != nil {
-		if length, err := model.ParseDuration(units.ReplaceAllString(match[2], "$1$2")); err == nil {
+		if length, err := model.ParseDuration(units.ReplaceAllString(match[2], "$1$2$3$4$5$6")); err == nil {
 			if match[1] == "+" || match[1] == " " {
 				return now.Add(time.Duration(length)), nil
 			}

@@ -1,0 +1,112 @@
+package chart_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"podline/internal/chart"
+	"podline/internal/document"
+	"podline/internal/observation"
+	"podline/internal/script"
+)
+
+func draw(t *testing.T, text string, width int) ([]*chart.Group, chart.Frame) {
+	s := script.Run(t, text)
+	d := document.Derive(s.Observations, s.Now)
+	return chart.Document(d), chart.Frame{Clock: chart.ClockOf(&d.Timeline, time.UTC), From: script.Start, To: s.Now, Width: width}
+}
+
+func TestMarksAreBoundedByTheWidthAndLoseNoKill(t *testing.T) {
+	for _, restarts := range []int{30, 150, 5000} {
+		groups, frame := draw(t, script.CrashLoop(restarts), 600)
+		kills := 0
+		for _, group := range groups {
+			for _, lane := range group.Lanes {
+				marks := chart.Layout(lane, frame)
+				if len(marks) > frame.Width/2 {
+					t.Errorf("%d restarts make %d marks in %s", restarts, len(marks), lane.Label)
+				}
+				for _, m := range marks {
+					if m.X < 0 || m.X+m.Width > float64(frame.Width) {
+						t.Errorf("%+v lies outside the frame", m)
+					}
+					if m.Fact.State == chart.Killed {
+						kills += m.Count
+					}
+				}
+			}
+		}
+		if kills != restarts {
+			t.Errorf("%d of %d kills are drawn", kills, restarts)
+		}
+	}
+}
+
+func TestOneFailureInAWeekStaysVisible(t *testing.T) {
+	groups, frame := draw(t, `counters
+container app liveness=8080
+0s start
+80h probes liveness since=0s ok=28800
+80h10s probes liveness since=80h fail=1
+168h probes liveness since=80h10s ok=31679`, 1000)
+	marks := chart.Layout(groups[0].Lanes[1], frame)
+	if top := marks[len(marks)-1]; top.Fact.State != chart.Failed || top.Width < 3 {
+		t.Errorf("the top mark is %+v, want a failure wide enough to see", top)
+	}
+}
+
+func TestAGapHatchesOnlyItsOwnTime(t *testing.T) {
+	groups, frame := draw(t, "0s start\n1m cut\n3m heal\n4m now", 400)
+	marks := chart.Layout(groups[0].Lanes[0], frame)
+	if top := marks[len(marks)-1]; top.Fact.State != chart.Gap || top.X != 100 || top.Width != 200 {
+		t.Errorf("the top mark is %+v, want a gap over the middle half", top)
+	}
+}
+
+func TestEveryRowIsFoundByItsKey(t *testing.T) {
+	groups, frame := draw(t, script.CrashLoop(4), 1000)
+	for _, row := range chart.Rows(groups, frame.Window()) {
+		key, _ := chart.ParseKey(row.Key().String())
+		if found, _ := chart.Find(groups, key, frame.Now); found.Fact != row.Fact || row.Describe(frame.Clock) == "" {
+			t.Errorf("%s finds %q, want %q", key, found.Describe(frame.Clock), row.Describe(frame.Clock))
+		}
+	}
+}
+
+func TestTicksFollowTheZonesClock(t *testing.T) {
+	labels := func(zone, from string, length time.Duration) ([]string, string) {
+		location, err := time.LoadLocation(zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		start, _ := time.Parse(time.RFC3339, from)
+		frame := chart.Frame{Clock: chart.Clock{Zone: location}, From: start, To: start.Add(length), Width: 500}
+		var texts []string
+		for _, tick := range chart.Ticks(frame) {
+			texts = append(texts, tick.Label)
+		}
+		return texts, frame.ZoneLabel()
+	}
+	for _, c := range []struct {
+		zone, from string
+		length     time.Duration
+		want       []string
+		label      string
+	}{
+		{"Europe/Madrid", "2026-10-24T22:30:00Z", 4 * time.Hour, []string{"01:00", "02:00", "02:00", "03:00"}, "25 Oct · CEST → CET"},
+		{"Europe/Madrid", "2026-03-28T22:30:00Z", 4 * time.Hour, []string{"29 Mar", "01:00", "03:00", "04:00"}, "28 Mar · CET → CEST"},
+		{"Asia/Kathmandu", "2026-03-01T03:45:00Z", 3 * time.Hour, []string{"10:00", "11:00", "12:00"}, "1 Mar · +0545"},
+	} {
+		if got, label := labels(c.zone, c.from, c.length); !slices.Equal(got, c.want) || label != c.label {
+			t.Errorf("%s from %s has %q under %q, want %q under %q", c.zone, c.from, got, label, c.want, c.label)
+		}
+	}
+}
+
+func TestAProbeIsToldWithTheTimeItAllows(t *testing.T) {
+	probe := &observation.Probe{Handler: observation.HTTPHandler, Port: "80", Path: "/up", PeriodSeconds: 10, TimeoutSeconds: 1, FailureThreshold: 3}
+	if got, want := chart.DescribeProbe(observation.Liveness, probe), "HTTP :80/up every 10 s, with 1 s to answer; killed after 20 to 30 s of failures."; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

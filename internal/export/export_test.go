@@ -1,0 +1,64 @@
+package export_test
+
+import (
+	"strings"
+	"testing"
+
+	"podline/internal/document"
+	"podline/internal/export"
+	"podline/internal/script"
+)
+
+func derive(t *testing.T, text string) *document.Document {
+	s := script.Run(t, text)
+	return document.Derive(s.Observations, s.Now)
+}
+
+func checkHolds(t *testing.T, text string, wants ...string) {
+	t.Helper()
+	rest := text
+	for _, want := range wants {
+		var found bool
+		if _, rest, found = strings.Cut(rest, want); !found {
+			t.Fatalf("%q is missing or out of order in:\n%s", want, text)
+		}
+	}
+}
+
+func TestTextTellsFindingsThenChartThenRuns(t *testing.T) {
+	var out strings.Builder
+	if err := export.Text(&out, derive(t, script.CrashLoop(20)), export.TextOptions{Width: 100}); err != nil {
+		t.Fatal(err)
+	}
+	checkHolds(t, out.String(), "critical probe-wrong-port", "port: 8080", "liveness ", "✕ killed", "Runs of web/app", "9 earlier", "Run 21 is running")
+	if strings.Contains(out.String(), "\x1b") {
+		t.Error("there is colour, which was not asked for")
+	}
+}
+
+func TestAClustersTextCannotSteerTheTerminal(t *testing.T) {
+	var out strings.Builder
+	doc := derive(t, "pod a\x1b[2Jb\u202e\n0s wait ImagePullBackOff \x1b]0;owned\x07\n5m now")
+	if err := export.Text(&out, doc, export.TextOptions{Colour: true}); err != nil {
+		t.Fatal(err)
+	}
+	for _, control := range []string{"\x1b[2J", "\x1b]", "\x07", "\u202e"} {
+		if strings.Contains(out.String(), control) {
+			t.Errorf("%q got through in %q", control, out.String())
+		}
+	}
+	checkHolds(t, out.String(), "\x1b[1;33mwarning", "owned")
+}
+
+func TestAPostmortemTellsALoopOnce(t *testing.T) {
+	format, _ := export.ParseFormat("markdown")
+	var out strings.Builder
+	if err := format.Write(t.Context(), &out, derive(t, script.CrashLoop(500)), export.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	checkHolds(t, out.String(), "# web: The probe asks the wrong port", "## Summary", "killed 500 times", "## Cause", "## Chronology",
+		"The next 498 runs ended the same way", "## Fix", "```yaml")
+	if lines := strings.Count(out.String(), "\n"); lines > 70 {
+		t.Errorf("it is %d lines long", lines)
+	}
+}

@@ -1,0 +1,100 @@
+// Contract writes the timeline document's JSON Schema, and the API's OpenAPI
+// description from api.yaml. The schemas in both come from the Go types and their comments.
+package main
+
+import (
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"log"
+	"maps"
+	"os"
+	"path"
+	"reflect"
+	"strings"
+
+	"github.com/invopop/jsonschema"
+	"sigs.k8s.io/yaml"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/history"
+	"podline/internal/observation"
+	"podline/internal/server"
+	"podline/internal/timeline"
+)
+
+//go:embed api.yaml
+var paths []byte
+
+// bodies are what the API takes and gives, besides the document.
+var bodies = []any{
+	history.List[history.Pod]{}, history.List[history.Finding]{}, history.List[history.Incident]{}, history.Status{},
+	server.NewIncident{}, server.SavedIncident{}, server.IncidentChange{}, server.Problem{},
+}
+
+// enums holds the values that the format fixes.
+var enums = map[reflect.Type][]any{
+	reflect.TypeFor[timeline.Basis]():            {"observed", "counted", "inferred"},
+	reflect.TypeFor[timeline.Cause]():            {"liveness", "startup", "oom", "exit", "stopped", "sandbox", "hook", "node", "unknown"},
+	reflect.TypeFor[timeline.ProbeResult]():      {"success", "failure", "error"},
+	reflect.TypeFor[observation.ProbeKind]():     {"liveness", "readiness", "startup"},
+	reflect.TypeFor[observation.EndpointState](): {"ready", "not-ready", "terminating", "absent"},
+	reflect.TypeFor[diagnose.Severity]():         {"info", "warning", "critical"},
+}
+
+func main() {
+	// Comments are looked up by their path from the module's root.
+	if err := errors.Join(os.Chdir("../.."), run("internal/server/contract/")); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(folder string) error {
+	// A later Podline may add members, so a reader must allow those that it does not know.
+	reflector := &jsonschema.Reflector{Anonymous: true, AllowAdditionalProperties: true, Namer: name, Mapper: enum}
+	if err := reflector.AddGoComments("podline", "internal", jsonschema.WithFullComment()); err != nil {
+		return err
+	}
+	schema := reflector.Reflect(document.Document{})
+	schema.Title = document.Format
+	format, _ := schema.Definitions["Document"].Properties.Get("format")
+	format.Const = document.Format
+
+	components := maps.Clone(schema.Definitions)
+	for _, body := range bodies {
+		maps.Copy(components, reflector.Reflect(body).Definitions)
+	}
+	var api map[string]any
+	if err := yaml.Unmarshal(paths, &api); err != nil {
+		return err
+	}
+	api["components"].(map[string]any)["schemas"] = components
+	return errors.Join(write(folder+"timeline.schema.json", schema, "#/$defs/"), write(folder+"openapi.json", api, "#/components/schemas/"))
+}
+
+// name tells apart the types that share a name across packages.
+func name(t reflect.Type) string {
+	if _, item, isList := strings.Cut(t.Name(), "["); isList {
+		return strings.TrimSuffix(path.Ext(item)[1:], "]") + "List"
+	}
+	if t.Name() == "" || t.PkgPath() == "time" {
+		return t.Name()
+	}
+	return map[string]string{"observation": "Observed", "history": "Listed", "diagnose": "Diagnosed", "store": "Store"}[path.Base(t.PkgPath())] + t.Name()
+}
+
+func enum(t reflect.Type) *jsonschema.Schema {
+	if values, ok := enums[t]; ok {
+		return &jsonschema.Schema{Type: "string", Enum: values}
+	}
+	return nil
+}
+
+func write(file string, value any, definitions string) error {
+	text, err := json.MarshalIndent(value, "", " ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, []byte(strings.ReplaceAll(string(text), "#/$defs/", definitions)+"\n"), 0o644)
+}
