@@ -28,7 +28,7 @@ func (s *Store) Due(ctx context.Context, pass Pass, limit int) ([]Work, error) {
 	return all(ctx, s.readers, func(w *Work) []any { return append(subjectFields(&w.Subject), &w.writes) },
 		`SELECT `+subjectColumns+`, d.writes FROM dirty d CROSS JOIN subjects s ON s.id = d.subject`+withScope+`
 		WHERE d.subject > ?1 AND iif(?2 = 0, d.writes > 0, d.due <= ?2) AND (NOT ?3 OR s.kind = 'Pod' OR s.owner IS NOT NULL)
-		ORDER BY d.subject LIMIT +?4`, pass.After, millis(pass.By), pass.LeavesOnly, limit)
+		ORDER BY d.subject LIMIT ?4`, pass.After, millis(pass.By), pass.LeavesOnly, limit)
 }
 
 func (w *writer) markDirty(subjects []ID, due int64) error {
@@ -60,7 +60,7 @@ func (s *Store) UseRules(ctx context.Context, version string) error {
 // ContinueRebuild queues the next subjects of a rebuild, newest first, and
 // reports whether there were any.
 func (s *Store) ContinueRebuild(ctx context.Context, limit int) (bool, error) {
-	next, err := all(ctx, s.readers, scalar[ID], `SELECT id FROM subjects WHERE id < (SELECT rebuild_below FROM rules) ORDER BY id DESC LIMIT +?`, limit)
+	next, err := all(ctx, s.readers, scalar[ID], `SELECT id FROM subjects WHERE id < (SELECT rebuild_below FROM rules) ORDER BY id DESC LIMIT ?`, limit)
 	if err != nil || len(next) == 0 {
 		return false, err
 	}

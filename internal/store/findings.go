@@ -69,7 +69,7 @@ func (s *Store) Findings(ctx context.Context, f Filter, offset, limit int) ([]He
 	if err != nil {
 		return nil, 0, err
 	}
-	page, err := all(ctx, s.readers, heldFields, selected+` ORDER BY 7 DESC, 3 DESC, 1, 2 LIMIT +? OFFSET +?`, append(where.args, limit, offset)...)
+	page, err := all(ctx, s.readers, heldFields, selected+` ORDER BY 7 DESC, 3 DESC, 1, 2 LIMIT ? OFFSET ?`, append(where.args, limit, offset)...)
 	return page, total, err
 }
 
@@ -124,7 +124,7 @@ type StoredOnset struct {
 func (s *Store) Onsets(ctx context.Context, scopes []ID, from, to time.Time, limit int) ([]StoredOnset, error) {
 	where := onsetsIn(scopes, from, to)
 	return all(ctx, s.readers, func(o *StoredOnset) []any { return []any{(*int64)(&o.Pod), (*int64)(&o.Workload), &o.Whole} },
-		`SELECT subject, workload, whole FROM onsets`+where.String()+` ORDER BY at LIMIT +?`, append(where.args, limit)...)
+		`SELECT subject, workload, whole FROM onsets`+where.String()+` ORDER BY at LIMIT ?`, append(where.args, limit)...)
 }
 
 // OnsetTimesOf returns the times of the pods' onsets.

@@ -44,6 +44,8 @@ type touched struct {
 	changed, stale bool
 }
 
+var lookUpSubject = opaque(`SELECT id, name, coalesce(owner, 0), coalesce(node, 0) FROM subjects WHERE key = ?`)
+
 // subject finds a subject, adding it if it is new.
 func (w *writer) subject(cluster string, ref observation.Ref) (*touched, error) {
 	key := subjectKey(cluster, ref)
@@ -51,7 +53,7 @@ func (w *writer) subject(cluster string, ref observation.Ref) (*touched, error) 
 		return subject, nil
 	}
 	subject := &touched{Change: Change{Cluster: cluster, Namespace: ref.Namespace}, name: ref.Name}
-	err := w.tx.QueryRowContext(w.ctx, `SELECT id, name, coalesce(owner, 0), coalesce(node, 0) FROM subjects WHERE key = ?`, key).
+	err := w.tx.QueryRowContext(w.ctx, lookUpSubject, key).
 		Scan((*int64)(&subject.ID), &subject.name, (*int64)(&subject.Owner), (*int64)(&subject.Node))
 	if errors.Is(err, sql.ErrNoRows) {
 		subject.ID, err = w.addSubject(key, cluster, ref)

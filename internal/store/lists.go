@@ -21,7 +21,7 @@ type Pod struct {
 // and then the latest, and how many there are, up to MostCounted.
 func (s *Store) Pods(ctx context.Context, f Filter, offset, limit int) ([]Pod, int, error) {
 	source, where := podsOf(f)
-	total, err := one(ctx, s.readers, scalar[int], `SELECT count(*) FROM (SELECT 1 FROM `+source+where.String()+` LIMIT +?)`,
+	total, err := one(ctx, s.readers, scalar[int], `SELECT count(*) FROM (SELECT 1 FROM `+source+where.String()+` LIMIT ?)`,
 		append(slices.Clip(where.args), MostCounted)...)
 	if err != nil {
 		return nil, 0, err
@@ -32,7 +32,7 @@ func (s *Store) Pods(ctx context.Context, f Filter, offset, limit int) ([]Pod, i
 			&p.Deleted, &p.Restarts, &p.Ready, &p.Phase, &p.Status,
 		}
 	}, `SELECT subject, workload, node, first, last, gone, restarts, ready, phase, status FROM `+source+where.String()+`
-		ORDER BY severity DESC, last DESC, subject DESC LIMIT +? OFFSET +?`, append(where.args, limit, offset)...)
+		ORDER BY severity DESC, last DESC, subject DESC LIMIT ? OFFSET ?`, append(where.args, limit, offset)...)
 	return page, total, err
 }
 
@@ -103,7 +103,7 @@ func (s *Store) CountWorkloads(ctx context.Context, f Filter, except []ID) (int,
 func (s *Store) Workloads(ctx context.Context, f Filter, except []ID, offset, limit int) ([]ID, error) {
 	where := workloadsOf(f, except)
 	return all(ctx, s.readers, scalar[ID], `SELECT s.id FROM (SELECT subject FROM workloads`+where.String()+`) w
-		CROSS JOIN subjects s ON s.id = w.subject`+withScope+`ORDER BY scopes.cluster, scopes.namespace, s.name, s.id LIMIT +? OFFSET +?`,
+		CROSS JOIN subjects s ON s.id = w.subject`+withScope+`ORDER BY scopes.cluster, scopes.namespace, s.name, s.id LIMIT ? OFFSET ?`,
 		append(where.args, limit, offset)...)
 }
 

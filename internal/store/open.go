@@ -33,9 +33,8 @@ const (
 	busyMilliseconds = 5000
 	maxReaders       = 6
 
-	// The WAL is checkpointed at 1 MiB, and cut back to 2 MiB after a burst.
 	// Only the writer gets a large cache: a commit empties the readers'.
-	writerPragmas = `PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY`
+	writerPragmas = `PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY`
 	readerPragmas = `PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY`
 )
 
@@ -57,7 +56,7 @@ func (s *Store) connect(ctx context.Context) error {
 		return err
 	}
 	s.readers = pool(s.path, "mode=ro", readerPragmas, maxReaders)
-	return nil
+	return s.sizeWAL(ctx, calmWAL)
 }
 
 // disconnect closes the writer after the readers, so that it can remove the WAL.

@@ -24,7 +24,7 @@ const grain = 100
 func (s *Store) Prune(ctx context.Context) error {
 	cutoff := s.Now().Add(-s.options.Retention).UnixMilli()
 	for {
-		pruned, err := s.pruneStep(ctx, cutoff, `WHERE s.review < ?1 ORDER BY s.review LIMIT +?2`)
+		pruned, err := s.pruneStep(ctx, cutoff, `WHERE s.review < ?1 ORDER BY s.review LIMIT ?2`)
 		if err != nil {
 			return err
 		}

@@ -229,7 +229,7 @@ func (s *Store) persist(l *load) bool {
 }
 
 func (s *Store) commit(l *load) error {
-	if err := s.makeRoom(context.Background()); err != nil {
+	if err := errors.Join(s.pace(context.Background(), len(l.observations)), s.makeRoom(context.Background())); err != nil {
 		return err
 	}
 	return s.write(context.Background(), func(w *writer) error {

@@ -27,7 +27,7 @@ func (s *Store) Latest(ctx context.Context, cluster string, visit func(observati
 	const step = 500
 	for after := ID(0); ; {
 		subjects, err := all(ctx, s.readers, subjectFields,
-			selectSubjects+`WHERE s.id > ? AND s.gone = 0 AND scopes.cluster = ? ORDER BY s.id LIMIT +?`, after, cluster, step)
+			selectSubjects+`WHERE s.id > ? AND s.gone = 0 AND scopes.cluster = ? ORDER BY s.id LIMIT ?`, after, cluster, step)
 		if err != nil || len(subjects) == 0 {
 			return err
 		}

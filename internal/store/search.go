@@ -85,6 +85,6 @@ func (s *Store) Search(ctx context.Context, typed string, tag Tag, scopes []ID, 
 		where.add(`(SELECT scope FROM subjects WHERE id = docid)`+inList, jsonList(scopes))
 	}
 	found, err := all(ctx, s.readers, func(id *ID) []any { return []any{(*int64)(id)} },
-		`SELECT docid FROM search`+where.String()+` ORDER BY docid DESC LIMIT +?`, append(where.args, limit)...)
+		`SELECT docid FROM search`+where.String()+` ORDER BY docid DESC LIMIT ?`, append(where.args, limit)...)
 	return append([]ID{}, found...), err
 }

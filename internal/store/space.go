@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
 )
 
 // ErrFull says that the size limit leaves no room, however much history is pruned.
@@ -53,7 +52,7 @@ func (s *Store) sacrifice(ctx context.Context) (bool, error) {
 	// Next goes the past of uneventful pods that still run.
 	now := s.Now().UnixMilli()
 	pruned, err := s.pruneStep(ctx, now-s.options.Retention.Milliseconds()/grain, fmt.Sprintf(
-		`WHERE s.review < ?1 AND (SELECT severity FROM pods WHERE subject = s.id) < %d ORDER BY s.review LIMIT +?2`, warning))
+		`WHERE s.review < ?1 AND (SELECT severity FROM pods WHERE subject = s.id) < %d ORDER BY s.review LIMIT ?2`, warning))
 	if pruned || err != nil {
 		return pruned, err
 	}
@@ -63,14 +62,14 @@ func (s *Store) sacrifice(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	const minute = 60_000
-	return s.pruneStep(ctx, min(oldest+max((now-oldest)/10, 1), now-minute), `WHERE s.review < ?1 ORDER BY s.review LIMIT +?2`)
+	return s.pruneStep(ctx, min(oldest+max((now-oldest)/10, 1), now-minute), `WHERE s.review < ?1 ORDER BY s.review LIMIT ?2`)
 }
 
 // dropUneventful removes the oldest of the deleted pods that nothing went wrong with.
 func (s *Store) dropUneventful(ctx context.Context) (dropped bool, err error) {
 	err = s.write(ctx, func(w *writer) error {
 		const oldest = `SELECT subject, last FROM pods WHERE last < ?1 AND gone AND subject NOT IN (SELECT subject FROM dirty WHERE writes > 0) AND severity = `
-		pods, err := all(w.ctx, w.tx, func(id *ID) []any { return []any{id, new(int64)} }, oldest+`0 UNION ALL `+oldest+`1 ORDER BY 2 LIMIT +?2`, forever, stepSubjects)
+		pods, err := all(w.ctx, w.tx, func(id *ID) []any { return []any{id, new(int64)} }, oldest+`0 UNION ALL `+oldest+`1 ORDER BY 2 LIMIT ?2`, forever, stepSubjects)
 		for _, pod := range pods {
 			err = errors.Join(err, w.drop(pod))
 		}
@@ -93,23 +92,4 @@ func (s *Store) releaseSpace(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-// Checkpoint empties the WAL if it has grown large, as it does when reads overlap
-// so that SQLite's own checkpoints never finish. It waits only briefly for readers.
-func (s *Store) Checkpoint(ctx context.Context) error {
-	if fileSize(s.path+"-wal") < s.walRoom()/2 {
-		return nil
-	}
-	_, err := s.writer.ExecContext(context.WithoutCancel(ctx),
-		fmt.Sprintf(`PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = %d`, busyMilliseconds))
-	return err
-}
-
-func fileSize(path string) int64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0
-	}
-	return info.Size()
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -16,8 +17,17 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-// each calls row for every row of a query. Queries say `LIMIT +?`: without the
-// plus, SQLite compiles the statement again each time that the limit is bound.
+// opaque hides a statement's parameters from the planner, behind a plus sign.
+// SQLite compiles a statement again for each run if its plan may depend on their
+// values, which takes several times as long as running most.
+func opaque(statement string) string {
+	for _, before := range []string{"= ", "LIMIT ", "OFFSET "} {
+		statement = strings.ReplaceAll(statement, before+"?", before+"+?")
+	}
+	return statement
+}
+
+// each calls row for every row of a query.
 func each(ctx context.Context, db querier, query string, args []any, row func(*sql.Rows) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -26,7 +36,7 @@ func each(ctx context.Context, db querier, query string, args []any, row func(*s
 		trace(query, args)
 	}
 	// A cancellable context costs a goroutine for each query, more than most queries do.
-	rows, err := db.QueryContext(context.WithoutCancel(ctx), query, args...)
+	rows, err := db.QueryContext(context.WithoutCancel(ctx), opaque(query), args...)
 	if err != nil {
 		return err
 	}

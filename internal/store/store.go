@@ -66,7 +66,8 @@ type Store struct {
 	readers *sql.DB
 
 	queue    *queue
-	resumed  sync.Map // the clusters that Latest has been asked for
+	walSize  atomic.Int64 // at which it is checkpointed
+	resumed  sync.Map     // the clusters that Latest has been asked for
 	listener atomic.Pointer[func([]Change)]
 	close    func() error
 }

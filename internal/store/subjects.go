@@ -107,7 +107,7 @@ func (s *Store) AllWatches(ctx context.Context, cluster string) ([]Subject, erro
 
 // Nodes returns up to limit of a cluster's nodes, by name. A negative limit is none.
 func (s *Store) Nodes(ctx context.Context, cluster string, limit int) ([]Subject, error) {
-	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.namespace = '' AND scopes.cluster = ? AND s.kind = 'Node' ORDER BY s.name LIMIT +?`, cluster, limit)
+	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.namespace = '' AND scopes.cluster = ? AND s.kind = 'Node' ORDER BY s.name LIMIT ?`, cluster, limit)
 }
 
 // Objects returns what the scopes hold other than pods and coverage, by name.
@@ -121,7 +121,7 @@ func (s *Store) Objects(ctx context.Context, scopes []ID) ([]Subject, error) {
 // newest first.
 func (s *Store) Revisions(ctx context.Context, owner ID, limit int) ([]Subject, error) {
 	const side = selectSubjects + `WHERE s.owner = ?1 AND s.kind `
-	return all(ctx, s.readers, subjectFields, side+`< 'Pod' UNION ALL `+side+`> 'Pod' ORDER BY 9 DESC, 5 LIMIT +?2`, owner, limit)
+	return all(ctx, s.readers, subjectFields, side+`< 'Pod' UNION ALL `+side+`> 'Pod' ORDER BY 9 DESC, 5 LIMIT ?2`, owner, limit)
 }
 
 // CreatedAround returns, of the pods that the owners control, up to limit that
@@ -129,7 +129,7 @@ func (s *Store) Revisions(ctx context.Context, owner ID, limit int) ([]Subject, 
 func (s *Store) CreatedAround(ctx context.Context, owners []ID, at time.Time, within time.Duration, limit int) ([]Subject, error) {
 	const side = `SELECT * FROM (` + selectSubjects + `WHERE s.owner IN (SELECT value FROM json_each(?1)) AND s.kind = 'Pod' AND s.created BETWEEN `
 	return all(ctx, s.readers, subjectFields,
-		side+`?2 - ?3 AND ?2 - 1 ORDER BY s.created DESC, s.name LIMIT +?4) UNION ALL `+side+`?2 AND ?2 + ?3 ORDER BY s.created, s.name LIMIT +?4)`,
+		side+`?2 - ?3 AND ?2 - 1 ORDER BY s.created DESC, s.name LIMIT ?4) UNION ALL `+side+`?2 AND ?2 + ?3 ORDER BY s.created, s.name LIMIT ?4)`,
 		jsonList(owners), millis(at), within.Milliseconds(), limit)
 }
 

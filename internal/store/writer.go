@@ -62,13 +62,13 @@ func (s *Store) write(ctx context.Context, do func(*writer) error) error {
 }
 
 func (w *writer) exec(statement string, args ...any) error {
-	_, err := w.tx.ExecContext(w.ctx, statement, args...)
+	_, err := w.tx.ExecContext(w.ctx, opaque(statement), args...)
 	return err
 }
 
 // change runs a statement and reports whether it changed a row.
 func (w *writer) change(statement string, args ...any) (bool, error) {
-	result, err := w.tx.ExecContext(w.ctx, statement, args...)
+	result, err := w.tx.ExecContext(w.ctx, opaque(statement), args...)
 	if err != nil {
 		return false, err
 	}
