@@ -63,16 +63,18 @@ func parse(t *testing.T, text []byte) *document {
 	return &d
 }
 
+const timelinePath = "/api/v1/timeline?observations=true&logs=true&namespace="
+
 func timelineOf(t *testing.T, podline *harness.Process, namespace string) *document {
 	t.Helper()
-	return parse(t, podline.Get("/api/v1/timeline?observations=true&namespace="+namespace))
+	return parse(t, podline.Get(timelinePath+namespace))
 }
 
 // awaitTimeline waits until the namespace's timeline passes check, and returns it.
 func awaitTimeline(t *testing.T, podline *harness.Process, namespace string, check func(*document) error) (d *document) {
 	t.Helper()
 	harness.Eventually(t, 2*time.Minute, func() error {
-		text, err := podline.Fetch("/api/v1/timeline?observations=true&namespace=" + namespace)
+		text, err := podline.Fetch(timelinePath + namespace)
 		if err == nil {
 			d = parse(t, text)
 			err = check(d)

@@ -103,6 +103,9 @@ func TestOneRoadAndNoSecrets(t *testing.T) {
 		t.Errorf("explain of the live pod gives %+v", snapshot)
 	}
 
+	if bytes.Contains(podline.Get(timelinePath+namespace), []byte("canary")) { // whatever the file's encoding
+		t.Error("the stored observations hold a canary")
+	}
 	wantNoCanary(t, folder) // with the WAL
 	if podline.Stop() != 0 {
 		t.Error("serve does not stop cleanly")
