@@ -5,6 +5,7 @@
 package chart
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -133,6 +134,7 @@ func Rows(groups []*Group, window timeline.Span) []Row {
 	var rows []Row
 	for _, group := range groups {
 		for _, lane := range group.Lanes {
+			rows = slices.Grow(rows, len(lane.Facts))
 			for i := range lane.Facts {
 				if fact := &lane.Facts[i]; !fact.Echo && fact.Overlaps(window) {
 					rows = append(rows, Row{fact, lane, group})
@@ -140,8 +142,26 @@ func Rows(groups []*Group, window timeline.Span) []Row {
 			}
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b Row) int { return a.From.Compare(b.From) })
-	return rows
+	return byStart(rows, func(r Row) time.Time { return r.From })
+}
+
+// byStart returns the items in the order of their starts, and otherwise as they
+// were. It sorts small keys, which is several times quicker than a stable sort.
+func byStart[T any](items []T, start func(T) time.Time) []T {
+	type key struct {
+		at    int64
+		index int
+	}
+	keys := make([]key, len(items))
+	for i, item := range items {
+		keys[i] = key{start(item).UnixMilli(), i}
+	}
+	slices.SortFunc(keys, func(a, b key) int { return cmp.Or(cmp.Compare(a.at, b.at), a.index-b.index) })
+	sorted := make([]T, len(items))
+	for i, k := range keys {
+		sorted[i] = items[k.index]
+	}
+	return sorted
 }
 
 // Answers reports whether a key means the lane. Where a pod is drawn as one

@@ -60,15 +60,18 @@ func Layout(lane *Lane, frame Frame) []Mark {
 		}
 	}
 	var marks []Mark
-	for _, facts := range tracks {
-		slices.SortStableFunc(facts, func(a, b *Fact) int { return a.From.Compare(b.From) })
-		placed := merge(facts, frame)
-		for i := range placed {
-			placed[i].finish(frame, roomAfter(placed, i, frame))
+	for i, facts := range tracks {
+		placed := merge(byStart(facts, func(f *Fact) time.Time { return f.From }), frame)
+		for j := range placed {
+			placed[j].finish(frame, roomAfter(placed, j, frame))
 		}
 		// Narrow marks go on top of their wide neighbours, which they overlap once widened.
 		slices.SortStableFunc(placed, func(a, b Mark) int { return int(min(b.Width, mergeBelow)) - int(min(a.Width, mergeBelow)) })
-		if len(placed) > 0 && placed[0].Fact.Track != Strip && (placed[0].Fact.Track != Points || lane.Form != Main) {
+		// Only a main lane has room above its bars, for points and for a gap's label.
+		switch track := Track(i); {
+		case track == Unwatched && lane.Form != Main:
+			unlabelCovered(placed, placed)
+		case track == Alerts || (track == Points && lane.Form != Main):
 			unlabelCovered(marks, placed)
 		}
 		marks = append(marks, placed...)

@@ -88,7 +88,7 @@ func placement(run *timeline.Run) timeline.Basis {
 }
 
 func pauseFacts(c *timeline.Container) []Fact {
-	var facts []Fact
+	facts := make([]Fact, 0, len(c.Backoffs)+len(c.Waits))
 	for i := range c.Backoffs {
 		backoff := &c.Backoffs[i]
 		facts = append(facts, Fact{Span: backoff.Span, State: Backoff, Basis: backoff.Basis, source: backoff})
@@ -104,7 +104,7 @@ func pauseFacts(c *timeline.Container) []Fact {
 }
 
 func endFacts(c *timeline.Container, echo bool) []Fact {
-	var facts []Fact
+	facts := make([]Fact, 0, len(c.Runs))
 	for i := range c.Runs {
 		if run := &c.Runs[i]; !run.Open && (run.Count == 0 || !echo) {
 			end := run.Extent().To
@@ -145,7 +145,7 @@ func probeLane(t *timeline.Timeline, p *timeline.Pod, c *timeline.Container, kin
 }
 
 func readyLane(p *timeline.Pod) *Lane {
-	lane := &Lane{ID: LaneID(p.UID, timeline.ReadyLane), Label: "pod Ready", Form: Plain}
+	lane := &Lane{ID: LaneID(p.UID, timeline.ReadyLane), Label: "pod Ready", Form: Plain, Facts: make([]Fact, 0, len(p.Conditions)/2)}
 	for i := range p.Conditions {
 		condition := &p.Conditions[i]
 		switch {
@@ -187,7 +187,7 @@ func readyState(p *timeline.Pod) State {
 }
 
 func endpointFacts(p *timeline.Pod, service string, track Track) []Fact {
-	var facts []Fact
+	facts := make([]Fact, 0, len(p.Endpoints))
 	for i := range p.Endpoints {
 		if e := &p.Endpoints[i]; service == "" || e.Service == service {
 			facts = append(facts, Fact{Span: e.Span, Track: track, State: endpointStates[e.State], Basis: e.Basis, source: e})

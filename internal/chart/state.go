@@ -1,8 +1,6 @@
 package chart
 
 import (
-	"slices"
-
 	"podline/internal/observation"
 	"podline/internal/timeline"
 )
@@ -93,7 +91,15 @@ var Looks = []Look{
 }
 
 // Rank returns the state's place in Looks.
-func (s State) Rank() int { return slices.IndexFunc(Looks, func(l Look) bool { return l.State == s }) }
+func (s State) Rank() int { return ranks[s] }
+
+var ranks = func() map[State]int {
+	ranks := map[State]int{}
+	for i, look := range Looks {
+		ranks[look.State] = i
+	}
+	return ranks
+}()
 
 // Look returns how the state is told.
 func (s State) Look() Look { return Looks[s.Rank()] }

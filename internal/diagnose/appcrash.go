@@ -26,20 +26,11 @@ The reason is in the program's own output, which {kubectl logs --previous} shows
 		}
 		failed := len(c.probes[observation.Liveness].failures) > 0
 		f.Summary = prose(
-			sentence("%s crashed %s with exit code %d%s", c.title(), c.howOften(runs), *latest.ExitCode, rhythmOf(c)),
+			sentence("%s crashed with exit code %d, %s", c.title(), *latest.ExitCode, c.howOften(runs)),
 			saying("Its termination message", latest.Message),
 			when(failed, "Some liveness probes failed too, but they did not kill it."),
 			when(!failed, "It ended by itself: Kubernetes did not stop it."),
 		)
 		return f
 	},
-}
-
-// howOften says how many times runs ended one way, allowing that others went unseen.
-func (c container) howOften(runs []timeline.Run) string {
-	times := timeline.Times(instances(runs))
-	if unknown := c.endedBy(timeline.CauseUnknown); len(unknown) > 0 {
-		return "at least " + times + " in " + timeline.Plural(c.Restarts(), "restart")
-	}
-	return times
 }

@@ -26,7 +26,9 @@ The runtime's message tells a name or tag that does not exist from missing crede
 
 var imageTrouble = regexp.MustCompile(`(?i)pull(ing)? image|ImagePull|ErrImage|InvalidImageName|default image tag|pull policy of Never`)
 
-func aboutImage(e timeline.Event) bool { return imageTrouble.MatchString(e.Message) }
+func aboutImage(e timeline.Event) bool {
+	return !e.IsRestartBackoff() && imageTrouble.MatchString(e.Message)
+}
 
 var pullWrapper = regexp.MustCompile(`^.*(failed to resolve reference "[^"]*"|failed to do request|ErrImagePull|Error response from daemon): `)
 

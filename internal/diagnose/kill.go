@@ -31,7 +31,7 @@ func probeKill(c container, kind observation.ProbeKind, fix string) *Finding {
 // timesKilled allows that runs whose end was not seen may have been killed too.
 func (h *probeHistory) timesKilled(c container) string {
 	n := h.kills.count()
-	return when(n < c.Restarts() && len(c.endedBy(timeline.CauseUnknown)) > 0, "at least ") + timeline.Times(n)
+	return when(n < c.Restarts() && c.hasUnexplainedRuns(), "at least ") + timeline.Times(n)
 }
 
 // notACrash heads off the usual misreading of a killed run's exit code.

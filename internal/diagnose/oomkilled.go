@@ -16,7 +16,7 @@ Podline does not see memory use, so it cannot say what limit would do. Runs that
 		f := &Finding{Fix: "Compare its memory use with its limit in your metrics, then raise the limit or find what grows."}
 		times := ""
 		if runs := c.endedBy(timeline.CauseOOM); len(runs) > 0 {
-			times = " " + timeline.Times(len(runs)) + rhythmOf(c)
+			times = " " + c.howOften(runs)
 			f.Episodes, f.Severity = c.loop(runs)
 			f.Evidence = c.citeRuns(runs)
 		} else if row, ok := c.pod.listedAs("OOMKilled"); ok && len(c.pod.containers) == 1 {

@@ -23,6 +23,9 @@ type probeHistory struct {
 	afterExit  []timeline.ProbeSpan
 
 	kills kills
+
+	// A loop repeats a few messages thousands of times.
+	stopped map[string]bool
 }
 
 // kills is what shows that a probe got its container killed.
@@ -38,7 +41,7 @@ func readProbes(c container) map[observation.ProbeKind]*probeHistory {
 	histories := map[observation.ProbeKind]*probeHistory{}
 	stopping := c.stoppingSince()
 	for _, kind := range observation.ProbeKinds {
-		h := &probeHistory{kind: kind, spec: c.Spec.Probe(kind)}
+		h := &probeHistory{kind: kind, spec: c.Spec.Probe(kind), stopped: map[string]bool{"": false}}
 		h.kills = kills{c.endedBy(timeline.Cause(kind)), filter(c.events, func(e timeline.Event) bool {
 			cause, _ := e.Kill()
 			return cause == timeline.Cause(kind)
@@ -59,7 +62,7 @@ func (h *probeHistory) place(c container, span timeline.ProbeSpan, stopping time
 		return nil
 	case span.Result == timeline.ProbeSuccess:
 		return &h.successes
-	case span.Message != "" && timeline.ProbeReport{Output: span.Message}.AfterExit():
+	case h.metStoppedContainer(span.Message):
 		return &h.afterExit
 	case !stopping.IsZero() && !span.Open && !span.To.Before(stopping) && span.From.After(stopping.Add(-settling/2)):
 		return &h.onShutdown
@@ -69,6 +72,20 @@ func (h *probeHistory) place(c container, span timeline.ProbeSpan, stopping time
 		return &h.onStartup
 	}
 	return &h.failures
+}
+
+// stoppedContainer matches what runtimes say when asked to exec in a container that has ended.
+var stoppedContainer = regexp.MustCompile(`(?i)container that has stopped|stopped (container|state)|CONTAINER_EXITED|` +
+	`container (\S+ )?(is )?not (created or )?running|no running task found|task \S+ not found|no such container|` +
+	`container is stopping|cannot exec in a deleted state|ttrpc: closed|container not found`)
+
+func (h *probeHistory) metStoppedContainer(output string) bool {
+	stopped, seen := h.stopped[output]
+	if !seen {
+		stopped = stoppedContainer.MatchString(output)
+		h.stopped[output] = stopped
+	}
+	return stopped
 }
 
 // stoppingSince returns when the container was told to stop for good, or zero.
@@ -89,12 +106,7 @@ func (c container) stoppingSince() time.Time {
 
 // runAt returns the run under way at t, or else the next, and false if there is none.
 func (c container) runAt(t time.Time) (timeline.Run, bool) {
-	i, _ := slices.BinarySearchFunc(c.Runs, t, func(r timeline.Run, t time.Time) int {
-		if r.Open {
-			return 1
-		}
-		return r.Extent().To.Compare(t)
-	})
+	i := c.FirstRunReaching(t)
 	if i == len(c.Runs) {
 		return timeline.Run{}, false
 	}

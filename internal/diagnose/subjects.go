@@ -33,9 +33,10 @@ type pod struct {
 // container is what a container rule is given.
 type container struct {
 	*timeline.Container
-	pod    pod
-	events []timeline.Event
-	probes map[observation.ProbeKind]*probeHistory
+	pod     pod
+	events  []timeline.Event
+	endings map[timeline.Cause][]timeline.Run
+	probes  map[observation.ProbeKind]*probeHistory
 }
 
 func newPod(t *timeline.Timeline, p *timeline.Pod) pod {
@@ -43,15 +44,33 @@ func newPod(t *timeline.Timeline, p *timeline.Pod) pod {
 	for _, c := range p.Containers {
 		// How a debugging session ends says nothing about the pod.
 		if c.Kind != observation.EphemeralContainer {
-			subject.containers = append(subject.containers, container{Container: c, events: p.EventsOf(c)})
+			subject.containers = append(subject.containers, container{Container: c, events: c.Events()})
 		}
 	}
 	for i := range subject.containers {
 		c := &subject.containers[i]
-		c.pod = subject
+		c.pod, c.endings = subject, byCause(c.Runs)
 		c.probes = readProbes(*c)
 	}
 	return subject
+}
+
+func byCause(runs []timeline.Run) map[timeline.Cause][]timeline.Run {
+	endings := map[timeline.Cause][]timeline.Run{}
+	for len(runs) > 0 {
+		cause, alike := runs[0].Cause, 1
+		for alike < len(runs) && runs[alike].Cause == cause {
+			alike++
+		}
+		// A loop is one long stretch of one cause, which need not be copied.
+		if endings[cause] == nil {
+			endings[cause] = runs[:alike:alike]
+		} else {
+			endings[cause] = append(endings[cause], runs[:alike]...)
+		}
+		runs = runs[alike:]
+	}
+	return endings
 }
 
 // active reports whether the pod is still meant to run.
@@ -125,8 +144,10 @@ func (p pod) ongoing(from time.Time) timeline.Span {
 
 // endedBy returns the runs that ended for the cause.
 func (c container) endedBy(cause timeline.Cause) []timeline.Run {
-	return filter(c.Runs, func(r timeline.Run) bool { return r.Cause == cause })
+	return c.endings[cause]
 }
+
+func (c container) hasUnexplainedRuns() bool { return len(c.endedBy(timeline.CauseUnknown)) > 0 }
 
 // title names the container at the start of a sentence.
 func (c container) title() string {
@@ -229,11 +250,17 @@ func occurrences(events []timeline.Event) int {
 	return timeline.Occurrences(events, func(timeline.Event) bool { return true })
 }
 
+// filter returns the items that keep accepts. The result may share their memory.
 func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
+	// Most often all are kept, or none, and then nothing is copied.
+	first := 0
+	for first < len(items) && keep(items[first]) {
+		first++
+	}
+	kept := items[:first:first]
+	for i := first + 1; i < len(items); i++ {
+		if keep(items[i]) {
+			kept = append(kept, items[i])
 		}
 	}
 	return kept

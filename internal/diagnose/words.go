@@ -86,3 +86,12 @@ func (c container) logsCommand() string {
 	return "`" + kubectl(c.pod.Namespace, "logs %s%s%s", shellWord(c.pod.Name, "POD"),
 		when(c.Name != "", " -c "+shellWord(c.Name, "CONTAINER")), when(c.Restarts() > 0, " --previous")) + "`"
 }
+
+// howOften says how many times runs ended one way, allowing that others went unseen.
+func (c container) howOften(runs []timeline.Run) string {
+	times := timeline.Times(instances(runs))
+	if c.hasUnexplainedRuns() && c.Restarts() > instances(runs) {
+		return "at least " + times + " in " + timeline.Plural(c.Restarts(), "restart")
+	}
+	return times + rhythmOf(c)
+}

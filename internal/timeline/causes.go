@@ -21,7 +21,7 @@ type judge struct {
 }
 
 func (b *podBuilder) judgeRuns(c *Container) {
-	j := &judge{podBuilder: b, container: c, runs: c.Runs, events: b.EventsOf(c)}
+	j := &judge{podBuilder: b, container: c, runs: c.Runs, events: c.events}
 	j.fromKillEvents()
 	j.eachUndecided(j.fromStatus)
 	j.fromSandboxEvents()
@@ -94,7 +94,7 @@ func (j *judge) takeKill(e Event, cause Cause, moment Span) {
 
 // runEndingNear returns the seen run, under way at the moment or just ended, whose end is nearest to it.
 func (j *judge) runEndingNear(moment Span, lateness time.Duration, cause Cause) *Run {
-	first, _ := slices.BinarySearchFunc(j.runs, moment.From.Add(-lateness), func(r Run, t time.Time) int { return r.Extent().end().Compare(t) })
+	first := j.container.FirstRunReaching(moment.From.Add(-lateness))
 	var nearest *Run
 	var least time.Duration
 	for i := first; i < len(j.runs) && !j.runs[i].Extent().From.After(moment.To); i++ {
@@ -184,7 +184,7 @@ func (j *judge) fromKillCounts() {
 			continue
 		}
 		window := e.Widened(0, j.Grace(nil))
-		first, _ := slices.BinarySearchFunc(j.runs, e.From, func(r Run, t time.Time) int { return r.Extent().end().Compare(t) })
+		first := j.container.FirstRunReaching(e.From)
 		last, ended := first, 0
 		for ; last < len(j.runs) && window.Contains(j.runs[last].Extent().end()) && j.runs[last].Extent().From.Before(e.To); last++ {
 			ended += j.runs[last].Times()

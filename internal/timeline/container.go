@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"sort"
 	"strconv"
 	"time"
 
@@ -25,6 +26,16 @@ type Container struct {
 
 	// Rhythm says when runs end, if they do so regularly: "after about 23 h".
 	Rhythm string `json:"rhythm,omitempty"`
+
+	events []Event
+}
+
+// Events returns its pod's events that are about it. Only a timeline fresh from Build has them.
+func (c *Container) Events() []Event { return c.events }
+
+// FirstRunReaching returns the index of the first run that had not ended before t.
+func (c *Container) FirstRunReaching(t time.Time) int {
+	return sort.Search(len(c.Runs), func(i int) bool { return !c.Runs[i].Extent().end().Before(t) })
 }
 
 // Restarts returns the restart count, or zero where it is not known.
@@ -185,14 +196,8 @@ type ProbeTotal struct {
 // ProbesOf returns the spans of one probe, in order.
 func (c *Container) ProbesOf(kind observation.ProbeKind) []ProbeSpan {
 	// Probes is sorted by kind, so they lie together.
-	first := 0
-	for first < len(c.Probes) && c.Probes[first].Kind != kind {
-		first++
-	}
-	last := first
-	for last < len(c.Probes) && c.Probes[last].Kind == kind {
-		last++
-	}
+	first := sort.Search(len(c.Probes), func(i int) bool { return c.Probes[i].Kind >= kind })
+	last := sort.Search(len(c.Probes), func(i int) bool { return c.Probes[i].Kind > kind })
 	return c.Probes[first:last:last]
 }
 

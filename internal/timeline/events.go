@@ -100,14 +100,6 @@ func (e Event) Probe() (ProbeReport, bool) {
 	return report, report.Kind != ""
 }
 
-// stoppedContainer matches what runtimes say when asked to exec in a container that has ended.
-var stoppedContainer = regexp.MustCompile(`(?i)container that has stopped|stopped (container|state)|CONTAINER_EXITED|` +
-	`container (\S+ )?(is )?not (created or )?running|no running task found|task \S+ not found|no such container|` +
-	`container is stopping|cannot exec in a deleted state|ttrpc: closed|container not found|container is not running`)
-
-// AfterExit reports whether the probe met a container that had already stopped.
-func (r ProbeReport) AfterExit() bool { return stoppedContainer.MatchString(r.Output) }
-
 var probedPort = regexp.MustCompile(`(?:\d\.\d+|\]|localhost):(\d{1,5})\b`)
 
 // Port returns the port that the output names, or zero.
@@ -155,15 +147,10 @@ func Occurrences(events []Event, match func(Event) bool) int {
 	return total
 }
 
-// EventsOf returns the events about one container.
-func (p *Pod) EventsOf(c *Container) []Event {
-	var events []Event
-	for _, e := range p.Events {
-		if e.Container == c.Name && (c.Name != "" || e.aboutContainer()) {
-			events = append(events, e)
-		}
-	}
-	return events
+func (p *Pod) eventsOf(c *Container) []Event {
+	return slices.DeleteFunc(slices.Clone(p.Events), func(e Event) bool {
+		return e.Container != c.Name || (c.Name == "" && !e.aboutContainer())
+	})
 }
 
 func (e Event) aboutContainer() bool {
@@ -180,10 +167,10 @@ func (e Event) aboutContainer() bool {
 func (p *Pod) attributeEvents() {
 	for i := range p.Events {
 		e := &p.Events[i]
-		report, isProbe := e.Probe()
 		if c := p.Container(e.Container); !e.aboutContainer() || (c != nil && (c.Name != "" || len(p.Containers) == 1)) {
 			continue
 		}
+		report, isProbe := e.Probe()
 		fits := []func(*Container) bool{
 			func(c *Container) bool { return c.Name != "" && mentions(e.Message, c.Name) },
 			func(c *Container) bool { return isProbe && c.Spec.Probe(report.Kind) != nil },

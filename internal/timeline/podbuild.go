@@ -38,6 +38,7 @@ func buildPod(r *record, owners *owners, watched *coverage, t *Timeline) *Pod {
 	b.ProbeSource, b.ProbeProblem = watched.probeSource(b.Pod)
 
 	for _, c := range b.Containers {
+		c.events = b.eventsOf(c)
 		b.buildRuns(c)
 		b.buildReadiness(c)
 		b.buildProbes(c)

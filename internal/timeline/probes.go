@@ -12,10 +12,9 @@ import (
 // buildProbes places the probes that the kubelet counted or reported.
 func (b *podBuilder) buildProbes(c *Container) {
 	c.Probes = []ProbeSpan{}
-	events := b.EventsOf(c)
 	for _, kind := range observation.ProbeKinds {
 		counted := b.countedProbes(c, kind)
-		reported := b.reportedProbes(events, kind, counted)
+		reported := b.reportedProbes(c.events, kind, counted)
 		c.Probes = append(append(c.Probes, counted...), reported...)
 	}
 	sortProbes(c.Probes)

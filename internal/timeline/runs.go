@@ -46,7 +46,7 @@ func (b *podBuilder) buildRuns(c *Container) {
 		}
 	}
 	if len(log.instances) == 0 && log.restartCount == nil {
-		log.takeStartEvents(b.EventsOf(c))
+		log.takeStartEvents(c.events)
 	}
 	c.RestartCount = log.restartCount
 	log.order()

@@ -168,7 +168,7 @@ func outageAfter(p *Pod, at time.Time, t *Timeline) Outage {
 	}
 	outage.Cause = "its last ready pod stopped being ready"
 	for _, c := range p.Containers {
-		i, _ := slices.BinarySearchFunc(c.Runs, around.From, func(r Run, t time.Time) int { return r.Extent().end().Compare(t) })
+		i := c.FirstRunReaching(around.From)
 		switch {
 		case i < len(c.Runs) && around.Contains(c.Runs[i].Extent().end()):
 			outage.Cause = "its last ready pod " + c.Runs[i].Cause.Phrase()

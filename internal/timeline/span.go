@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -53,7 +54,12 @@ func (s Span) Widened(before, after time.Duration) Span {
 // Extent returns the span. Types that embed a Span gain it, so that generic code can take any of them.
 func (s Span) Extent() Span { return s }
 
-func (s Span) end() time.Time { return s.End(forever) }
+func (s Span) end() time.Time {
+	if s.Open {
+		return forever
+	}
+	return s.To
+}
 
 // closeAt ends an open span.
 func (s *Span) closeAt(t time.Time) {
@@ -90,8 +96,7 @@ func Unite(spans []Span, bridge time.Duration) Spans {
 
 // reaching returns the spans that end at or after t.
 func (s Spans) reaching(t time.Time) Spans {
-	first, _ := slices.BinarySearchFunc(s, t, func(span Span, t time.Time) int { return span.end().Compare(t) })
-	return s[first:]
+	return s[sort.Search(len(s), func(i int) bool { return !s[i].end().Before(t) }):]
 }
 
 // Covers reports whether the set holds all of the span.

@@ -24,8 +24,7 @@ const (
 func (b *podBuilder) throttling() *Throttling {
 	proofs := []*Throttling{b.jumpedCount()}
 	for _, c := range b.Containers {
-		events := b.EventsOf(c)
-		proofs = append(proofs, b.unreportedStart(c, events), b.laggingStarted(events))
+		proofs = append(proofs, b.unreportedStart(c), b.laggingStarted(c.events))
 	}
 	var first *Throttling
 	for _, proof := range proofs {
@@ -65,8 +64,8 @@ func (b *podBuilder) jumpedCount() *Throttling {
 }
 
 // unreportedStart finds a run that began well after the last Started event.
-func (b *podBuilder) unreportedStart(c *Container, events []Event) *Throttling {
-	started := lastOf(events, "Started")
+func (b *podBuilder) unreportedStart(c *Container) *Throttling {
+	started := lastOf(c.events, "Started")
 	if started == nil || b.busyness(started.To) < eventBurst-reportsPerStart {
 		return nil
 	}

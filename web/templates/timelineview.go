@@ -253,6 +253,14 @@ func box(lane *chart.Lane, fact *chart.Fact) (y, height int) {
 	return g.top, g.bar
 }
 
+// baseline returns where a bar's label sits.
+func baseline(fact *chart.Fact, top, height int) int {
+	if fact.Track == chart.Unwatched {
+		return 12
+	}
+	return top + min(height, 22)/2 + 4
+}
+
 // texture returns the pattern drawn over a bar, so that neither state nor basis rests on colour alone.
 func texture(fact *chart.Fact) string {
 	switch {

@@ -1,0 +1,137 @@
+package answers
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"podline/internal/diagnose"
+	"podline/internal/document"
+	"podline/internal/timeline"
+	"podline/test/harness"
+)
+
+// A trial applies a finding's own patch to a Deployment in the lab.
+type trial struct {
+	t                     *testing.T
+	lab                   *harness.Lab
+	podline               *harness.Process
+	namespace, deployment string
+}
+
+func TestEachPatchEndsItsFinding(t *testing.T) {
+	lab := harness.ConnectLab(t)
+	namespace := lab.Namespace("patches")
+	podline := harness.Serve(t, "--kubeconfig", lab.Kubeconfig, "-n", namespace, "--db", filepath.Join(t.TempDir(), "podline.db"))
+	manifests := strings.Split(lab.Manifests("scenarios.yaml")+"\n---\n"+lab.Manifests("ordinary.yaml"), "\n---\n")
+
+	// They mostly wait, so they run together whatever -parallel says.
+	var trials sync.WaitGroup
+	for deployment, code := range map[string]string{"wrong-port": "probe-wrong-port", "rollout-blind": "rollout-without-readiness", "abrupt": "shutdown-race"} {
+		named := regexp.MustCompile(`name: ` + deployment + `\b`)
+		lab.ApplyWithTruth(namespace, strings.Join(slices.DeleteFunc(slices.Clone(manifests), func(m string) bool { return !named.MatchString(m) }), "\n---\n"))
+		trials.Go(func() {
+			t.Run(code, func(t *testing.T) { trial{t, lab, podline, namespace, deployment}.run(code) })
+		})
+	}
+	trials.Wait()
+}
+
+func (r trial) run(code string) {
+	onRollout := code != "probe-wrong-port"
+	if onRollout {
+		r.awaitRollout(time.Time{})
+		r.roll("first")
+	}
+	var patch *diagnose.Patch
+	r.await(time.Time{}, func(d *document.Document) error {
+		i := slices.IndexFunc(d.Findings, func(f diagnose.Finding) bool { return f.Code == code })
+		if i < 0 {
+			return errors.New("no " + code + " yet")
+		}
+		patch = d.Findings[i].Patch
+		return nil
+	})
+	patched := time.Now()
+	r.patch(patch.YAML)
+	r.awaitRollout(patched)
+
+	// Now do again what brought the finding about.
+	since := time.Now()
+	if onRollout {
+		r.roll("second")
+		r.awaitRollout(since)
+	}
+	doc := r.await(since, func(d *document.Document) error {
+		if onRollout || slices.ContainsFunc(d.Pods, outlivedItsProbe(d.Now)) {
+			return nil
+		}
+		return errors.New("no run has outlived its probe yet")
+	})
+	for _, f := range doc.Findings {
+		if f.Code == code {
+			r.t.Errorf("after the patch: %s", f.Summary)
+		}
+	}
+}
+
+func outlivedItsProbe(now time.Time) func(*timeline.Pod) bool {
+	return func(p *timeline.Pod) bool {
+		c := p.Containers[0]
+		return len(c.Runs) == 1 && c.Runs[0].Extent().Length(now) > time.Duration(c.Spec.Liveness.FailureThreshold+1)*c.Spec.Liveness.Period()
+	}
+}
+
+func (r trial) await(from time.Time, check func(*document.Document) error) *document.Document {
+	path := "/api/v1/timeline?namespace=" + r.namespace + "&workload=deploy/" + r.deployment
+	if !from.IsZero() {
+		path += fmt.Sprint("&from=", from.UnixMilli())
+	}
+	var doc *document.Document
+	harness.Eventually(r.t, 3*time.Minute, func() error {
+		body, err := r.podline.Fetch(path)
+		doc = new(document.Document)
+		if err := errors.Join(err, json.Unmarshal(body, doc)); err != nil {
+			return err
+		}
+		return check(doc)
+	})
+	return doc
+}
+
+// awaitRollout waits until the only pods left were made since the time, and serve or at least run.
+func (r trial) awaitRollout(since time.Time) {
+	r.await(time.Time{}, func(d *document.Document) error {
+		left := slices.DeleteFunc(d.Pods, func(p *timeline.Pod) bool { return !p.GoneAt.IsZero() })
+		if len(left) == 0 || slices.ContainsFunc(left, func(p *timeline.Pod) bool {
+			serving := slices.ContainsFunc(p.Endpoints, timeline.Endpoint.Serving) || r.deployment == "wrong-port"
+			return p.CreatedAt.Before(since.Truncate(time.Second)) || len(p.Ready()) == 0 || !serving
+		}) {
+			return errors.New("the rollout is not over")
+		}
+		return nil
+	})
+	time.Sleep(2 * time.Second) // pods are dated to the second
+}
+
+func (r trial) roll(name string) {
+	r.patch("spec: {template: {metadata: {annotations: {rollout: " + name + "}}}}")
+}
+
+func (r trial) patch(text string) {
+	patch, err := yaml.YAMLToJSON([]byte(text))
+	harness.Must(r.t, err)
+	_, err = r.lab.Client.AppsV1().Deployments(r.namespace).Patch(r.t.Context(), r.deployment, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
+	harness.Must(r.t, err)
+}
