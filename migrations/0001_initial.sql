@@ -125,7 +125,7 @@ CREATE TABLE workloads (
     first   INTEGER NOT NULL,
     last    INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX workloads_by_time ON workloads (last, first, scope, labels);
+CREATE INDEX workloads_by_scope ON workloads (scope, last, first, labels);
 
 CREATE TABLE findings (
     subject   INTEGER NOT NULL,

@@ -35,7 +35,8 @@ type Entry struct {
 	Marks     []Mark
 	Histogram Histogram
 
-	// Shared lists the workloads of a shared onset. The entry's own Subject is then the finding's.
+	// Shared lists the workloads of a shared onset. The entry's own Subject is then
+	// the finding's, and of its pods only the Troubled are counted.
 	Shared []diagnose.Subject
 }
 
@@ -79,15 +80,20 @@ func (v *View) entries(ctx context.Context, f store.Filter, stories []story) ([]
 	if err != nil {
 		return nil, err
 	}
-	var leads []store.Held
+	var (
+		leads []store.Held
+		own   []store.ID
+	)
 	for _, r := range rows {
-		leads = append(leads, r.held[:min(len(r.held), 1)]...)
+		if r.shared == nil {
+			leads, own = append(leads, r.held[:min(len(r.held), 1)]...), append(own, r.Workload)
+		}
 	}
 	d := &details{}
 	if d.findings, err = v.findings(ctx, leads); err != nil {
 		return nil, err
 	}
-	if d.workloads, err = v.workloads(ctx, f, workloads); err != nil {
+	if d.workloads, err = v.workloads(ctx, f, own); err != nil {
 		return nil, err
 	}
 	if d.histograms, err = v.histograms(ctx, f, workloads); err != nil {
@@ -176,9 +182,6 @@ func (d *details) entry(r row, f store.Filter) Entry {
 		e.Lead = lead.brief()
 		e.Subject = document.Subject{Cluster: lead.Subject.Cluster, Kind: lead.Subject.Kind, Namespace: lead.Subject.Namespace, Name: lead.Subject.Name}
 		e.Codes, e.Shared, pods = []string{lead.Code}, lead.Related, setOf(lead.pods)
-		for _, workload := range r.workloads {
-			e.Pods, e.Ready = e.Pods+d.workloads[workload].Pods, e.Ready+d.workloads[workload].Ready
-		}
 	} else if len(r.held) > 0 {
 		e.Lead, e.Workload = d.findings[r.held[0].FindingKey], d.workloads[r.Workload]
 	}

@@ -70,14 +70,19 @@ func (g *gatherer) owners(subjects []store.Subject, by time.Time) {
 
 // coverage gathers what was watched in the subjects' namespaces.
 func (g *gatherer) coverage(subjects []store.Subject) {
-	places := map[place]bool{}
+	namespaces := map[string][]string{}
 	for _, s := range subjects {
-		places[place{s.Cluster, s.Namespace}] = true
+		if !slices.Contains(namespaces[s.Cluster], s.Namespace) {
+			namespaces[s.Cluster] = append(namespaces[s.Cluster], s.Namespace)
+		}
 	}
-	for p := range places {
-		watches := g.list(g.store.Watches(g.ctx, p.cluster, p.namespace))
-		if g.whole(watches); len(watches) == 0 {
-			g.snapshot(p.cluster, p.namespace, subjects)
+	for cluster, names := range namespaces {
+		watches := g.list(g.store.Watches(g.ctx, cluster, append(names, AllNamespaces)))
+		if g.whole(watches); len(watches) > 0 {
+			continue
+		}
+		for _, namespace := range names {
+			g.snapshot(cluster, namespace, subjects)
 		}
 	}
 }

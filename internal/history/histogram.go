@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"podline/internal/store"
@@ -19,21 +20,22 @@ type Histogram struct {
 // A Count is the restarts and probe failures of one bucket.
 type Count = store.Count
 
-// The most buckets that a histogram has, unless its range is of years.
+// About the most buckets that a histogram has.
 const (
 	overviewBuckets = 120
 	entryBuckets    = 60
 )
 
 func newHistogram(f store.Filter, most int) Histogram {
-	const day = 24 * time.Hour
-	length := f.To.Sub(f.From)
-	step := (length/time.Duration(most)/day + 1) * day
-	for _, minutes := range []time.Duration{720, 360, 180, 120, 60, 30, 15, 10, 5, 2, 1} {
-		if length <= minutes*time.Minute*time.Duration(most) {
-			step = minutes * time.Minute
+	const day = 24 * 60
+	least := int(math.Ceil(f.To.Sub(f.From).Minutes() / float64(most)))
+	minutes := (least + day - 1) / day * day
+	for _, round := range []int{720, 360, 180, 120, 60, 30, 15, 10, 5, 2, 1} {
+		if round >= least {
+			minutes = round
 		}
 	}
+	step := time.Duration(minutes) * time.Minute
 	h := Histogram{From: f.From.UTC().Truncate(step), Step: step}
 	h.Buckets = make([]Count, f.To.Sub(h.From)/step+1)
 	return h

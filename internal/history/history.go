@@ -36,6 +36,7 @@ type History struct {
 	restarts    *prometheus.CounterVec
 	live        *hub
 	derivations derivations
+	bursts      bursts
 }
 
 // New returns the History in a store, which the caller still has to close.

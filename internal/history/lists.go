@@ -186,32 +186,3 @@ func (v *View) findings(ctx context.Context, held []store.Held) (map[store.Findi
 	}
 	return findings, err
 }
-
-// Healthy returns a page of the workloads that Overview.Healthy counts, by name.
-func (v *View) Healthy(ctx context.Context, f Filter, paging Paging) (*List[Workload], error) {
-	paging, err := paging.check(usualPage)
-	if err != nil {
-		return nil, err
-	}
-	s, _, troubles, err := v.troubles(ctx, f)
-	if err != nil {
-		return nil, err
-	}
-	list := &List[Workload]{Items: []Workload{}}
-	healthy, ok, err := v.healthyFilter(ctx, s)
-	if err != nil || !ok {
-		return list, err
-	}
-	if list.Total, err = v.store.CountWorkloads(ctx, healthy, workloadsOf(troubles)); err != nil {
-		return nil, err
-	}
-	ids, err := v.store.Workloads(ctx, healthy, workloadsOf(troubles), paging.Offset, paging.Limit)
-	if err != nil {
-		return nil, err
-	}
-	workloads, err := v.workloads(ctx, healthy, ids)
-	for _, id := range ids {
-		list.Items = append(list.Items, workloads[id])
-	}
-	return list, err
-}

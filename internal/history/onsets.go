@@ -34,13 +34,20 @@ type sharedOnset struct {
 // sharedOnsets returns the shared onsets that the summaries of some scopes show in
 // a span. They are derived as they are read, so that none tells of a namespace
 // that the viewer may not see.
-//
-// Whether onsets are shared depends only on their times and workloads, which are
-// quick to read. So the rule runs on those first, and again on the whole onsets
-// of each burst that it finds.
 func (h *History) sharedOnsets(ctx context.Context, scopes []store.ID, span timeline.Span) ([]sharedOnset, error) {
-	wide := span.Widened(onsetReach, onsetReach)
-	times, err := h.store.OnsetTimes(ctx, scopes, wide.From, wide.To)
+	// Whole hours let the pages of one outage, and a live page, share the answer.
+	wide := span.Widened(onsetReach, onsetReach+time.Hour)
+	wide.From, wide.To = wide.From.Truncate(time.Hour), wide.To.Truncate(time.Hour)
+	key := fmt.Sprint(scopes == nil, scopes, wide.From.Unix(), wide.To.Unix())
+	all, err := h.bursts.get(key, h.store.OnsetsVersion(), h.store.Now(), func() ([]sharedOnset, error) { return h.findBursts(ctx, scopes, wide) })
+	return slices.DeleteFunc(slices.Clone(all), func(s sharedOnset) bool { return !s.Episodes.Overlaps(span) }), err
+}
+
+// findBursts applies the rule. Whether onsets are shared depends only on their
+// times and workloads, which are quick to read. So it runs on those first, and
+// again on the whole onsets of each burst that it finds.
+func (h *History) findBursts(ctx context.Context, scopes []store.ID, span timeline.Span) ([]sharedOnset, error) {
+	times, err := h.store.OnsetTimes(ctx, scopes, span.From, span.To)
 	if err != nil {
 		return nil, err
 	}
@@ -50,9 +57,6 @@ func (h *History) sharedOnsets(ctx context.Context, scopes []store.ID, span time
 	}
 	var shared []sharedOnset
 	for _, burst := range diagnose.SharedOnsets(sketches) {
-		if !burst.Episodes.Overlaps(span) {
-			continue
-		}
 		stored, err := h.store.Onsets(ctx, scopes, burst.Extent().From, burst.Extent().To, mostOnsets)
 		if err != nil {
 			return nil, err

@@ -27,6 +27,9 @@ type Overview struct {
 	// Healthy counts the workloads that had pods in the range and nothing to show.
 	// It is zero when the filter asks for a code, or for critical findings only.
 	Healthy int
+
+	// SomeHealthy is the first page of them, as View.Healthy lists it.
+	SomeHealthy []Workload
 }
 
 // Overview returns a page of the overview, 25 entries by default. It reads only summaries.
@@ -51,11 +54,11 @@ func (v *View) Overview(ctx context.Context, f Filter, paging Paging) (*Overview
 	if o.Histogram, err = v.histogram(ctx, selected, troubles); err != nil {
 		return nil, err
 	}
-	if healthy, ok, err := v.healthyFilter(ctx, s); err != nil || !ok {
-		return o, err
-	} else if o.Healthy, err = v.store.CountWorkloads(ctx, healthy, workloadsOf(troubles)); err != nil {
+	healthy, err := v.healthy(ctx, s, troubles, Paging{Limit: usualPage})
+	if err != nil {
 		return nil, err
 	}
+	o.Healthy, o.SomeHealthy = healthy.Total, healthy.Items
 	return o, nil
 }
 
@@ -216,27 +219,4 @@ func trueFirst(a, b bool) int {
 		return -1
 	}
 	return 1
-}
-
-// healthyFilter returns the filter for workloads with nothing to show, and false
-// if the findings that it leaves out might be anything.
-func (v *View) healthyFilter(ctx context.Context, s *sieve) (store.Filter, bool, error) {
-	f := s.Filter
-	if f.Code != "" || f.Severity > diagnose.Warning.Rank() {
-		return f, false, nil
-	}
-	if s.search == "" {
-		return f, true, nil
-	}
-	const mostPodsFound = 1000 // beyond which it is their workloads' names that match
-	var err error
-	if f.Subjects, err = v.store.Search(ctx, s.search, store.Anything, f.Scopes, mostPodsFound); err != nil {
-		return f, false, err
-	}
-	if len(f.Subjects) == mostPodsFound {
-		workloads, err := v.store.Search(ctx, s.search, store.Workload, f.Scopes, mostTroubledFound)
-		f.Subjects = append(f.Subjects, workloads...)
-		return f, true, err
-	}
-	return f, true, nil
 }

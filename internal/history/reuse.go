@@ -92,3 +92,33 @@ func (l *loading) derivePod(pod store.Subject) (*Page, error) {
 	doc.Add(life.Findings...)
 	return &Page{Document: doc}, l.addRelated(doc, nil)
 }
+
+// bursts remembers shared onsets until an onset changes. In a large outage every
+// page has to tell of thousands.
+type bursts struct {
+	mu      sync.Mutex
+	version int64
+	since   time.Time
+	byKey   map[string][]sharedOnset
+}
+
+func (b *bursts) get(key string, version int64, now time.Time, find func() ([]sharedOnset, error)) ([]sharedOnset, error) {
+	const mostKeys = 64
+	b.mu.Lock()
+	if version != b.version || now.Sub(b.since).Abs() > reusedFor || len(b.byKey) > mostKeys {
+		b.version, b.since, b.byKey = version, now, map[string][]sharedOnset{}
+	}
+	current := b.byKey
+	found, ok := current[key]
+	b.mu.Unlock()
+	if ok {
+		return found, nil
+	}
+	found, err := find()
+	if err == nil {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		current[key] = found // to no effect if it has been replaced meanwhile
+	}
+	return found, err
+}

@@ -13,7 +13,7 @@ import (
 
 const (
 	summaryBatch = 100
-	summaryTick  = 250 * time.Millisecond
+	summaryTick  = 500 * time.Millisecond
 
 	// While recording can barely keep up, the summariser rests this many times as long as it works.
 	giveWay = 9
@@ -118,6 +118,7 @@ func (h *History) summariseNext(ctx context.Context, pass store.Pass) (store.ID,
 // Bounds on when a summary is made again.
 const (
 	shortestWait = 30 * time.Second
+	calmWait     = 3 * time.Minute // for a pod that is ready, whose findings can only age or end
 	longestWait  = 15 * time.Minute
 
 	// restPerObservation keeps a large subject that changes all the time from taking
@@ -136,7 +137,11 @@ func (b *batch) schedule(s *store.Summary, size int, last time.Time, dependsOnCl
 		s.Rest = now.Add(min(rest, longestRest))
 	}
 	if dependsOnClock && s.Again.IsZero() {
-		s.Again = now.Add(min(max(now.Sub(last), shortestWait), longestWait))
+		least := shortestWait
+		if s.Pod != nil && s.Pod.Ready {
+			least = calmWait
+		}
+		s.Again = now.Add(min(max(now.Sub(last), least), longestWait))
 	}
 }
 

@@ -209,8 +209,8 @@ func TestStatusTellsGapsAndProblems(t *testing.T) {
 	c := open(t).cluster(t)
 	c.start("shop", "cart", 0)
 	c.wait(time.Hour)
-	stretch := func(subject observation.Ref, resource observation.Resource, from, to time.Duration, problem string) observation.Observation {
-		return observation.Observation{Subject: subject, Coverage: &observation.Coverage{Resource: resource, From: epoch.Add(from * time.Minute), To: epoch.Add(to * time.Minute), Problem: problem}}
+	stretch := func(subject observation.Ref, resource observation.Resource, from, to int, problem string) observation.Observation {
+		return observation.Observation{Subject: subject, Coverage: &observation.Coverage{Resource: resource, From: epoch.Add(time.Duration(from) * time.Minute), To: epoch.Add(time.Duration(to) * time.Minute), Problem: problem}}
 	}
 	cluster, node := observation.Ref{Kind: observation.ClusterKind}, observation.Ref{Kind: observation.NodeKind, Name: "node-1"}
 	c.tell(stretch(cluster, observation.JobsResource, 0, 10, ""), stretch(cluster, observation.JobsResource, 20, 30, ""),

@@ -100,6 +100,9 @@ func (s *Store) WholeFindings(ctx context.Context, subjects []ID) ([][]byte, err
 	return all(ctx, s.readers, scalar[[]byte], `SELECT whole FROM findings WHERE whole IS NOT NULL AND subject`+inList, jsonList(subjects))
 }
 
+// OnsetsVersion changes whenever this process changes an onset.
+func (s *Store) OnsetsVersion() int64 { return s.onsetsVersion.Load() }
+
 // An OnsetTime is when one of a workload's pods had an onset.
 type OnsetTime struct {
 	At       time.Time

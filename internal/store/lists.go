@@ -81,7 +81,8 @@ func firstNamedValue(selector labels.Selector) labels.Selector {
 func workloadsOf(f Filter, except []ID) *clause {
 	where := &clause{}
 	where.during(f)
-	where.among("scope", f.Scopes)
+	where.among("scopes.id", f.Scopes)
+	where.add(`scope = scopes.id`)
 	where.selector("+labels", f.Selector)
 	where.add(`+subject NOT`+inList, jsonList(except))
 	if f.Nodes != nil {
@@ -93,18 +94,18 @@ func workloadsOf(f Filter, except []ID) *clause {
 	return where
 }
 
-// CountWorkloads returns how many workloads the filter selects, but for those given.
-func (s *Store) CountWorkloads(ctx context.Context, f Filter, except []ID) (int, error) {
+// Workloads returns a page of the workloads that the filter selects, but for
+// those given, by namespace and name, and how many there are.
+func (s *Store) Workloads(ctx context.Context, f Filter, except []ID, offset, limit int) ([]ID, int, error) {
 	where := workloadsOf(f, except)
-	return one(ctx, s.readers, scalar[int], `SELECT count(*) FROM workloads`+where.String(), where.args...)
-}
-
-// Workloads returns a page of the workloads that CountWorkloads counts, by name.
-func (s *Store) Workloads(ctx context.Context, f Filter, except []ID, offset, limit int) ([]ID, error) {
-	where := workloadsOf(f, except)
-	return all(ctx, s.readers, scalar[ID], `SELECT s.id FROM (SELECT subject FROM workloads`+where.String()+`) w
-		CROSS JOIN subjects s ON s.id = w.subject`+withScope+`ORDER BY scopes.cluster, scopes.namespace, s.name, s.id LIMIT ? OFFSET ?`,
-		append(where.args, limit, offset)...)
+	total, err := one(ctx, s.readers, scalar[int], `SELECT count(*) FROM scopes CROSS JOIN workloads`+where.String(), where.args...)
+	if err != nil || total == 0 {
+		return nil, 0, err
+	}
+	// Going a namespace at a time sorts no more than the page needs.
+	page, err := all(ctx, s.readers, scalar[ID], `SELECT subject FROM scopes CROSS JOIN workloads`+where.String()+`
+		ORDER BY scopes.namespace, scopes.cluster, (SELECT name FROM subjects WHERE id = subject), subject LIMIT ? OFFSET ?`, append(where.args, limit, offset)...)
+	return page, total, err
 }
 
 // A Tally counts a workload's pods in a range.

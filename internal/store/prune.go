@@ -120,11 +120,15 @@ func (w *writer) prune(c candidate, cutoff, grace int64) (int, error) {
 // drop removes all trace of a subject.
 func (w *writer) drop(id ID) error {
 	w.dropped = append(w.dropped, id)
-	err := w.exec(`DELETE FROM workloads WHERE subject IN (?1, (SELECT workload FROM pods WHERE subject = ?1))
+	hadOnsets, err := w.change(`DELETE FROM onsets WHERE subject = ?`, int64(id))
+	if w.changedOnsets = w.changedOnsets || hadOnsets; err != nil {
+		return err
+	}
+	err = w.exec(`DELETE FROM workloads WHERE subject IN (?1, (SELECT workload FROM pods WHERE subject = ?1))
 		AND NOT EXISTS (SELECT 1 FROM pods WHERE workload = workloads.subject AND subject != ?1)`, int64(id))
 	for _, rows := range []string{
 		`observations WHERE subject`, `members WHERE pod`, `dirty WHERE subject`, `pods WHERE subject`, `findings WHERE subject`,
-		`episodes WHERE subject`, `onsets WHERE subject`, `counts WHERE subject`, `subjects WHERE id`,
+		`episodes WHERE subject`, `counts WHERE subject`, `subjects WHERE id`,
 	} {
 		if err != nil {
 			return err

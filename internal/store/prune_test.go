@@ -28,8 +28,8 @@ func keepContact(t *testing.T, s *Store) {
 	must(t, s.Flush(t.Context()))
 }
 
-func event(pod, name string, count int32, version int) observation.Observation {
-	o := about(podRef(pod), version)
+func event(name string, count int32, version int) observation.Observation {
+	o := about(podRef("web"), version)
 	o.Event = &observation.Event{Name: name, Reason: "Unhealthy", Count: count}
 	return o
 }
@@ -39,9 +39,9 @@ func TestALongLivedPodKeepsTheStateThatItsTimelineStartsFrom(t *testing.T) {
 	s := open(t, tempPath(t), Options{Retention: time.Hour, Now: clock.now})
 	spec := about(podRef("web"), 1)
 	spec.PodSpec = &observation.PodSpec{Node: "node-1"}
-	kept := []observation.Observation{spec, status("web", 20), status("web", 5000), event("web", "going", 2, 30), event("web", "going", 3, 5000), probes("web", 10, 20, 0)}
+	kept := []observation.Observation{spec, status("web", 20), status("web", 5000), event("going", 2, 30), event("going", 3, 5000), probes("web", 10, 20, 0)}
 	record(t, s, kept...)
-	record(t, s, status("web", 10), event("web", "going", 1, 10), event("web", "over", 1, 10), probes("web", 0, 10, 1), status("old", 1), gone(podRef("old"), 2))
+	record(t, s, status("web", 10), event("going", 1, 10), event("over", 1, 10), probes("web", 0, 10, 1), status("old", 1), gone(podRef("old"), 2))
 
 	clock.advance(2 * time.Hour)
 	keepContact(t, s)

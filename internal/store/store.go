@@ -65,11 +65,12 @@ type Store struct {
 	writer  *sql.DB
 	readers *sql.DB
 
-	queue    *queue
-	walSize  atomic.Int64 // at which it is checkpointed
-	resumed  sync.Map     // the clusters that Latest has been asked for
-	listener atomic.Pointer[func([]Change)]
-	close    func() error
+	queue         *queue
+	walSize       atomic.Int64 // at which it is checkpointed
+	onsetsVersion atomic.Int64
+	resumed       sync.Map // the clusters that Latest has been asked for
+	listener      atomic.Pointer[func([]Change)]
+	close         func() error
 }
 
 // Open opens the database at path, creating or upgrading it as needed. A file

@@ -88,10 +88,10 @@ func (s *Store) Strays(ctx context.Context, pods []ID) ([]Subject, error) {
 		WHERE pod.id`+inList+` AND (s.scope, s.kind, s.name) = (pod.scope, pod.kind, pod.name) AND s.id != pod.id AND s.created = 0`, jsonList(pods))
 }
 
-// Watches returns the subjects that hold the coverage of a namespace: its own
-// and the whole cluster's.
-func (s *Store) Watches(ctx context.Context, cluster, namespace string) ([]Subject, error) {
-	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.namespace IN ('', ?) AND scopes.cluster = ? AND s.kind = 'Cluster'`, namespace, cluster)
+// Watches returns the subjects that hold the coverage of some namespaces. The
+// one with no name holds the whole cluster's.
+func (s *Store) Watches(ctx context.Context, cluster string, namespaces []string) ([]Subject, error) {
+	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.namespace`+inList+` AND scopes.cluster = ? AND s.kind = 'Cluster'`, jsonList(namespaces), cluster)
 }
 
 // Makers returns the workloads of Kubernetes' own kinds that have one of the names.

@@ -30,7 +30,9 @@ type writer struct {
 
 	texts   [][2]any // each a subject and its new text for the search index
 	dropped []ID     // to be removed from the search index
-	changes []Change
+
+	changes       []Change
+	changedOnsets bool
 }
 
 // write runs do in a transaction, and announces its changes once they are committed.
@@ -56,6 +58,9 @@ func (s *Store) write(ctx context.Context, do func(*writer) error) error {
 	}
 	if err := tx.Commit(); err != nil {
 		return err
+	}
+	if w.changedOnsets {
+		s.onsetsVersion.Add(1)
 	}
 	s.announce(w.changes)
 	return nil

@@ -22,8 +22,9 @@ type watcher struct {
 	command []string
 	data    string // the prefix of its files
 
-	// The addresses of one pod's history and of a namespace's, if it has them.
-	pod, namespace string
+	// The addresses, if it has them, of one pod's history, and of a namespace's
+	// as a timeline and as an overview.
+	pod, namespace, overview string
 
 	*process
 }
@@ -39,7 +40,7 @@ func (b *bench) watchers(floor string) []*watcher {
 		{name: "Floor", command: []string{floor}},
 		{
 			name: "Podline", command: []string{b.podline, "serve", "--probe-counters=off", "--db", database, "--listen", labAddress}, data: database,
-			pod: labURL + "/pods/load-1/pod-991", namespace: labURL + "/namespaces/load-1",
+			pod: labURL + "/pods/load-1/pod-991", namespace: labURL + "/namespaces/load-1", overview: labURL + "/?namespace=load-1",
 		},
 	}
 	if b.radar != "" {
@@ -101,7 +102,7 @@ func (b *bench) lab(ctx context.Context, t *table) (err error) {
 }
 
 func (b *bench) compare(ctx context.Context, t *table, watchers []*watcher) error {
-	rows := [][]any{{""}, {"CPU"}, {"Peak memory"}, {"Disk"}, {"One pod's history, median"}, {"A namespace of 500 pods, median"}}
+	rows := [][]any{{""}, {"CPU"}, {"Peak memory"}, {"Disk"}, {"One pod's history, median"}, {"A namespace of 500 pods, median"}, {"Its overview, median"}}
 	for _, w := range watchers {
 		used, disk := w.usage(), ""
 		if w.data != "" {
@@ -116,7 +117,7 @@ func (b *bench) compare(ctx context.Context, t *table, watchers []*watcher) erro
 		return err
 	}
 	for _, w := range watchers {
-		for i, url := range []string{w.pod, w.namespace} {
+		for i, url := range []string{w.pod, w.namespace, w.overview} {
 			var median []byte
 			if url != "" {
 				if median, err = b.labCommand(ctx, "exec", self, timeCommand, url).CombinedOutput(); err != nil {
