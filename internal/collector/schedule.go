@@ -20,6 +20,10 @@ const (
 
 	// Nodes that failed last time have slots of their own, so they delay no other.
 	healthySlots, failingSlots = 32, 8
+
+	// startsPerRound bounds the rate, so that scraping leaves time for the
+	// watches when every node is troubled at once.
+	startsPerRound = 25
 )
 
 // A target is a node whose counters are wanted.
@@ -143,7 +147,7 @@ func (s *schedule) start(at time.Time, urgent time.Duration) []target {
 
 	var started []target
 	for _, node := range due {
-		if failing := node.failures > 0; free[failing] > 0 {
+		if failing := node.failures > 0; free[failing] > 0 && len(started) < startsPerRound {
 			free[failing]--
 			node.running, node.last = true, at
 			started = append(started, *node)

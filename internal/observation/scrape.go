@@ -1,6 +1,7 @@
 package observation
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -40,8 +41,12 @@ type probeKey struct {
 type totals struct{ successes, failures int64 }
 
 func parseScrape(text io.Reader) (*scrape, error) {
+	whole, err := io.ReadAll(text)
+	if err != nil {
+		return nil, err
+	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(text)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(withoutDurations(whole)))
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +60,19 @@ func parseScrape(text io.Reader) (*scrape, error) {
 		}
 	}
 	return result, nil
+}
+
+// withoutDurations blanks, in place, the histogram's samples. They are nine tenths
+// of a scrape and of the time to parse it. Line numbers stay, for errors.
+func withoutDurations(text []byte) []byte {
+	kept := text[:0]
+	for line := range bytes.Lines(text) {
+		if bytes.HasPrefix(line, []byte("prober_probe_duration_seconds")) && line[len(line)-1] == '\n' {
+			line = line[len(line)-1:]
+		}
+		kept = append(kept, line...)
+	}
+	return kept
 }
 
 func (s *scrape) add(metric *dto.Metric) error {
