@@ -27,7 +27,7 @@ builds:
 
 archives:
   - formats: [tar.gz]
-    files: [LICENSE*, README.md, docs/*.md]
+    files: [LICENSE*, README*, docs/*.md]
 
 checksum:
   name_template: "podline_{{ .Version }}_{{ .Runtime.Goos }}_{{ .Runtime.Goarch }}_checksums.txt"

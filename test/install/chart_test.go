@@ -1,0 +1,148 @@
+// Package install tests the chart and the compose file.
+package install
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"podline/test/harness"
+)
+
+func need(t *testing.T, program, conda string) {
+	t.Helper()
+	if _, err := exec.LookPath(program); err != nil {
+		t.Skipf("needs %s, which is %s in conda-forge", program, conda)
+	}
+}
+
+func run(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	var log strings.Builder
+	cmd.Stderr = &log
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, &log)
+	}
+	return string(output)
+}
+
+func helmTemplate(t *testing.T, namespace, values string) *exec.Cmd {
+	need(t, "helm", "kubernetes-helm")
+	cmd := exec.Command("helm", "template", "podline", harness.Root("deploy", "chart"), "--namespace", namespace, "--values", "-")
+	cmd.Stdin = strings.NewReader(values)
+	return cmd
+}
+
+// ofKind returns the rendered objects of one kind.
+func ofKind[T any](t *testing.T, manifests, kind string) []T {
+	var objects []T
+	for document := range strings.SplitSeq(manifests, "\n---\n") {
+		if strings.Contains(document, "\nkind: "+kind+"\n") {
+			objects = append(objects, *new(T))
+			harness.Must(t, yaml.UnmarshalStrict([]byte(document), &objects[len(objects)-1]))
+		}
+	}
+	return objects
+}
+
+func TestManifestIsUpToDate(t *testing.T) {
+	need(t, "helm", "kubernetes-helm")
+	fresh := filepath.Join(t.TempDir(), "podline.yaml")
+	run(t, exec.Command(harness.Root("deploy", "render"), fresh))
+	got, err := os.ReadFile(harness.Root("deploy", "podline.yaml"))
+	harness.Must(t, err)
+	if want, err := os.ReadFile(fresh); err != nil || string(got) != string(want) {
+		t.Errorf("deploy/podline.yaml differs from the chart; run deploy/render (%v)", err)
+	}
+}
+
+func TestRightsAreTheLeast(t *testing.T) {
+	clusterWide := func(values string) (resources []string) {
+		for _, role := range ofKind[rbacv1.ClusterRole](t, run(t, helmTemplate(t, "tools", values)), "ClusterRole") {
+			for _, rule := range role.Rules {
+				readOnly := !slices.ContainsFunc(rule.Verbs, func(verb string) bool { return verb != "get" && verb != "list" && verb != "watch" })
+				if !readOnly && !strings.HasSuffix(rule.Resources[0], "reviews") {
+					t.Errorf("it may %v %v", rule.Verbs, rule.Resources)
+				}
+				resources = append(resources, rule.Resources...)
+			}
+		}
+		return resources
+	}
+	if got := clusterWide(""); !slices.Contains(got, "nodes/metrics") || slices.Contains(got, "nodes/proxy") || slices.Contains(got, "pods/log") {
+		t.Errorf("by default it may read %v", got)
+	}
+	if got := clusterWide("captureLogs: true"); !slices.Contains(got, "pods/log") {
+		t.Errorf("to capture logs it may read %v", got)
+	}
+	if got := clusterWide("namespaces: [shop]"); got != nil {
+		t.Errorf("kept to a namespace, it may still read %v", got)
+	}
+	if got := clusterWide("{namespaces: [shop], signIn: {proxy: {addresses: [10.0.0.1]}}}"); !slices.Equal(got, []string{"tokenreviews", "subjectaccessreviews"}) {
+		t.Errorf("kept to a namespace, with sign-in, it has %v", got)
+	}
+}
+
+func TestUnsafeValuesAreRefused(t *testing.T) {
+	for values, want := range map[string]string{
+		"{ingress: {enabled: true}, baseURL: 'https://a.example'}":   "needs a sign-in",
+		"signIn: {oidc: {issuer: 'https://a.example', clientID: a}}": "needs baseURL",
+		"kubelet: {ca: a, insecureSkipVerify: true}":                 "set one of them",
+	} {
+		if output, err := helmTemplate(t, "tools", values).CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
+			t.Errorf("%s gives %.200s", values, output)
+		}
+	}
+}
+
+func TestPodlineKnowsEveryFlagOfTheChart(t *testing.T) {
+	manifests := run(t, helmTemplate(t, "tools", `
+captureLogs: true
+namespaces: [shop, bank]
+kubelet: {ca: PEM}
+baseURL: https://tools.example/podline
+ingress: {enabled: true, tlsSecretName: tls}
+monitoring: {enabled: true}
+signIn:
+  oidc: {issuer: "https://id.example", clientID: podline, secretName: oidc, ca: PEM}
+  proxy: {addresses: [10.0.0.1], groupsHeader: X-Groups}
+  userPrefix: "sso:"
+  groupPrefix: "sso:"
+  admins: [ada]
+  adminGroups: [sre]
+`))
+	args := ofKind[appsv1.Deployment](t, manifests, "Deployment")[0].Spec.Template.Spec.Containers[0].Args
+	if !slices.Contains(args, "--namespace=shop,bank") || slices.Contains(args, "--trust-loopback") {
+		t.Errorf("the arguments are %v", args)
+	}
+	harness.Run(t, append(args, "--help")...) // which comes after the flags are parsed
+}
+
+func TestComposeFile(t *testing.T) {
+	need(t, "docker-compose", "docker-compose")
+	var config struct {
+		Services map[string]struct {
+			Command []string
+			Ports   []struct {
+				HostIP string `json:"host_ip"`
+			}
+		}
+	}
+	cmd := exec.Command("docker-compose", "--file", harness.Root("docker-compose.yml"), "--profile", "cluster", "config")
+	harness.Must(t, yaml.Unmarshal([]byte(run(t, cmd)), &config))
+	for _, name := range []string{"demo", "cluster"} {
+		service := config.Services[name]
+		if len(service.Ports) != 1 || service.Ports[0].HostIP != "127.0.0.1" {
+			t.Errorf("%s is published on %v", name, service.Ports)
+		}
+		harness.Run(t, append(service.Command, "--help")...)
+	}
+}
