@@ -3,6 +3,7 @@ package chart
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"podline/internal/document"
 	"podline/internal/observation"
@@ -62,4 +63,10 @@ func subjectGroups(d *document.Document, subject document.Subject, pods []*timel
 		}
 	}
 	return nil
+}
+
+// FrameOf returns the frame in which a document is drawn.
+func FrameOf(d *document.Document, zone *time.Location, width int) Frame {
+	window := d.Window()
+	return Frame{Clock: ClockOf(&d.Timeline, zone), From: window.From, To: window.To, Width: width}
 }

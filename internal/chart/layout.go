@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +15,15 @@ type Frame struct {
 	Clock
 	From, To time.Time
 	Width    int
+
+	// Seen is the width that it is first seen at, where it is drawn wider to be zoomed into.
+	Seen int
+}
+
+// AsSeen returns the frame at the width that it is first seen at.
+func (f Frame) AsSeen() Frame {
+	f.Width = cmp.Or(f.Seen, f.Width)
+	return f
 }
 
 // Window returns the frame's time.
@@ -169,6 +179,8 @@ func (m *Mark) finish(frame Frame, room float64) {
 	for _, label := range labels {
 		if label != "" && m.Fact.Track != Strip && labelWidth(label) <= room {
 			m.Label = label
+		}
+		if m.Label != "" && labelWidth(m.Label) <= room*float64(frame.AsSeen().Width)/float64(frame.Width) {
 			return
 		}
 	}

@@ -40,6 +40,9 @@ func Pod(t *timeline.Timeline, p *timeline.Pod) []*Group {
 		whole.Lanes = append(whole.Lanes, nodeReadyLane(node, LaneID(p.UID, timeline.NodeLane)))
 	}
 	events := eventsLane(LaneID(p.UID, timeline.EventsLane), p.Events)
+	if len(p.Events) == 0 && t.Snapshot {
+		events.Note = "none are shown"
+	}
 	whole.Lanes = append(whole.Lanes, events.hatch(t, p, observation.EventsResource))
 	if p.Throttling != nil {
 		until := timeline.Between(p.Throttling.From, lastEvent(p, t.Now))
@@ -151,7 +154,7 @@ func readyLane(p *timeline.Pod) *Lane {
 		switch {
 		case condition.Type == timeline.ReadyCondition && condition.Holds():
 			lane.Facts = append(lane.Facts, Fact{Span: condition.Span, State: readyState(p), Basis: timeline.Observed, source: condition})
-		case condition.Type == timeline.ReadyCondition:
+		case condition.Type == timeline.ReadyCondition && condition.Reason != "PodCompleted":
 			lane.Facts = append(lane.Facts, Fact{Span: condition.Span, State: Unready, Basis: timeline.Observed, source: condition})
 		case condition.Type == timeline.ScheduledCondition && !condition.Holds():
 			lane.Facts = append(lane.Facts, Fact{Span: condition.Span, State: Blocked, Basis: timeline.Observed, source: condition})
@@ -164,9 +167,9 @@ func readyLane(p *timeline.Pod) *Lane {
 func listingFacts(p *timeline.Pod) []Fact {
 	var facts []Fact
 	for i := range p.Listings {
-		row, state := &p.Listings[i], Warned
+		row, state := &p.Listings[i], ListedUnready
 		if row.ReadyContainers == row.Containers {
-			state = Normal
+			state = ListedReady
 		}
 		facts = append(facts, Fact{Span: timeline.Between(row.At, row.At), Track: Points, State: state, Basis: timeline.Observed, Count: 1, source: row})
 	}

@@ -10,32 +10,34 @@ type State string
 
 // The states.
 const (
-	Running     State = "running"
-	Ready       State = "ready"
-	Unchecked   State = "unchecked"
-	Serving     State = "serving"
-	Passed      State = "passed"
-	Normal      State = "normal"
-	Rollout     State = "rollout"
-	Finished    State = "finished"
-	Stopped     State = "stopped"
-	Waiting     State = "waiting"
-	Terminating State = "terminating"
-	Unseen      State = "unseen"
-	Unready     State = "unready"
-	Warned      State = "warned"
-	Dropped     State = "dropped"
-	Errored     State = "errored"
-	Backoff     State = "backoff"
-	Blocked     State = "blocked"
-	Failed      State = "failed"
-	Outage      State = "outage"
-	Lost        State = "lost"
-	Unexplained State = "unexplained"
-	Crashed     State = "crashed"
-	OutOfMemory State = "oom"
-	Killed      State = "killed"
-	Gap         State = "gap"
+	Running       State = "running"
+	Ready         State = "ready"
+	Unchecked     State = "unchecked"
+	Serving       State = "serving"
+	Passed        State = "passed"
+	Normal        State = "normal"
+	ListedReady   State = "listed-ready"
+	ListedUnready State = "listed-unready"
+	Rollout       State = "rollout"
+	Finished      State = "finished"
+	Stopped       State = "stopped"
+	Waiting       State = "waiting"
+	Terminating   State = "terminating"
+	Unseen        State = "unseen"
+	Unready       State = "unready"
+	Warned        State = "warned"
+	Dropped       State = "dropped"
+	Errored       State = "errored"
+	Backoff       State = "backoff"
+	Blocked       State = "blocked"
+	Failed        State = "failed"
+	Outage        State = "outage"
+	Lost          State = "lost"
+	Unexplained   State = "unexplained"
+	Crashed       State = "crashed"
+	OutOfMemory   State = "oom"
+	Killed        State = "killed"
+	Gap           State = "gap"
 )
 
 // Shape is how a point is drawn, so that colour never carries a meaning alone.
@@ -68,6 +70,7 @@ var Looks = []Look{
 	{Serving, "gets traffic", "", '━'},
 	{Passed, "probes pass", "", '─'},
 	{Normal, "event", Dot, '·'},
+	{ListedReady, "listed as ready", Diamond, '◇'},
 	{Rollout, "rollout", Flag, '▸'},
 	{Finished, "exit 0", Ring, 'o'},
 	{Stopped, "stopped", Square, '■'},
@@ -75,6 +78,7 @@ var Looks = []Look{
 	{Terminating, "terminating", "", '╌'},
 	{Unseen, "unseen runs", "", '?'},
 	{Unready, "not ready", "", '·'},
+	{ListedUnready, "listed as not ready", Square, '□'},
 	{Dropped, "events dropped", "", '~'},
 	{Warned, "warning event", Triangle, '!'},
 	{Errored, "probes error", "", 'e'},

@@ -72,7 +72,7 @@ func writeHTML(ctx context.Context, w io.Writer, d *document.Document, options O
 }
 
 func writeSVG(ctx context.Context, w io.Writer, d *document.Document, options Options) error {
-	drawn := templates.NewTimeline(d, d.Window(), options.Zone, templates.DefaultWidth)
+	drawn := templates.NewTimeline(d, options.Zone, templates.DefaultWidth)
 	return templates.StandaloneSVG(drawn, options.Title).Render(ctx, xmlWriter{w})
 }
 

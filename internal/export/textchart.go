@@ -12,11 +12,11 @@ import (
 const labelColumns = 30
 
 func (t *terminal) frame(columns int) chart.Frame {
-	window := t.doc.Window()
-	if window.To.After(t.doc.Now) && window.From.Before(t.doc.Now) {
-		window.To = t.doc.Now
+	frame := chart.FrameOf(t.doc, time.UTC, columns)
+	if frame.To.After(frame.Now) && frame.From.Before(frame.Now) {
+		frame.To = frame.Now // a terminal needs no margin
 	}
-	return chart.Frame{Clock: chart.ClockOf(&t.doc.Timeline, time.UTC), From: window.From, To: window.To, Width: columns}
+	return frame
 }
 
 // chart draws each lane as one line, with the worst state in each column.

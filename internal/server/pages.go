@@ -125,15 +125,14 @@ func (s *Server) subjectPage(kind string) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
-		pager.Total = page.Total
-		return show(c, site, templates.SubjectPage(templates.SubjectView{
-			Timeline: s.draw(c, site, page.Document), Subject: page.Subjects[0], Namesakes: page.Namesakes, Pods: pager,
-		}))
+		v := templates.SubjectView{Timeline: s.draw(c, site, page.Document), Subject: page.Subjects[0], Namesakes: page.Namesakes}
+		v.Pods, v.Pods.Total = pager, page.Total
+		return show(c, site, templates.SubjectPage(v))
 	}
 }
 
 func (s *Server) draw(c echo.Context, site *templates.Site, d *document.Document) *templates.Timeline {
-	drawn := templates.NewTimeline(d, d.Window(), site.Zone, plotWidth(c)).Serve(site)
+	drawn := templates.NewTimeline(d, site.Zone, plotWidth(c)).Serve(site)
 	drawn.RunLinks = runLinks(s.Links, d.Now)
 	return drawn
 }

@@ -126,6 +126,7 @@ func TestAssetsAreSmallAndPagesStrict(t *testing.T) {
 		t.Errorf("script and style are %d bytes", size)
 	}
 	s := serveScript(t, "0s start")
+	s.send(http.MethodHead, "/healthz", "").expect(t, http.StatusOK)
 	page := s.get("/pods/shop/web").expect(t, http.StatusOK).lacks(t, ` style=`, "<style", "<script>", "https://")
 	if policy := page.header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 		t.Errorf("the policy is %q", policy)

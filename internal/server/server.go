@@ -109,7 +109,14 @@ func New(config Config) *Server {
 	return s
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// Health checks and link previews ask for headers alone. The HTTP server drops the body.
+	if r.Method == http.MethodHead {
+		r = r.Clone(r.Context())
+		r.Method = http.MethodGet
+	}
+	s.echo.ServeHTTP(w, r)
+}
 
 // Routes returns every route, so that a test can walk them.
 func (s *Server) Routes() []*echo.Route { return s.echo.Routes() }

@@ -1,0 +1,69 @@
+package templates
+
+import (
+	"slices"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"podline/internal/chart"
+	"podline/internal/timeline"
+)
+
+func (v *Timeline) selectURL(key chart.Key) templ.SafeURL {
+	return v.Site.near("sel", key.String(), "rows", "")
+}
+
+// showURL selects what evidence points to, and brings it into view.
+func (v *Timeline) showURL(e timeline.Evidence) (templ.SafeURL, bool) {
+	if v.Site == nil || e.At.IsZero() || e.Lane == "" {
+		return "", false
+	}
+	key := chart.KeyOf(e)
+	if v.Frame.Window().Contains(e.At) && v.hasLane(key) {
+		return v.selectURL(key), true
+	}
+	half := v.Frame.To.Sub(v.Frame.From) / 2
+	around := []string{"sel", key.String(), "rows", "", "from", millis(e.At.Add(-half)), "to", millis(e.At.Add(half))}
+	if v.hasLane(key) {
+		return v.Site.near(around...), true
+	}
+	return "", false
+}
+
+func (v *Timeline) hasLane(key chart.Key) bool {
+	return slices.ContainsFunc(v.Groups, func(g *chart.Group) bool {
+		return slices.ContainsFunc(g.Lanes, func(l *chart.Lane) bool { return l.Answers(key) })
+	})
+}
+
+// markURL selects a mark's fact, or zooms into a mark that stands for several.
+func (v *Timeline) markURL(lane *chart.Lane, m chart.Mark) templ.SafeURL {
+	key := chart.Row{Fact: m.Fact, Lane: lane}.Key()
+	if m.Facts > 1 && m.Width < float64(v.Frame.Width)/4 && m.Span.Length(v.Frame.Now) > time.Minute {
+		return v.fitURL(m.Span, key)
+	}
+	return v.selectURL(key)
+}
+
+func (v *Timeline) fitURL(span timeline.Span, key chart.Key) templ.SafeURL {
+	margin := max(span.Length(v.Frame.Now)/4, 10*time.Second)
+	return v.Site.near("sel", key.String(), "rows", "", "from", millis(span.From.Add(-margin)), "to", millis(span.End(v.Frame.Now).Add(margin)))
+}
+
+// stepURL selects the row before or after the selected one.
+func (v *Timeline) stepURL(by int) templ.SafeURL {
+	i := v.selectedRow() + by
+	if i < 0 || i >= len(v.rows) {
+		return ""
+	}
+	return v.selectURL(v.rows[i].Key())
+}
+
+// zoomURL scales the range about its middle and shifts it, both by shares of its length.
+func (v *Timeline) zoomURL(scale, shift float64) templ.SafeURL {
+	length := float64(v.Frame.To.Sub(v.Frame.From))
+	middle := v.Frame.From.Add(time.Duration(length * (0.5 + shift)))
+	half := max(time.Duration(length*scale/2), time.Second)
+	return v.Site.near("from", millis(middle.Add(-half)), "to", millis(middle.Add(half)), "rows", "")
+}
