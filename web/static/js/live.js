@@ -47,21 +47,18 @@ function startLive() {
     stream.onerror = () => show('stale');
     stream.onmessage = (event) => {
       heard = Date.now();
-      behind ||= event.data === 'changed' || heard - drawn > idleRedraw || button.dataset.state === 'stale';
+      // A stream's first word counts as a change, since one may have come before it opened.
+      behind ||= event.data !== 'heartbeat' || heard - drawn > idleRedraw || button.dataset.state === 'stale';
       show('live');
       catchUp();
     };
   };
 
-  const resume = () => {
-    behind = !paused;
-    connect();
-  };
   button.addEventListener('click', () => {
     paused = !paused;
-    resume();
+    connect();
   });
-  document.addEventListener('visibilitychange', resume);
+  document.addEventListener('visibilitychange', connect);
   window.addEventListener('pagehide', () => stream?.close());
   setInterval(() => {
     const silence = Date.now() - heard;
