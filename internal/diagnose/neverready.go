@@ -76,22 +76,6 @@ func (c container) unreadySince(h *probeHistory) (time.Time, bool) {
 	return run.StartedAt, c.pod.ongoing(run.StartedAt).Length(c.pod.now) > settling/2+h.allowance() && (c.Restarts() == 0 || c.pod.now.Sub(run.StartedAt) > settling)
 }
 
-func (c container) unreadyPerPaste(h *probeHistory) (time.Time, bool) {
-	ready, known := c.readyPerPaste()
-	since := h.failures[0].From
-	if ready || c.backingOff() || int64(probes(h.failures)) < h.threshold() || !h.failsMostProbes() || (!known && !h.stillFailing(c.pod.now)) {
-		return since, false
-	}
-	if run, ok := c.runAt(c.pod.now); ok && !run.StartedAt.IsZero() {
-		// Events expire, so a dated condition says better when it began.
-		if condition, ok := c.pod.LastCondition(timeline.ReadyCondition); ok && c.pod.now.Sub(condition.From) > slack {
-			since = condition.From
-		}
-		return run.StartedAt, since.Sub(run.StartedAt) <= settling+h.allowance()
-	}
-	return since, true
-}
-
 func (p pod) firstCondition(conditionType string) (timeline.Condition, bool) {
 	i := slices.IndexFunc(p.Conditions, func(c timeline.Condition) bool { return c.Type == conditionType })
 	if i < 0 {

@@ -49,9 +49,3 @@ func (c container) failedAsItFinished(span timeline.ProbeSpan) bool {
 	return ok && span.Basis == timeline.Observed && span.Count == 1 && run.Cause == timeline.CauseExit && run.Exited(0) &&
 		!span.From.Before(run.EndedAt) && span.To.Sub(run.EndedAt) <= slack
 }
-
-// starts returns how often the container is known to have started.
-func (c container) starts() int {
-	reported := timeline.Occurrences(c.events, func(e timeline.Event) bool { return e.Reason == "Started" })
-	return max(reported, instances(c.Runs))
-}

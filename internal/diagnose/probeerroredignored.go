@@ -1,8 +1,6 @@
 package diagnose
 
 import (
-	"strings"
-
 	"podline/internal/observation"
 	"podline/internal/timeline"
 )
@@ -71,14 +69,4 @@ func (c container) whatStands(kind observation.ProbeKind) string {
 		return "yet the pod stays Ready and in Service " + list(services)
 	}
 	return "which leaves its readiness as it was"
-}
-
-// gist drops the layers that a container runtime wraps around an error.
-func gist(output string) string {
-	for _, wrapper := range []string{"desc = ", "unable to start container process: ", "starting container process caused "} {
-		if _, rest, found := strings.Cut(output, wrapper); found {
-			output = rest
-		}
-	}
-	return strings.TrimSuffix(output, ": unknown")
 }

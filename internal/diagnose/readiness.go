@@ -48,30 +48,3 @@ func (c container) steadyReadiness() timeline.Spans {
 		return !s.Open && s.Length(c.pod.now) < max(shortest, time.Second)
 	})
 }
-
-// failsMostProbes reports whether pasted failures are about as many as there were probes in their time.
-func (h *probeHistory) failsMostProbes() bool {
-	all := timeline.Extents(h.failures, nil)
-	if len(all) == 0 {
-		return false
-	}
-	// An age is cut to its unit, so the time may be overstated by as much again; a period that is not shown may be longer.
-	each, leeway := h.period(), time.Duration(3)
-	if h.spec != nil {
-		each, leeway = max(each, h.spec.Timeout()), 2
-	}
-	return time.Duration(probes(h.failures))*each*leeway >= last(all).To.Sub(all[0].From)
-}
-
-// stillFailing reports whether the last failure is as recent as the kubelet's rate limit lets it be.
-func (h *probeHistory) stillFailing(now time.Time) bool {
-	return slices.ContainsFunc(h.failures, func(s timeline.ProbeSpan) bool { return now.Sub(s.To) <= 6*time.Minute })
-}
-
-// readyPerPaste reports whether a paste shows the container ready, and whether it shows that at all.
-func (c container) readyPerPaste() (ready, known bool) {
-	if n := len(c.Ready); n > 0 && c.Ready[n-1].Open {
-		return true, true
-	}
-	return c.pod.readyNow()
-}

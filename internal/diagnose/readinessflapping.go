@@ -1,8 +1,6 @@
 package diagnose
 
 import (
-	"slices"
-
 	"podline/internal/observation"
 	"podline/internal/timeline"
 )
@@ -40,19 +38,4 @@ A sidecar's readiness counts for the whole pod, so it can take a healthy app out
 		f.Summary = prose(lead, saying("The probe", gist(lastOutput(h.failures))), restartsNothing)
 		return f
 	},
-}
-
-// flapsPerPaste reports whether pasted failures are spread over a time in which most probes must have passed.
-func (c container) flapsPerPaste(h *probeHistory) bool {
-	if !c.pod.world.Snapshot || int64(probes(h.failures)) < h.threshold() || c.backingOff() || c.probes[observation.Liveness].kills.count() > 0 {
-		return false
-	}
-	spread := episodesOf(h.failures)
-	if len(spread) == 1 && spread.Length(c.pod.now) < 2*settling {
-		return false
-	}
-	if ready, _ := c.readyPerPaste(); ready {
-		return true
-	}
-	return !h.failsMostProbes() && !slices.ContainsFunc(c.events, timeline.Event.IsRestartBackoff)
 }

@@ -55,24 +55,6 @@ func newPod(t *timeline.Timeline, p *timeline.Pod) pod {
 	return subject
 }
 
-func byCause(runs []timeline.Run) map[timeline.Cause][]timeline.Run {
-	endings := map[timeline.Cause][]timeline.Run{}
-	for len(runs) > 0 {
-		cause, alike := runs[0].Cause, 1
-		for alike < len(runs) && runs[alike].Cause == cause {
-			alike++
-		}
-		// A loop is one long stretch of one cause, which need not be copied.
-		if endings[cause] == nil {
-			endings[cause] = runs[:alike:alike]
-		} else {
-			endings[cause] = append(endings[cause], runs[:alike]...)
-		}
-		runs = runs[alike:]
-	}
-	return endings
-}
-
 // active reports whether the pod is still meant to run.
 func (p pod) active() bool { return p.Departure == nil && p.Life.Open }
 
@@ -142,13 +124,6 @@ func (p pod) ongoing(from time.Time) timeline.Span {
 	return timeline.Between(from, p.Life.To)
 }
 
-// endedBy returns the runs that ended for the cause.
-func (c container) endedBy(cause timeline.Cause) []timeline.Run {
-	return c.endings[cause]
-}
-
-func (c container) hasUnexplainedRuns() bool { return len(c.endedBy(timeline.CauseUnknown)) > 0 }
-
 // title names the container at the start of a sentence.
 func (c container) title() string {
 	switch {
@@ -176,70 +151,6 @@ func (c container) backingOff() bool {
 	return ok && len(c.pod.containers) == 1 && row.Status == "CrashLoopBackOff"
 }
 
-// loop describes runs that ended one way, as an episode and its harm.
-func (c container) loop(runs []timeline.Run) (timeline.Spans, Severity) {
-	var spans []timeline.Span
-	times := 0
-	for _, run := range runs {
-		times += run.Times()
-		span := run.Extent()
-		if !run.EndedAt.IsZero() {
-			span.From = run.EndedAt
-		}
-		spans = append(spans, span)
-	}
-	episodes := timeline.Unite(spans, episodeBreak)
-	latest := &episodes[len(episodes)-1]
-	recurring := latest.Length(c.pod.now) > 0 && c.pod.now.Sub(latest.To) < episodeBreak
-	lastOfAll := c.lastEnded().Extent() == runs[len(runs)-1].Extent()
-	if c.pod.active() && lastOfAll && (recurring || c.backingOff()) {
-		*latest = timeline.Since(latest.From)
-	}
-	// A loop is several ends in one episode. Ends that are days apart each cost a restart and no more.
-	const looping = 3
-	if times >= looping*len(episodes) || (lastOfAll && c.backingOff() && c.Restarts() >= looping) {
-		return episodes, Critical
-	}
-	return episodes, Warning
-}
-
-func (c container) lastEnded() timeline.Run {
-	for _, run := range slices.Backward(c.Runs) {
-		if !run.Open {
-			return run
-		}
-	}
-	return timeline.Run{}
-}
-
-// citeRuns returns the evidence for the first and the latest of the runs.
-func (c container) citeRuns(runs []timeline.Run) []timeline.Evidence {
-	var evidence []timeline.Evidence
-	for _, run := range ends(runs) {
-		evidence = append(evidence, c.pod.evidence(timeline.RunsLane(c.Name), run.Extent().To, run.Describe()))
-		evidence = append(evidence, run.Evidence...)
-	}
-	return evidence
-}
-
-// surest returns the best basis among the runs: one proven case proves the finding.
-func surest(runs []timeline.Run) timeline.Basis {
-	for _, basis := range []timeline.Basis{timeline.Observed, timeline.Counted} {
-		if slices.ContainsFunc(runs, func(r timeline.Run) bool { return r.Basis == basis }) {
-			return basis
-		}
-	}
-	return timeline.Inferred
-}
-
-func instances(runs []timeline.Run) int {
-	total := 0
-	for _, run := range runs {
-		total += run.Times()
-	}
-	return total
-}
-
 func episodesOf[T interface{ Extent() timeline.Span }](items []T) timeline.Spans {
 	return timeline.Unite(timeline.Extents(items, nil), episodeBreak)
 }
@@ -249,29 +160,3 @@ func instant(t time.Time) timeline.Spans { return timeline.Spans{timeline.Betwee
 func occurrences(events []timeline.Event) int {
 	return timeline.Occurrences(events, func(timeline.Event) bool { return true })
 }
-
-// filter returns the items that keep accepts. The result may share their memory.
-func filter[T any](items []T, keep func(T) bool) []T {
-	// Most often all are kept, or none, and then nothing is copied.
-	first := 0
-	for first < len(items) && keep(items[first]) {
-		first++
-	}
-	kept := items[:first:first]
-	for i := first + 1; i < len(items); i++ {
-		if keep(items[i]) {
-			kept = append(kept, items[i])
-		}
-	}
-	return kept
-}
-
-// ends returns the first and the last item, or the only one.
-func ends[T any](items []T) []T {
-	if len(items) <= 2 {
-		return items
-	}
-	return []T{items[0], last(items)}
-}
-
-func last[T any](items []T) T { return items[len(items)-1] }

@@ -1,0 +1,75 @@
+package diagnose
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"podline/internal/timeline"
+)
+
+// stoppedContainer matches what runtimes say when asked to exec in a container that has ended.
+var stoppedContainer = regexp.MustCompile(`(?i)container that has stopped|stopped (container|state)|CONTAINER_EXITED|` +
+	`container (\S+ )?(is )?not (created or )?running|no running task found|task \S+ not found|no such container|` +
+	`container is stopping|cannot exec in a deleted state|ttrpc: closed|container not found`)
+
+func (h *probeHistory) metStoppedContainer(output string) bool {
+	stopped, seen := h.stopped[output]
+	if !seen {
+		stopped = stoppedContainer.MatchString(output)
+		h.stopped[output] = stopped
+	}
+	return stopped
+}
+
+// viaMesh reports whether a service mesh has rewritten the probe to its sidecar's port.
+func (h *probeHistory) viaMesh() bool {
+	const marker = "/app-health/"
+	return (h.spec != nil && strings.HasPrefix(h.spec.Path, marker)) ||
+		slices.ContainsFunc(h.failures, func(s timeline.ProbeSpan) bool { return strings.Contains(s.Message, marker) })
+}
+
+var (
+	refusal = regexp.MustCompile(`(?i)connection refused|actively refused`)
+	timeout = regexp.MustCompile(`(?i)deadline ?exceeded|Client\.Timeout|i/o timeout|timed out|timeout awaiting|handshake timeout|did not complete within`)
+	answer  = regexp.MustCompile(`statuscode: (\d{3})|service unhealthy`)
+)
+
+func matching(spans []timeline.ProbeSpan, pattern *regexp.Regexp) []timeline.ProbeSpan {
+	// A loop repeats a few messages thousands of times.
+	matches := map[string]bool{"": false}
+	return filter(spans, func(s timeline.ProbeSpan) bool {
+		match, seen := matches[s.Message]
+		if !seen {
+			match = pattern.MatchString(s.Message)
+			matches[s.Message] = match
+		}
+		return match
+	})
+}
+
+// mostly reports whether the part holds most of the failures whose output is known.
+func (h *probeHistory) mostly(part []timeline.ProbeSpan) bool {
+	told := filter(h.failures, func(s timeline.ProbeSpan) bool { return s.Message != "" })
+	return len(part) > 0 && 2*probes(part) > probes(told)
+}
+
+// lastOutput returns the latest output among the spans.
+func lastOutput(spans []timeline.ProbeSpan) string {
+	for _, span := range slices.Backward(spans) {
+		if span.Message != "" {
+			return span.Message
+		}
+	}
+	return ""
+}
+
+// gist drops the layers that a container runtime wraps around an error.
+func gist(output string) string {
+	for _, wrapper := range []string{"desc = ", "unable to start container process: ", "starting container process caused "} {
+		if _, rest, found := strings.Cut(output, wrapper); found {
+			output = rest
+		}
+	}
+	return strings.TrimSuffix(output, ": unknown")
+}
