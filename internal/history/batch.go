@@ -127,9 +127,7 @@ func (b *batch) summariseObject(work []store.Work) ([]store.Summary, error) {
 	case s.Kind == observation.NodeKind:
 		b.summariseNode(g, &s)
 	case s.Owner != 0:
-		// Its pods were listed under it if they were summarised before its owner was known.
-		s.Affects, err = b.store.ListedUnder(b.ctx, s.ID)
-		s.Affects = append(s.Affects, s.Owner)
+		err = b.summariseOwned(g, &s)
 	case s.Kind == observation.ServiceKind:
 		err = b.summariseService(g, &s)
 	default:
@@ -157,6 +155,21 @@ func (b *batch) summariseNode(g *gatherer, s *store.Summary) {
 			}
 		}
 	}
+}
+
+// summariseOwned passes a change to a ReplicaSet or Job on to its owner. Pods are
+// listed under it only if they were summarised before that owner was known, or if
+// it has since been orphaned.
+func (b *batch) summariseOwned(g *gatherer, s *store.Summary) error {
+	listed, err := b.store.ListedUnder(b.ctx, s.ID)
+	if len(listed) > 0 {
+		g.whole([]store.Subject{s.Subject})
+		if slices.ContainsFunc(timeline.Build(g.observations, b.clock.now(s.Cluster)).Workloads, func(w *timeline.Workload) bool { return w.Ref == s.Ref }) {
+			return b.summariseWorkload(g, s)
+		}
+	}
+	s.Affects = slices.Concat(listed, []store.ID{s.Owner})
+	return err
 }
 
 // summariseWorkload judges a workload. Its rules look at how its pods came and

@@ -96,6 +96,18 @@ func TestAJobThatArrivesAfterItsPodMovesItUnderItsCronJob(t *testing.T) {
 	}})
 }
 
+func TestAnOrphanedWorkloadsSummarySettles(t *testing.T) {
+	c := open(t).cluster(t)
+	set := observation.Ref{Kind: observation.StatefulSetKind, Namespace: "shop", Name: "cart"}
+	c.tell(observation.Observation{Subject: set, Workload: &observation.Workload{Owner: &observation.Ref{Kind: "Shop", Name: "main"}}},
+		observation.Observation{Subject: set, Workload: &observation.Workload{}})
+	c.start("shop", "cart", 0)
+	c.summarise()
+	if figures, err := c.store.Figures(t.Context()); err != nil || figures.Unsummarised > 0 {
+		t.Errorf("%d subjects are left to summarise, %v", figures.Unsummarised, err)
+	}
+}
+
 func TestOtherRulesRebuildTheSummaries(t *testing.T) {
 	c := troubledShop(t)
 	if c.tick(); len(c.codes()) != 3 {

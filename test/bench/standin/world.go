@@ -130,6 +130,11 @@ func (w *World) pick(workload, n int) Name {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	d := w.workloads[workload]
+	if d.rolling && workload != endless {
+		// The oldest that is listed: the newest may not have been recorded yet.
+		members := d.slices[n%len(d.slices)].members
+		return Name{d.namespace, members[0].name}
+	}
 	return Name{d.namespace, d.pods[n%len(d.pods)].name}
 }
 

@@ -1,0 +1,85 @@
+package standin
+
+import (
+	"context"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"podline/internal/collector"
+	"podline/internal/document"
+	"podline/internal/history"
+	"podline/internal/store"
+	"podline/internal/timeline"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The figures mean something only if Podline makes of the stand-in what it is meant to be.
+func TestPodlineSeesTheWorldAsItIs(t *testing.T) {
+	config := Scaled(300)
+	config.Replaced, config.Looping = 5, 3
+	folder, end := t.TempDir(), time.Now()
+	start, database := end.Add(-2*time.Hour), filepath.Join(folder, "podline.db")
+	recorded := New(config, start)
+	must(t, recorded.Record(t.Context(), database, end))
+
+	// The history goes on in another World of the same seed, as when it is kept for a later run.
+	world := New(config, start)
+	if world.Advance(end); !reflect.DeepEqual(world.Sample(5), recorded.Sample(5)) || world.version != recorded.version {
+		t.Fatal("the same seed gave another World")
+	}
+	s, err := store.Open(t.Context(), database, store.Options{})
+	must(t, err)
+	defer s.Close()
+	past := history.New(s, history.Options{})
+	view := past.As(history.Unrestricted(""))
+
+	ctx, stop := context.WithCancel(t.Context())
+	kubeconfig := filepath.Join(folder, "kubeconfig")
+	must(t, world.Serve(ctx).WriteKubeconfig(kubeconfig))
+	c, err := collector.New(collector.Config{Cluster: Cluster, Sink: s, Connect: func() (*rest.Config, error) { return clientcmd.BuildConfigFromFlags("", kubeconfig) }})
+	must(t, err)
+	must(t, c.Restore(ctx, s))
+	var running errgroup.Group
+	running.Go(func() error { return c.Run(ctx) })
+	defer func() { stop(); must(t, running.Wait()) }()
+
+	runsOf := func(pod Name) []timeline.Run {
+		page, err := view.Load(ctx, history.Query{Request: document.Request{Subjects: []document.Subject{{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}}}})
+		must(t, err)
+		return page.Pods[0].Containers[0].Runs
+	}
+	loop := runsOf(world.Endless())
+	for _, run := range loop[:len(loop)-1] {
+		if run.Cause != timeline.CauseLiveness || len(loop) < 20 {
+			t.Fatalf("of %d runs, one ended by %q", len(loop), run.Cause)
+		}
+	}
+
+	for !c.Ready() {
+		time.Sleep(10 * time.Millisecond)
+	}
+	must(t, s.Flush(ctx))
+	for i := 0; ; i++ {
+		pod := world.Sample(i)
+		if !world.Crash(pod) {
+			continue
+		}
+		for !slices.ContainsFunc(runsOf(pod), func(run timeline.Run) bool { return run.Exited(1) }) {
+			time.Sleep(20 * time.Millisecond)
+		}
+		return
+	}
+}
