@@ -41,6 +41,7 @@ func OwnerRef(namespace string, owner observation.Ref) observation.Ref {
 type touched struct {
 	Change
 	name           string
+	listedBy       ID // the last Service
 	changed, stale bool
 }
 

@@ -17,7 +17,7 @@ const settle = 250 * time.Millisecond
 // A writer is one write transaction.
 type writer struct {
 	ctx context.Context // never cancelled
-	tx  *sql.Tx
+	tx  *sql.Conn       // in a transaction of its own making: an sql.Tx starts a goroutine for each query
 	now int64
 
 	importing bool
@@ -43,23 +43,27 @@ func (s *Store) write(ctx context.Context, do func(*writer) error) error {
 	}
 	defer conn.Close()
 	ctx = context.WithoutCancel(ctx)
-	tx, err := conn.BeginTx(ctx, nil)
-	if err != nil {
+	if _, err := conn.ExecContext(ctx, `BEGIN IMMEDIATE`); err != nil {
 		return err
 	}
-	defer tx.Rollback() //nolint:errcheck // It has nothing to undo after a commit.
+	committed := false
+	defer func() {
+		if !committed {
+			_, _ = conn.ExecContext(ctx, `ROLLBACK`) // it fails if the error has already ended the transaction
+		}
+	}()
 
-	w := &writer{ctx: ctx, tx: tx, now: s.Now().UnixMilli(), scopes: map[[2]string]int64{}, subjects: map[int64]*touched{}}
+	w := &writer{ctx: ctx, tx: conn, now: s.Now().UnixMilli(), scopes: map[[2]string]int64{}, subjects: map[int64]*touched{}}
 	if err := do(w); err != nil {
 		return err
 	}
 	if err := w.finish(); err != nil {
 		return err
 	}
-	if err := tx.Commit(); err != nil {
+	if err := w.exec(`COMMIT`); err != nil {
 		return err
 	}
-	if w.changedOnsets {
+	if committed = true; w.changedOnsets {
 		s.onsetsVersion.Add(1)
 	}
 	s.announce(w.changes)
@@ -168,7 +172,10 @@ func (w *writer) link(subject *touched, o *observation.Observation) error {
 		if err != nil {
 			return err
 		}
-		service.changed = true
+		if service.changed = true; subject.listedBy == service.ID {
+			return nil
+		}
+		subject.listedBy = service.ID
 		return w.exec(`INSERT OR IGNORE INTO members (service, pod) VALUES (?, ?)`, int64(service.ID), int64(subject.ID))
 	}
 	return nil

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"podline/test/bench/standin"
@@ -47,12 +48,14 @@ func (b *bench) ingest(ctx context.Context, t *table) error {
 	used = row("Restarted, without probe counters", "resumed after "+seconds(time.Since(p.began)), usage{})
 
 	const notified = "podline_watch_notifications_total"
-	before, began := p.metrics(ctx)[notified], time.Now()
+	before, began, ownBefore := p.metrics(ctx)[notified], time.Now(), usageOf(os.Getpid())
 	storm, calm := context.WithTimeout(ctx, b.storm)
 	defer calm()
 	api.Storm(storm)
-	taken, cpu := p.metrics(ctx)[notified]-before, p.usage().cpu-used.cpu
-	used = row("A storm of "+seconds(b.storm), fmt.Sprintf("%.0f notifications/s, %.0f µs of CPU each", taken/time.Since(began).Seconds(), cpu.Seconds()*1e6/taken), used)
+	taken := p.metrics(ctx)[notified] - before
+	each := func(cpu time.Duration) float64 { return cpu.Seconds() * 1e6 / taken }
+	used = row("A storm of "+seconds(b.storm), fmt.Sprintf("%.0f notifications/s; each took Podline %.0f µs of CPU, and the stand-in %.0f",
+		taken/time.Since(began).Seconds(), each(p.usage().cpu-used.cpu), each(usageOf(os.Getpid()).cpu-ownBefore.cpu)), used)
 
 	began = time.Now()
 	if err := p.awaitSummaries(ctx); err != nil {

@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"text/tabwriter"
@@ -60,6 +61,7 @@ func main() {
 	flag.DurationVar(&b.soaked, "soak", 30*time.Minute, "length of the soak")
 	flag.Parse()
 	slog.SetLogLoggerLevel(slog.LevelDebug)
+	debug.SetGCPercent(400) // the stand-in shares the cores with what it measures
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := b.run(ctx, flag.Args())

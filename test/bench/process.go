@@ -84,8 +84,10 @@ type usage struct {
 	resident, peak int64
 }
 
-func (p *process) usage() usage {
-	proc, _ := procfs.NewProc(p.pid())
+func (p *process) usage() usage { return usageOf(p.pid()) }
+
+func usageOf(pid int) usage {
+	proc, _ := procfs.NewProc(pid)
 	stat, _ := proc.Stat()
 	status, _ := proc.NewStatus()
 	return usage{time.Duration(stat.CPUTime() * float64(time.Second)), int64(status.VmRSS), int64(status.VmHWM)}

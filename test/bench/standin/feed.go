@@ -17,14 +17,15 @@ import (
 )
 
 // kept is how many notifications of each resource a watch can resume from.
-const kept = 30_000
+const kept = 20_000
 
 // A feed is one resource's notifications, encoded for watches.
 type feed struct {
 	resourceKind
 
-	// The list that is being served, under the World's lock.
-	listing  []builder
+	// These are under the World's lock.
+	encoder  encoder
+	listing  []builder // the list that is being served
 	listedAt uint64
 
 	mu      sync.Mutex
@@ -44,7 +45,7 @@ func newFeed(resource resourceKind, version uint64) *feed {
 }
 
 func (f *feed) add(version uint64, change watch.EventType, object runtime.Object) {
-	event := metav1.WatchEvent{Type: string(change), Object: runtime.RawExtension{Raw: encode(object, f.kind)}}
+	event := metav1.WatchEvent{Type: string(change), Object: runtime.RawExtension{Raw: f.encoder.encode(object, f.kind)}}
 	data := make([]byte, 4+event.Size())
 	binary.BigEndian.PutUint32(data, uint32(len(data)-4))
 	_, err := event.MarshalToSizedBuffer(data[4:])

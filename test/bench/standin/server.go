@@ -63,11 +63,17 @@ var scheme = func() *runtime.Scheme {
 
 var serializer = protobuf.NewSerializer(scheme, scheme)
 
-func encode(object runtime.Object, kind schema.GroupVersionKind) []byte {
+// An encoder reuses its memory: what it returns is valid until the next call.
+type encoder struct {
+	memory  runtime.Allocator
+	encoded bytes.Buffer
+}
+
+func (e *encoder) encode(object runtime.Object, kind schema.GroupVersionKind) []byte {
 	object.GetObjectKind().SetGroupVersionKind(kind)
-	var encoded bytes.Buffer
-	utilruntime.Must(serializer.Encode(object, &encoded))
-	return encoded.Bytes()
+	e.encoded.Reset()
+	utilruntime.Must(serializer.EncodeWithAllocator(object, &e.encoded, &e.memory))
+	return e.encoded.Bytes()
 }
 
 // A Server serves a World in real time: over HTTP/2 with TLS and in protobuf, as
@@ -162,7 +168,7 @@ func (s *Server) listOrWatch(out http.ResponseWriter, r *http.Request, f *feed) 
 	list.(metav1.ListInterface).SetResourceVersion(header.ResourceVersion)
 	list.(metav1.ListInterface).SetContinue(header.Continue)
 	out.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
-	_, _ = out.Write(encode(list, kind))
+	_, _ = out.Write(new(encoder).encode(list, kind))
 }
 
 // page returns part of a list. One list of each resource is served at a time. A
