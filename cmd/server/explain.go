@@ -69,7 +69,7 @@ func (f *explainFlags) explainFiles(cmd *cobra.Command, paths []string) (*docume
 		return nil, err
 	}
 	f.input.tell(cmd, report)
-	return report.Request.Derive(observations, report.Now), nil
+	return report.Request.Replay(observations, report.Now), nil
 }
 
 func writeText(w io.Writer, explained *document.Document) error {

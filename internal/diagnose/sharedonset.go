@@ -10,9 +10,12 @@ import (
 	"podline/internal/timeline"
 )
 
+// SharedOnsetCode is the code of the one finding that spans workloads.
+const SharedOnsetCode = "shared-onset"
+
 // sharedOnset is applied by SharedOnsets, since it takes the whole cluster.
 var sharedOnset = &Rule{
-	Code:  "shared-onset",
+	Code:  SharedOnsetCode,
 	Title: "Several workloads failed together",
 	Doc: `Three or more workloads that had been steady failed within a minute. They most likely share one cause, so Podline tells them as one story.
 

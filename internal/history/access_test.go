@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"podline/internal/diagnose"
 	"podline/internal/document"
 	"podline/internal/observation"
 )
@@ -107,7 +108,7 @@ func TestAViewerFindsNothingOfAnotherNamespace(t *testing.T) {
 func TestANodePageShowsOnlyTheViewersPods(t *testing.T) {
 	c, _, _ := sharedNode(t)
 	page, err := c.As(member{namespace: "shop", nodes: true}).Load(t.Context(), asking(document.Subject{Kind: observation.NodeKind, Name: "node-1"}))
-	if must(t, err); page.Total != 1 || page.Pods[0].Name != "cart-0" || slices.Contains(codesOf(page.Findings), sharedOnsetCode) {
+	if must(t, err); page.Total != 1 || page.Pods[0].Name != "cart-0" || slices.Contains(codesOf(page.Findings), diagnose.SharedOnsetCode) {
 		t.Errorf("got %d pods, with %v", page.Total, codesOf(page.Findings))
 	}
 }

@@ -8,13 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
-	"podline/internal/diagnose"
 	"podline/internal/document"
 	"podline/internal/observation"
 	"podline/internal/store"
-	"podline/internal/timeline"
 )
 
 // Frozen is an incident with its contents.
@@ -76,25 +73,7 @@ func (f *Frozen) AnalyseAgain() (*document.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	doc := saved.Derive(observations, saved.Now)
-
-	// What Load takes from the summaries has to come from the observations here.
-	everything := document.Derive(observations, saved.Now).Findings
-	for _, finding := range everything {
-		if finding.Code == sharedOnsetCode && tookPart(doc.Pods, finding) {
-			doc.Add(finding)
-		}
-	}
-	doc.Add(involving(slices.DeleteFunc(everything, func(f diagnose.Finding) bool {
-		return f.Subject.Kind == observation.PodKind || f.Code == sharedOnsetCode
-	}), doc.Pods)...)
-	return doc, nil
-}
-
-func tookPart(pods []*timeline.Pod, shared diagnose.Finding) bool {
-	return slices.ContainsFunc(pods, func(p *timeline.Pod) bool {
-		return shared.Episodes.Overlaps(p.Life) && slices.ContainsFunc(shared.Related, func(s diagnose.Subject) bool { return belongsTo(p, s) })
-	})
+	return saved.Replay(observations, saved.Now), nil
 }
 
 func pack(doc *document.Document) (store.Contents, error) {

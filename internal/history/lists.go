@@ -127,7 +127,7 @@ func (v *View) Findings(ctx context.Context, f Filter, paging Paging) (*List[Fin
 	if err != nil {
 		return nil, err
 	}
-	if s.Code == sharedOnsetCode {
+	if s.Code == diagnose.SharedOnsetCode {
 		return v.sharedFindings(ctx, s, paging)
 	}
 	selected, err := v.withFindings(ctx, s)

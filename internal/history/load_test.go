@@ -35,7 +35,7 @@ func named(o *timeline.Object) document.Subject {
 
 func findingsAbout(doc *document.Document, o *timeline.Object) []diagnose.Finding {
 	return slices.DeleteFunc(slices.Clone(doc.Findings), func(f diagnose.Finding) bool {
-		return f.Code == sharedOnsetCode || keyOfObject(f.Subject.Cluster, f.Subject.Ref) != keyOfObject(o.Cluster, o.Ref)
+		return f.Code == diagnose.SharedOnsetCode || keyOfObject(f.Subject.Cluster, f.Subject.Ref) != keyOfObject(o.Cluster, o.Ref)
 	})
 }
 
@@ -85,7 +85,7 @@ func TestAPodPageHasTheFindingsAboveIt(t *testing.T) {
 			}
 		}
 	})
-	for _, code := range []string{"rollout-without-readiness", "service-outage", sharedOnsetCode} {
+	for _, code := range []string{"rollout-without-readiness", "service-outage", diagnose.SharedOnsetCode} {
 		if !told[code] {
 			t.Errorf("no recording has %s to test with", code)
 		}

@@ -79,7 +79,7 @@ func (v *View) troubles(ctx context.Context, f Filter) (*sieve, store.Filter, []
 	if err != nil {
 		return nil, selected, nil, err
 	}
-	if selected.Code == sharedOnsetCode {
+	if selected.Code == diagnose.SharedOnsetCode {
 		selected.Code = ""
 	}
 	troubles, err := v.store.Troubles(ctx, selected)
@@ -151,12 +151,12 @@ type story struct {
 	shared *sharedOnset
 }
 
-const sharedOnsetCode = "shared-onset"
-
 func (v *View) stories(ctx context.Context, s *sieve, troubles []store.Trouble) ([]story, error) {
 	var shared []sharedOnset
-	muted := slices.ContainsFunc(s.Mutes, func(m store.Mute) bool { return m.Code == sharedOnsetCode && (m.Selector == nil || m.Selector.Empty()) })
-	if !muted && (s.Code == "" || s.Code == sharedOnsetCode) {
+	muted := slices.ContainsFunc(s.Mutes, func(m store.Mute) bool {
+		return m.Code == diagnose.SharedOnsetCode && (m.Selector == nil || m.Selector.Empty())
+	})
+	if !muted && (s.Code == "" || s.Code == diagnose.SharedOnsetCode) {
 		var err error
 		if shared, err = v.history.sharedOnsets(ctx, s.Scopes, timeline.Between(s.From, s.To)); err != nil {
 			return nil, err
@@ -164,7 +164,7 @@ func (v *View) stories(ctx context.Context, s *sieve, troubles []store.Trouble) 
 	}
 	stories, told := sharedStories(s, shared, troubles)
 	for _, trouble := range troubles {
-		if !told[trouble.Workload] && s.Code != sharedOnsetCode {
+		if !told[trouble.Workload] && s.Code != diagnose.SharedOnsetCode {
 			stories = append(stories, story{Trouble: trouble})
 		}
 	}

@@ -133,7 +133,7 @@ func TestTheOverviewOfARecordingTellsEveryFinding(t *testing.T) {
 	eachRecording(t, func(t *testing.T, f *fixture, whole *document.Document) {
 		var want []string
 		for _, finding := range whole.Findings {
-			if !finding.IsNote() && finding.Code != sharedOnsetCode {
+			if !finding.IsNote() && finding.Code != diagnose.SharedOnsetCode {
 				want = append(want, finding.Summary)
 			}
 		}
@@ -154,7 +154,7 @@ func TestTheOverviewOfARecordingTellsEveryFinding(t *testing.T) {
 
 func TestAnOrdinaryClustersOutageIsOneEntry(t *testing.T) {
 	o := overview(t, open(t).with(t, recording(t, "ordinary")).admin, Filter{})
-	if len(o.Entries) != 1 || o.Entries[0].Lead.Code != sharedOnsetCode || len(o.Entries[0].Shared) < 3 || o.Entries[0].Severity == diagnose.Info {
+	if len(o.Entries) != 1 || o.Entries[0].Lead.Code != diagnose.SharedOnsetCode || len(o.Entries[0].Shared) < 3 || o.Entries[0].Severity == diagnose.Info {
 		t.Errorf("the entries are %v", namesOf(o))
 	}
 }

@@ -63,7 +63,7 @@ func visitEveryPage(ctx context.Context, t *testing.T, v *View, whole *document.
 	}
 	for _, filter := range []Filter{
 		{}, {Namespace: pod.Namespace}, {Node: pod.Node}, {Selector: "app=x"}, {Selector: "app,!x,y notin (z),n>1"}, {Search: "c"},
-		{Code: "liveness-kill"}, {Code: sharedOnsetCode}, {Severity: diagnose.Info}, {From: whole.Now.Add(-14 * 24 * time.Hour)},
+		{Code: "liveness-kill"}, {Code: diagnose.SharedOnsetCode}, {Severity: diagnose.Info}, {From: whole.Now.Add(-14 * 24 * time.Hour)},
 	} {
 		check(v.Overview(ctx, filter, Paging{}))
 		check(v.Healthy(ctx, filter, Paging{}))

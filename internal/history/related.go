@@ -1,11 +1,9 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"podline/internal/diagnose"
 	"podline/internal/document"
@@ -22,7 +20,7 @@ func (l *loading) addRelated(doc *document.Document, asked []store.Subject) erro
 	if err != nil {
 		return err
 	}
-	doc.Add(involving(findings, doc.Pods)...)
+	doc.AddInvolving(findings)
 	if !l.complete {
 		if findings, err = l.view.history.storedFindings(l.ctx, store.IDs(asked)); err != nil {
 			return err
@@ -87,31 +85,4 @@ func (h *History) storedFindings(ctx context.Context, subjects []store.ID) ([]di
 		}
 	}
 	return findings, err
-}
-
-// involving returns those findings of workloads and Services that one of the
-// pods had a part in: it is named, or none is and it lived at the time.
-func involving(findings []diagnose.Finding, pods []*timeline.Pod) []diagnose.Finding {
-	return slices.DeleteFunc(findings, func(f diagnose.Finding) bool {
-		return !slices.ContainsFunc(pods, func(p *timeline.Pod) bool {
-			if !belongsTo(p, f.Subject) {
-				return false
-			}
-			if len(f.Related) == 0 {
-				return f.Episodes.Overlaps(p.Life)
-			}
-			return slices.ContainsFunc(f.Related, func(s diagnose.Subject) bool { return keyOf(s.Cluster, s.Ref) == keyOf(p.Cluster, p.Ref) })
-		})
-	})
-}
-
-func belongsTo(p *timeline.Pod, s diagnose.Subject) bool {
-	if p.Cluster != s.Cluster || p.Namespace != s.Namespace {
-		return false
-	}
-	if s.Kind == observation.ServiceKind {
-		return slices.Contains(p.Services(), s.Name)
-	}
-	own := cmp.Or(p.Workload, &p.Ref)
-	return own.Kind == s.Kind && own.Name == s.Name
 }
