@@ -26,7 +26,7 @@ The reason is in the program's own output, which {kubectl logs --previous} shows
 		}
 		failed := len(c.probes[observation.Liveness].failures) > 0
 		f.Summary = prose(
-			sentence("%s crashed with exit code %d, %s", c.title(), *latest.ExitCode, c.howOften(runs)),
+			sentence("%s crashed %s, with exit code %d", c.title(), c.howOften(runs), *latest.ExitCode),
 			saying("Its termination message", latest.Message),
 			when(failed, "Some liveness probes failed too, but they did not kill it."),
 			when(!failed, "It ended by itself: Kubernetes did not stop it."),

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"podline/internal/timeline"
@@ -20,7 +21,7 @@ func (p pod) waitingFor(reasons ...string) (b blockage, first *container) {
 		waits := filter(c.Waits, func(w timeline.Wait) bool { return slices.Contains(reasons, w.Reason) })
 		for _, wait := range waits {
 			b.spans = append(b.spans, wait.Span)
-			b.message = longer(b.message, wait.Message)
+			b.message = moreTelling(b.message, wait.Message)
 		}
 		if len(waits) > 0 && first == nil {
 			first = &p.containers[i]
@@ -33,6 +34,24 @@ func (p pod) waitingFor(reasons ...string) (b blockage, first *container) {
 	return b, first
 }
 
+// startedSince reports whether any container is known to have started at or after t.
+func (p pod) startedSince(t time.Time) bool {
+	for _, c := range p.containers {
+		if n := len(c.Runs); n > 0 && (c.Runs[n-1].Open || !c.Runs[n-1].StartedAt.Before(t)) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.eventsFor("Started"), func(e timeline.Event) bool { return !e.To.Before(t) })
+}
+
+// reachedContainersAfter reports whether the kubelet has got as far as the pod's containers
+// since the event, which takes a node, the volumes and a sandbox.
+func (p pod) reachedContainersAfter(e timeline.Event) bool {
+	return slices.ContainsFunc(p.containers, func(c container) bool {
+		return len(c.events) > 0 && last(c.events).To.After(e.To)
+	})
+}
+
 // addEvents adds events that tell of the blockage, if nothing has started since.
 func (b *blockage) addEvents(p pod, events []timeline.Event) {
 	if len(events) == 0 || (len(b.spans) == 0 && p.startedSince(last(events).Moment().From)) {
@@ -41,12 +60,20 @@ func (b *blockage) addEvents(p pod, events []timeline.Event) {
 	if len(b.spans) == 0 {
 		b.spans = []timeline.Span{p.ongoing(events[0].From)}
 	}
-	telling := slices.MaxFunc(events, func(a, b timeline.Event) int { return len(a.Message) - len(b.Message) })
-	b.evidence, b.message = append(b.evidence, p.Cite(telling)), longer(b.message, telling.Message)
+	telling := slices.MaxFunc(events, func(a, b timeline.Event) int { return detail(a.Message) - detail(b.Message) })
+	b.evidence, b.message = append(b.evidence, p.Cite(telling)), moreTelling(b.message, telling.Message)
 }
 
-func longer(a, b string) string {
-	if len(b) > len(a) {
+// detail ranks messages. A long one says more, unless it only sums up a wait whose reason another gives.
+func detail(message string) int {
+	if strings.HasPrefix(message, "Unable to ") {
+		return 1
+	}
+	return len(message)
+}
+
+func moreTelling(a, b string) string {
+	if detail(b) > detail(a) {
 		return b
 	}
 	return a

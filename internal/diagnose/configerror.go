@@ -16,18 +16,27 @@ The kubelet keeps trying, so the pod starts by itself once what is missing is th
 			if runs := filter(c.Runs, neverStarted); len(runs) > 0 {
 				episodes, _ := c.loop(runs)
 				b.spans, b.evidence = append(b.spans, episodes...), append(b.evidence, c.citeRuns(runs[len(runs)-1:])...)
-				b.message = longer(b.message, last(runs).Message)
+				b.message = moreTelling(b.message, last(runs).Message)
 			}
 		}
-		events := p.eventsFor("Failed", "FailedMount", "FailedAttachVolume", "FailedMapVolume")
-		if !p.world.Snapshot {
-			// Over time this is known to be what blocks the pod; in a paste it may be the effect of something else.
-			events = append(events, p.eventsFor("FailedCreatePodSandBox")...)
-		}
-		b.addEvents(p, filter(events, func(e timeline.Event) bool { return !aboutImage(e) }))
+		b.addEvents(p, filter(p.Events, p.failedToSetUp))
 		return b.finding(p, "Create or correct what the message names. The kubelet retries by itself.",
 			sentence("The pod could not start%s, because a container or volume cannot be set up", b.lasting(p)), saying("The kubelet", gist(b.message)))
 	},
+}
+
+// failedToSetUp reports whether an event tells of a step before a container's start that has not succeeded since.
+func (p pod) failedToSetUp(e timeline.Event) bool {
+	switch e.Reason {
+	case "Failed":
+		return !aboutImage(e)
+	case "FailedMount", "FailedAttachVolume", "FailedMapVolume":
+		return !p.reachedContainersAfter(e)
+	case "FailedCreatePodSandBox":
+		// Over time this is known to be what blocks the pod; in a paste it may be the effect of something else.
+		return !p.world.Snapshot && !p.reachedContainersAfter(e)
+	}
+	return false
 }
 
 // neverStarted reports whether the runtime could not start the run's process at all.

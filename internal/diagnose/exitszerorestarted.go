@@ -26,7 +26,7 @@ The usual causes are a one-off task in a Deployment, a server that puts itself i
 		return &Finding{
 			Severity: severity,
 			Summary: prose(
-				sentence("%s finished with exit code 0, %s", c.title(), c.howOften(runs)),
+				sentence("%s finished %s, with exit code 0", c.title(), c.howOften(runs)),
 				restartedByPolicy,
 			),
 			Fix:      runAsJobOrInForeground,

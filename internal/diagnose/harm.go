@@ -19,7 +19,7 @@ func (h *probeHistory) harm(c container) (timeline.Spans, Severity, string) {
 		return episodes, severityOfCount(len(episodes), n), text
 	}
 	bad := slices.Concat(h.failures, h.errors)
-	text := sentence("%s failed its %s probe %s", c.title(), h.kind, timeline.Times(max(probes(bad), 1)))
+	text := sentence("%s had %s of its %s probe", c.title(), timeline.Plural(max(probes(bad), 1), "failure"), h.kind)
 	if h.kind == observation.Readiness {
 		if stuck := c.neverReady(); stuck != nil {
 			return stuck.Episodes, stuck.Severity, sentence("%s never passes its readiness probe", c.title())

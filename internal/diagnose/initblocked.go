@@ -57,6 +57,8 @@ func (c container) blocksInit() *Finding {
 	if failed {
 		_, severity := c.loop(filter(c.Runs, timeline.Run.Troubled))
 		f.Severity = worse(f.Severity, severity)
+	} else if f.Severity == Critical {
+		f.Severity = Warning // it may only have much to do
 	}
 	return f
 }

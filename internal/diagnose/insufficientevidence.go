@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 
 	"podline/internal/timeline"
@@ -20,7 +19,7 @@ A restart's cause needs the container's Last State and the pod's events, which {
 var (
 	endingCodes = []*Rule{livenessKill, startupKill, oomKilled, appCrash, exitsZeroRestarted, hookFailed, sandboxChanged, configError, initBlocked}
 	stateCodes  = []*Rule{unschedulable, imagePull, configError, initBlocked, nodeLost, evicted, preempted, neverReady, readinessGate,
-		probeMisconfigured, probeWrongPort, probeErroredIgnored}
+		readinessFlapping, readinessLost, probeMisconfigured, probeWrongPort, probeErroredIgnored}
 )
 
 func whatIsMissing(p pod, found []Finding) *Finding {
@@ -39,9 +38,12 @@ func whatIsMissing(p pod, found []Finding) *Finding {
 	if c, ok := p.endsUnexplained(); ok {
 		restarts := max(p.Restarts(), c.starts()-1)
 		f.Summary = prose(
-			sentence("%s %s, but nothing here shows why", c.title(), cmp.Or(when(restarts > 0, "has restarted "+timeline.Times(restarts)), "has ended")),
+			sentence("%s %s, but nothing here shows why", c.title(), either(restarts > 0, "has restarted "+timeline.Times(restarts), "has ended")),
 			"A crash, a probe kill and running out of memory all look like this.")
 		f.Fix = "Run " + p.describeCommand() + " and look at Last State and the events, then " + c.logsCommand() + "."
+		if backoffs := filter(c.events, timeline.Event.IsRestartBackoff); len(backoffs) > 0 {
+			f.Evidence = append(f.Evidence, p.Cite(last(backoffs)))
+		}
 		if unknown := c.endedBy(timeline.CauseUnknown); len(unknown) > 0 {
 			f.Evidence = append(f.Evidence, c.citeRuns(unknown)...)
 			f.Episodes, _ = c.loop(unknown)
@@ -53,6 +55,12 @@ func whatIsMissing(p pod, found []Finding) *Finding {
 	}
 	if symptom := p.symptomPerPaste(); symptom != "" && !explainedBy(stateCodes) {
 		f.Summary, f.Fix = sentence("%s, but nothing here shows why", symptom), "Run "+p.describeCommand()+" and paste all of it, with the events."
+		return f
+	}
+	if failures := p.eventsFor("Unhealthy"); p.world.Snapshot && len(found) == 0 && len(failures) > 0 {
+		f.Summary = sentence("Probes failed %s, but nothing here shows whether that did any harm", timeline.Times(occurrences(failures)))
+		f.Fix = "Run " + p.describeCommand() + " and paste all of it: its probes, Ready, Restart Count and Last State decide."
+		f.Evidence = append(f.Evidence, p.Cite(last(failures)))
 		return f
 	}
 	return nil

@@ -12,7 +12,9 @@ var jobRestartedByProbe = &Rule{
 
 A Job that stops answering while it wraps up, or exits while a probe is in flight, can so repeat finished work. Each restart also counts towards the Job's {backoffLimit}.`,
 	container: func(c container) *Finding {
-		if !c.pod.RunsToCompletion() || c.pod.RestartPolicy == "Never" || c.Kind != observation.AppContainer {
+		// A paste may show a Job's spec and not its pod's owner.
+		ofJob := c.pod.RunsToCompletion() && (c.pod.Owner != nil || c.pod.Partial)
+		if !ofJob || c.pod.RestartPolicy == "Never" || c.Kind != observation.AppContainer {
 			return nil
 		}
 		return c.worstOf(func(c container, h *probeHistory) *Finding {

@@ -17,7 +17,7 @@ func probeKill(c container, kind observation.ProbeKind, fix string) *Finding {
 	return &Finding{
 		Severity: severity,
 		Summary: prose(
-			sentence("%s was killed %s by its %s probe%s", c.title(), h.timesKilled(c), kind, rhythmOf(c)),
+			sentence("%s was killed %s by its %s probe%s", c.title(), h.timesKilled(c), kind, c.rhythmOf(h.kills.runs)),
 			saying("The probe", lastOutput(h.failures)),
 			h.notACrash(),
 		),

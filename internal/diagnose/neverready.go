@@ -27,10 +27,11 @@ func (c container) neverReady() *Finding {
 	}
 	episode := c.pod.ongoing(since)
 	length := episode.Length(c.pod.now)
+	_, startShown := c.startPerPaste()
 	f := &Finding{
 		Severity: Warning,
 		Summary: prose(
-			sentence("%s has failed its readiness probe for %s, ever since it started%s", c.title(), timeline.Duration(length),
+			sentence("%s has failed its readiness probe for %s%s%s", c.title(), timeline.Duration(length), when(startShown || !c.pod.world.Snapshot, ", ever since it started"),
 				when(c.Kind == observation.SidecarContainer || len(c.pod.containers) > 1, ", which keeps the whole pod unready")),
 			saying("The probe", gist(lastOutput(h.failures))),
 			restartsNothing,
@@ -57,7 +58,11 @@ func (c container) unreadySince(h *probeHistory) (time.Time, bool) {
 		return time.Time{}, false
 	}
 	if c.pod.world.Snapshot {
-		return c.unreadyPerPaste(h)
+		since := failingSpan(h.failures...).From
+		if run, ok := c.runAt(c.pod.now); ok && !run.StartedAt.IsZero() {
+			since = run.StartedAt
+		}
+		return since, c.stuckPerPaste(h) && !c.wasReadyPerPaste(h)
 	}
 	// A container that keeps ending has a better explanation than its readiness.
 	run, ok := c.runAt(c.pod.ongoing(c.pod.now).From)
@@ -90,7 +95,9 @@ func (c container) standsBy(h *probeHistory) bool {
 	if w == nil || h.mostly(matching(h.failures, refusal)) || h.mostly(matching(h.failures, timeout)) {
 		return false
 	}
-	return slices.ContainsFunc(w.Pods(), func(sibling *timeline.Pod) bool {
+	// A leader and its standbys are few, and each of thousands of pods cannot ask all the others.
+	siblings := w.Pods()
+	return slices.ContainsFunc(siblings[max(0, len(siblings)-4*maxRelated):], func(sibling *timeline.Pod) bool {
 		return sibling.Revision == c.pod.Revision && sibling.Ready().Overlaps(c.pod.Life)
 	})
 }

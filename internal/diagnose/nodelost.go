@@ -1,10 +1,11 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 	"time"
 
+	"podline/internal/observation"
 	"podline/internal/timeline"
 )
 
@@ -18,7 +19,7 @@ var nodeLost = &Rule{
 
 Only the kubelet can update container statuses, so they stay as they were: the pod may read {1/1 Running} throughout, whether its containers ran or not.
 
-A moment of NotReady while a kubelet restarts does not count.`,
+A moment of NotReady while a kubelet restarts does not count. For a DaemonSet's pod on a node that had been drained, this is {info}.`,
 	pod: func(p pod) *Finding {
 		lost, evidence := p.withoutNode()
 		if len(lost) == 0 {
@@ -26,8 +27,10 @@ A moment of NotReady while a kubelet restarts does not count.`,
 		}
 		f := nodeFinding(p.Node, lost, p.now, evidence)
 		f.Summary = prose(f.Summary, "The pod's container statuses were stale for that time, even where they read Running.")
-		if p.world.Node(p.Pod) == nil {
+		if node := p.world.Node(p.Pod); node == nil {
 			f.Basis = timeline.Inferred
+		} else if p.Workload != nil && p.Workload.Kind == observation.DaemonSetKind && retired(node, lost) {
+			f.Severity = Info // a drain leaves these pods until the machine goes
 		}
 		return f
 	},
@@ -42,12 +45,19 @@ A moment of NotReady while a kubelet restarts does not count.`,
 	},
 }
 
+// retired reports whether a node was taken out of service before it was lost, as an upgrade or an autoscaler does.
+func retired(node *timeline.Node, lost timeline.Spans) bool {
+	return node.Cordons.Overlaps(timeline.Between(lost[0].From, lost[0].From)) || slices.ContainsFunc(node.Taints, func(taint string) bool {
+		return strings.HasPrefix(taint, "ToBeDeletedByClusterAutoscaler:") || strings.HasPrefix(taint, "karpenter.sh/disrupt")
+	})
+}
+
 func nodeFinding(name string, lost timeline.Spans, now time.Time, evidence timeline.Evidence) *Finding {
 	length := lost.Length(now)
 	f := &Finding{
 		Severity: Warning,
-		Summary: sentence("%s %s not ready%s", cmp.Or(when(name != "", "Node "+name), "Its node"),
-			map[bool]string{true: "is", false: "was"}[last(lost).Open], when(length >= slack, " for "+timeline.Duration(length))),
+		Summary: sentence("%s %s not ready%s", either(name != "", "Node "+name, "Its node"),
+			either(last(lost).Open, "is", "was"), when(length >= slack, " for "+timeline.Duration(length))),
 		Fix:      "Look at the node, not the pod: `kubectl describe node " + shellWord(name, "NODE") + "`, then its kubelet, runtime and network.",
 		Evidence: []timeline.Evidence{evidence},
 		Episodes: lost,
@@ -67,11 +77,11 @@ func (p pod) withoutNode() (timeline.Spans, timeline.Evidence) {
 			done := p.Departure != nil && p.Departure.Reason != timeline.NodeLoss && p.Departure.At.Before(s.From)
 			return s.Overlaps(p.Life) && !joining && !done && (p.world.Snapshot || s.Length(p.now) > 5*slack)
 		})
+		if !p.Life.Open {
+			lost = timeline.Spans(lost).Within(timeline.Spans{p.Life})
+		}
 		if len(lost) > 0 {
-			if !p.Life.Open {
-				lost = timeline.Spans(lost).Within(timeline.Spans{p.Life})
-			}
-			return lost, p.evidence(timeline.NodeLane, lostSince(lost), "The node's Ready condition stopped being True.")
+			return lost, p.evidence(timeline.NodeLane, last(lost).From, "The node's Ready condition stopped being True.")
 		}
 	}
 	if events := p.eventsFor("NodeNotReady"); len(events) > 0 {
@@ -90,11 +100,4 @@ func (p pod) withoutNode() (timeline.Spans, timeline.Evidence) {
 		return timeline.Spans{ready.Span}, p.evidence(timeline.ReadyLane, ready.From, "Ready is False while ContainersReady is True.")
 	}
 	return nil, timeline.Evidence{}
-}
-
-func lostSince(lost timeline.Spans) time.Time {
-	if len(lost) == 0 {
-		return time.Time{}
-	}
-	return last(lost).From
 }

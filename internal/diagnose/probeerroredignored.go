@@ -28,10 +28,14 @@ func erroring(c container, h *probeHistory) *Finding {
 		*latest = timeline.Since(latest.From)
 	}
 	reported := filter(errors, func(s timeline.ProbeSpan) bool { return s.Basis == timeline.Observed })
+	length := episodes.Length(c.pod.now)
+	if c.pod.world.Snapshot && len(reported) > 0 {
+		length = failingSpan(reported...).Length(c.pod.now)
+	}
 	f := &Finding{
 		Severity: Warning,
 		Summary: prose(
-			sentence("The %s probe%s has errored for %s, %s", h.kind, when(c.Name != "", " of "+c.Name), timeline.Duration(episodes.Length(c.pod.now)), c.whatStands(h.kind)),
+			sentence("The %s probe%s has errored%s, %s", h.kind, when(c.Name != "", " of "+c.Name), when(length >= slack, " for "+timeline.Duration(length)), c.whatStands(h.kind)),
 			"Errored is not failed: the kubelet could not run the probe, so it discards the result and the last one stands.",
 			saying("The runtime", gist(lastOutput(reported))),
 		),

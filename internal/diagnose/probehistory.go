@@ -41,7 +41,7 @@ func readProbes(c container) map[observation.ProbeKind]*probeHistory {
 		h := &probeHistory{kind: kind, spec: c.Spec.Probe(kind), stopped: map[string]bool{"": false}}
 		h.kills = kills{c.endedBy(timeline.Cause(kind)), filter(c.events, func(e timeline.Event) bool {
 			cause, _ := e.Kill()
-			return cause == timeline.Cause(kind)
+			return cause == timeline.Cause(kind) && !c.crashedBefore(e)
 		})}
 		for _, span := range c.ProbesOf(kind) {
 			if into := h.place(c, span, stopping); into != nil {
@@ -53,6 +53,12 @@ func readProbes(c container) map[observation.ProbeKind]*probeHistory {
 	return histories
 }
 
+// crashedBefore reports whether a kill was for a run that had just ended by itself.
+func (c container) crashedBefore(kill timeline.Event) bool {
+	run, ok := c.runAt(kill.To.Add(-slack))
+	return ok && kill.New == 1 && kill.Last.Exact() && run.Cause == timeline.CauseExit && kill.To.Sub(run.EndedAt).Abs() <= slack
+}
+
 func (h *probeHistory) place(c container, span timeline.ProbeSpan, stopping time.Time) *[]timeline.ProbeSpan {
 	switch {
 	case span.Basis == timeline.Inferred && span.Result != timeline.ProbeError:
@@ -61,7 +67,7 @@ func (h *probeHistory) place(c container, span timeline.ProbeSpan, stopping time
 		return &h.successes
 	case h.metStoppedContainer(span.Message):
 		return &h.afterExit
-	case !stopping.IsZero() && !span.Open && !span.To.Before(stopping) && span.From.After(stopping.Add(-settling/2)):
+	case h.afterStop(c, span, stopping):
 		return &h.onShutdown
 	case span.Result == timeline.ProbeError:
 		return &h.errors
@@ -80,6 +86,13 @@ func (h *probeHistory) period() time.Duration {
 	return h.spec.Period()
 }
 
+func (h *probeHistory) delay() time.Duration {
+	if h.spec == nil {
+		return 0
+	}
+	return h.spec.InitialDelay()
+}
+
 func (h *probeHistory) threshold() int64 {
 	if h.spec == nil {
 		return 3
@@ -89,10 +102,7 @@ func (h *probeHistory) threshold() int64 {
 
 // allowance returns the longest that a run lives if the probe never passes, its time to stop aside.
 func (h *probeHistory) allowance() time.Duration {
-	if h.spec == nil {
-		return time.Duration(h.threshold()) * h.period()
-	}
-	return h.spec.InitialDelay() + time.Duration(h.threshold())*h.period()
+	return h.delay() + time.Duration(h.threshold())*h.period()
 }
 
 func probes(spans []timeline.ProbeSpan) int {

@@ -25,7 +25,7 @@ type mistake struct {
 }
 
 var mistakes = []mistake{
-	{regexp.MustCompile(`executable file .*not found|exec: .*(no such file or directory|permission denied)|(sh|ash): .*not found|exec format error`),
+	{regexp.MustCompile(`executable file .*not found|exec: .*(no such file or directory|permission denied)|\b(a|ba|da)?sh: .*not found|exec format error`),
 		"runs a program that is not in the image", "Use a program that the image has, or an `httpGet` or `tcpSocket` probe, which needs none."},
 	{regexp.MustCompile(`HTTP response to HTTPS client|first record does not look like a TLS handshake`),
 		"speaks HTTPS to a plain HTTP port", "Set `scheme: HTTP` on the probe."},

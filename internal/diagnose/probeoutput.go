@@ -11,7 +11,7 @@ import (
 // stoppedContainer matches what runtimes say when asked to exec in a container that has ended.
 var stoppedContainer = regexp.MustCompile(`(?i)container that has stopped|stopped (container|state)|CONTAINER_EXITED|` +
 	`container (\S+ )?(is )?not (created or )?running|no running task found|task \S+ not found|no such container|` +
-	`container is stopping|cannot exec in a deleted state|ttrpc: closed|container not found`)
+	`container is stopping|cannot exec in a deleted state|ttrpc: closed|container not found|failed to find container|code = NotFound desc`)
 
 func (h *probeHistory) metStoppedContainer(output string) bool {
 	stopped, seen := h.stopped[output]
@@ -22,11 +22,12 @@ func (h *probeHistory) metStoppedContainer(output string) bool {
 	return stopped
 }
 
-// viaMesh reports whether a service mesh has rewritten the probe to its sidecar's port.
+// meshProbe matches a probe that Istio has rewritten to its sidecar, or the sidecar's own.
+var meshProbe = regexp.MustCompile(`/app-health/|:1502[01]/healthz/ready`)
+
+// viaMesh reports whether the probe asks a service mesh's sidecar, on a port that nobody declares.
 func (h *probeHistory) viaMesh() bool {
-	const marker = "/app-health/"
-	return (h.spec != nil && strings.HasPrefix(h.spec.Path, marker)) ||
-		slices.ContainsFunc(h.failures, func(s timeline.ProbeSpan) bool { return strings.Contains(s.Message, marker) })
+	return (h.spec != nil && meshProbe.MatchString(":"+h.spec.Port+h.spec.Path)) || len(matching(h.failures, meshProbe)) > 0
 }
 
 var (

@@ -32,6 +32,10 @@ A sidecar's readiness counts for the whole pod, so it can take a healthy app out
 		} else if c.flapsPerPaste(h) {
 			lead = sentence("%s fails its readiness probe now and then, %s so far", c.title(), timeline.Times(probes(h.failures)))
 			f.Episodes, f.Basis = episodesOf(h.failures), timeline.Inferred
+		} else if rows := c.pod.listedDips(); len(rows) >= 2 && len(c.pod.containers) == 1 {
+			lead = sentence("The pod lost its readiness %s without restarting", timeline.Times(len(rows)))
+			f.Episodes, f.Basis = timeline.Spans{timeline.Between(rows[0].At, last(rows).At)}, timeline.Inferred
+			f.Evidence = append(f.Evidence, c.pod.citeListing(last(rows)))
 		} else {
 			return nil
 		}

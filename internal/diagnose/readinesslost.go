@@ -12,15 +12,20 @@ var readinessLost = &Rule{
 
 A readiness probe restarts nothing, so a container that is stuck this way stays so until it recovers or someone deletes it.`,
 	container: func(c container) *Finding {
-		dips := c.dips()
+		h := c.probes[observation.Readiness]
+		dips, basis := c.dips(), timeline.Observed
+		if c.stuckPerPaste(h) && c.wasReadyPerPaste(h) {
+			dips, basis = timeline.Spans{timeline.Since(failingSpan(h.failures...).From)}, timeline.Inferred
+		}
 		if len(dips) != 1 || dips.Length(c.pod.now) < settling {
 			return nil
 		}
-		h, dip := c.probes[observation.Readiness], dips[0]
+		dip := dips[0]
 		f := &Finding{
 			Severity: Warning,
+			Basis:    basis,
 			Summary: prose(
-				sentence("%s %s unready for %s, after having been ready", c.title(), map[bool]string{true: "has been", false: "was"}[dip.Open], timeline.Duration(dip.Length(c.pod.now))),
+				sentence("%s %s unready for %s, after having been ready", c.title(), either(dip.Open, "has been", "was"), timeline.Duration(dip.Length(c.pod.now))),
 				saying("The probe", gist(lastOutput(h.failures))),
 				restartsNothing,
 			),

@@ -1,8 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
-
 	"podline/internal/timeline"
 )
 
@@ -24,7 +22,7 @@ The cause is on the node: a reboot, a restarted container runtime, a failing net
 				sentence("The pod's sandbox was lost %s, and its containers were restarted with it", timeline.Times(occurrences(events))),
 				"The cause is on the node, not in the app.",
 			),
-			Fix:      "Look at the container runtime and the network plugin on " + cmp.Or(when(p.Node != "", "node "+p.Node), "its node") + " at that time.",
+			Fix:      "Look at the container runtime and the network plugin on " + either(p.Node != "", "node "+p.Node, "its node") + " at that time.",
 			Evidence: []timeline.Evidence{p.Cite(last(events))},
 			Episodes: episodes,
 		}

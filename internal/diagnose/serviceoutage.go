@@ -25,11 +25,11 @@ The cause given is what happened to the last pod that was serving. That pod's ow
 		total, latest := timeline.Duration(timeline.Extents(outages, nil).Length(t.Now)), last(outages)
 		lead := sentence("Service %s had no ready endpoint %s, for %s in all", s.Name, timeline.Times(len(outages)), total)
 		if len(outages) == 1 {
-			lead = sentence("Service %s %s no ready endpoint for %s", s.Name, map[bool]string{true: "has had", false: "had"}[latest.Open], total)
+			lead = sentence("Service %s %s no ready endpoint for %s", s.Name, either(latest.Open, "has had", "had"), total)
 		}
 		f := &Finding{
 			Severity: Info,
-			Summary:  prose(lead, sentence("%s %s", map[bool]string{true: "That is because", false: "The last time,"}[len(outages) == 1], latest.Cause)),
+			Summary:  prose(lead, sentence("%s %s", either(len(outages) == 1, "That is because", "The last time,"), latest.Cause)),
 			Fix:      "Start from the last pod that was serving. More replicas help only if they do not all fail for the same reason.",
 			Episodes: episodesOf(outages),
 		}

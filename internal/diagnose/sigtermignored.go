@@ -58,6 +58,8 @@ func (c container) outlastedGrace(run timeline.Run) (time.Duration, bool) {
 	}
 	if !run.KilledAt.IsZero() {
 		age = run.EndedAt.Sub(run.KilledAt)
+	} else if h := c.probes[kind]; byProbe && h.spec != nil {
+		age -= h.allowance() - h.period() // the soonest that the probe can have had it killed
 	}
 	return grace, grace > 0 && age >= grace-min(slack, grace/2)
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ A startup probe holds liveness back until it passes once. Its allowance is a cei
 func killedWhileStarting(c container, h *probeHistory) *Finding {
 	runs := filter(h.kills.runs, func(r timeline.Run) bool { return !r.StartedAt.IsZero() })
 	afterStartup := h.kind == observation.Liveness && c.Spec.Startup != nil
-	if h.spec == nil || len(runs) == 0 || afterStartup || !c.notListening(h) {
+	if h.spec == nil || (len(runs) == 0 && !c.firstKillCameAtOnce(h)) || afterStartup || !c.notListening(h) {
 		return nil
 	}
 	passed := timeline.Extents(h.successes, nil)
@@ -43,7 +44,7 @@ func killedWhileStarting(c container, h *probeHistory) *Finding {
 		Fix: "Give it longer with a startup probe. The patch allows ten times as long, which is a ceiling: the wait ends at the first success. " +
 			"If it still does not start, check that it listens on all addresses and not on localhost.",
 		Basis:    timeline.Inferred,
-		Evidence: append(c.citeRuns(runs), c.citeProbes(h.failures)...),
+		Evidence: append(c.citeKills(h), c.citeProbes(h.failures)...),
 		Episodes: episodes,
 	}
 	if probe := sameCheck(h.spec, h.spec.Port); probe != nil {
@@ -51,6 +52,16 @@ func killedWhileStarting(c container, h *probeHistory) *Finding {
 		f.Patch = c.patch(fields{"startupProbe": probe})
 	}
 	return f
+}
+
+// firstKillCameAtOnce judges by events, where no run is dated: the first kill followed the first start at the probe's first chance.
+func (c container) firstKillCameAtOnce(h *probeHistory) bool {
+	i := slices.IndexFunc(c.events, func(e timeline.Event) bool { return e.Reason == "Started" })
+	if i < 0 || len(h.kills.events) == 0 {
+		return false
+	}
+	lived := h.kills.events[0].From.Sub(c.events[i].From)
+	return lived >= 0 && lived <= h.allowance()+h.period()+slack
 }
 
 // notListening reports whether the probe finds nothing on a port that the container declares.

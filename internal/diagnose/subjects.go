@@ -90,16 +90,6 @@ func (p pod) eventsFor(reasons ...string) []timeline.Event {
 	return filter(p.Events, func(e timeline.Event) bool { return slices.Contains(reasons, e.Reason) })
 }
 
-// startedSince reports whether any container is known to have started at or after t.
-func (p pod) startedSince(t time.Time) bool {
-	for _, c := range p.containers {
-		if n := len(c.Runs); n > 0 && (c.Runs[n-1].Open || !c.Runs[n-1].StartedAt.Before(t)) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(p.eventsFor("Started"), func(e timeline.Event) bool { return !e.To.Before(t) })
-}
-
 // servingSpans returns the times at which some Service sent traffic to the pod.
 func servingSpans(p *timeline.Pod) timeline.Spans {
 	return timeline.Extents(p.Endpoints, timeline.Endpoint.Serving)
@@ -127,6 +117,8 @@ func (p pod) ongoing(from time.Time) timeline.Span {
 // title names the container at the start of a sentence.
 func (c container) title() string {
 	switch {
+	case c.Name == "" && len(c.pod.containers) > 1:
+		return "One of its containers"
 	case c.Name == "":
 		return "The container"
 	case c.Kind == observation.SidecarContainer:

@@ -18,8 +18,9 @@ A short wait, as for an autoscaler's new node, is {info}.`,
 				b.evidence = []timeline.Evidence{p.evidence(timeline.ReadyLane, c.From, prose("PodScheduled is False.", c.Message))}
 			}
 		}
-		if scheduled := p.Node != "" || len(p.eventsFor("Scheduled")) > 0; !scheduled {
-			b.addEvents(p, p.eventsFor("FailedScheduling"))
+		refusals := p.eventsFor("FailedScheduling")
+		if len(refusals) > 0 && p.Node == "" && len(p.eventsFor("Scheduled")) == 0 && !p.reachedContainersAfter(last(refusals)) {
+			b.addEvents(p, refusals)
 		}
 		return b.finding(p, "Add a node that fits, or loosen what the message names: requests, tolerations, affinity or the volume claim.",
 			sentence("No node would take the pod%s", b.lasting(p)), saying("The scheduler", b.message))

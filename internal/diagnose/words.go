@@ -24,6 +24,14 @@ func when(condition bool, text string) string {
 	return ""
 }
 
+// either returns one text if the condition holds, and otherwise the other.
+func either(condition bool, text, otherwise string) string {
+	if condition {
+		return text
+	}
+	return otherwise
+}
+
 // quote returns a cluster's message, short and on one line, to stand inside a sentence.
 func quote(message string) string {
 	const longest = 160
@@ -51,10 +59,10 @@ func list(names []string) string {
 	return strings.Join(names, "")
 }
 
-// rhythmOf returns ", each time after about 30 s" or nothing.
-func rhythmOf(c container) string {
+// rhythmOf returns ", each time after about 30 s", if the runs are most of those that set the container's rhythm.
+func (c container) rhythmOf(runs []timeline.Run) string {
 	switch {
-	case c.Rhythm == "":
+	case c.Rhythm == "" || len(runs) < 2 || 2*len(runs) < len(c.Runs)-1:
 		return ""
 	case strings.HasPrefix(c.Rhythm, "daily"):
 		return ", " + c.Rhythm
@@ -93,5 +101,5 @@ func (c container) howOften(runs []timeline.Run) string {
 	if c.hasUnexplainedRuns() && c.Restarts() > instances(runs) {
 		return "at least " + times + " in " + timeline.Plural(c.Restarts(), "restart")
 	}
-	return times + rhythmOf(c)
+	return times + c.rhythmOf(runs)
 }

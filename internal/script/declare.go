@@ -22,7 +22,7 @@ func inNamespace(kind, name string) observation.Ref {
 
 // declare takes one of:
 //
-//	pod NAME [uid=] [app=] [deployment= revision=] [job=] [policy=] [grace=] [gate=] [partial]
+//	pod NAME [uid=] [app=] [deployment= revision=] [job=] [daemonset=] [policy=] [grace=] [gate=] [partial]
 //	container NAME [kind=] [port=] [liveness=PORT] [readiness=PORT] [startup=PORT] [path=] [exec=A,B]
 //	          [delay=] [period=] [threshold=] [memory=] [image=] [prestop=] [partial]
 //	service NAME [app=] [publish] [headless]
@@ -79,6 +79,9 @@ func (s *Script) declarePod(name string, o map[string]string) {
 	}
 	if o["job"] != "" {
 		spec.Owner, spec.RestartPolicy = new(inNamespace(observation.JobKind, o["job"])), cmp.Or(o["policy"], "OnFailure")
+	}
+	if o["daemonset"] != "" {
+		spec.Owner = new(inNamespace(observation.DaemonSetKind, o["daemonset"]))
 	}
 	if hash := cmp.Or(o["revision"], "a"); o["deployment"] != "" {
 		spec.Owner, spec.Labels["pod-template-hash"] = new(inNamespace(observation.ReplicaSetKind, o["deployment"]+"-"+hash)), hash

@@ -148,6 +148,9 @@ func (s *Script) setCondition(p *pod, kind, status, reason string) {
 	p.status.Conditions[i].Reason = reason
 }
 
+// podEvents are the reasons of events that name no container.
+var podEvents = []string{"Scheduled", "FailedScheduling", "FailedMount", "SandboxChanged", "Evicted", "NodeNotReady"}
+
 // event counts a repeat as the kubelet does, unless the step gives the count.
 func (s *Script) event(p *pod, container, reason string, words []string) {
 	count, first := int32(0), s.at
@@ -156,6 +159,9 @@ func (s *Script) event(p *pod, container, reason string, words []string) {
 	}
 	if since, given := strings.CutPrefix(words[0], "since="); given {
 		first, words = s.offset(since), words[1:]
+	}
+	if slices.Contains(podEvents, reason) {
+		container = ""
 	}
 	message := strings.Join(words, " ")
 	name := fmt.Sprint(p.ref.UID, container, reason, message)

@@ -25,6 +25,7 @@ func (b *podBuilder) judgeRuns(c *Container) {
 	j.fromKillEvents()
 	j.eachUndecided(j.fromStatus)
 	j.fromSandboxEvents()
+	j.fromFinalStop()
 	j.fromCounters(observation.Startup)
 	j.fromCounters(observation.Liveness)
 	j.fromKillCounts()
@@ -74,7 +75,7 @@ func (j *judge) takeKill(e Event, cause Cause, moment Span) {
 		lateness = 5 * time.Second
 	}
 	run := j.runEndingNear(moment, lateness, cause)
-	if run == nil {
+	if run == nil || (moment.Length(j.now) > clockSlack && j.endedOtherwise(run, e, cause)) {
 		return
 	}
 	if moment.Length(j.now) == 0 && !e.sentAfterStop() {
@@ -90,6 +91,15 @@ func (j *judge) takeKill(e Event, cause Cause, moment Span) {
 	if moment.Length(j.now) > time.Minute {
 		run.Basis = Inferred
 	}
+}
+
+// endedOtherwise reports whether a kill that only an age dates must have been an earlier run's.
+func (j *judge) endedOtherwise(run *Run, kill Event, cause Cause) bool {
+	kind, byProbe := cause.Probe()
+	if !byProbe || kill.Count >= j.container.Restarts() {
+		return false
+	}
+	return j.tooSoonFor(kind, run) || (run.Reason == oomReason && run.Exited(ExitKilled) && kill.Count > 0)
 }
 
 // runEndingNear returns the seen run, under way at the moment or just ended, whose end is nearest to it.
@@ -122,7 +132,7 @@ func (j *judge) fromStatus(run *Run) {
 	// The runtime notices a dead node's containers only once the node is back.
 	atEnd := Between(end, end).Widened(time.Minute, time.Minute)
 	switch {
-	case run.Reason == "OOMKilled":
+	case run.Reason == oomReason:
 		j.decide(run, CauseOOM, Observed, j.because(run, "The runtime reported OOMKilled."))
 	case j.node != nil && slices.ContainsFunc(j.node.Reboots, func(t time.Time) bool { return vanished && atEnd.Widened(0, tokenInterval).Contains(t) }):
 		j.decide(run, CauseNode, Observed, j.evidence(NodeLane, end, fmt.Sprintf("Node %s rebooted.", j.Node)))
@@ -171,6 +181,29 @@ func (j *judge) fromSandboxEvents() {
 		finished := run != nil && run.Exited(0) && j.container.Kind == observation.InitContainer
 		if run != nil && !run.Open && !finished && !run.Extent().To.After(e.To.Add(j.Grace(nil)+clockSlack)) {
 			j.decide(run, cause, Observed, j.Cite(e))
+		}
+	}
+}
+
+// fromFinalStop finds the kill of a container that will not be restarted. With
+// nothing left to run the kubelet stops the whole pod, and its event names no probe.
+func (j *judge) fromFinalStop() {
+	if len(j.runs) != 1 || j.runs[0].Open || j.runs[0].Cause != "" || j.RestartPolicy == "Always" {
+		return
+	}
+	run, stop := &j.runs[0], lastOf(j.events, "Killing")
+	if stop == nil || !stop.Moment().Overlaps(j.lastStretch(run).Widened(clockSlack, clockSlack)) {
+		return
+	}
+	for _, kind := range []observation.ProbeKind{observation.Liveness, observation.Startup} {
+		lead := clockSlack
+		if probe := j.container.Spec.Probe(kind); probe != nil {
+			lead += probe.Timeout()
+		}
+		if Extents(j.container.ProbesOf(kind), ProbeSpan.Failed).Overlaps(stop.Moment().Widened(lead, 0)) && !j.tooSoonFor(kind, run) {
+			j.decide(run, Cause(kind), Inferred, j.Cite(*stop), j.because(run,
+				fmt.Sprintf("The kubelet stopped it as its %s probe failed, and nothing had asked the pod to stop.", kind)))
+			return
 		}
 	}
 }

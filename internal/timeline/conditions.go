@@ -58,6 +58,8 @@ func (b *podBuilder) buildReadiness(c *Container) {
 		}
 	}
 	c.Ready = Unite(ready, 0).Within(c.Running())
+	last := b.lastStatusOf(c)
+	c.unready = last.Ready != nil && !*last.Ready
 }
 
 // readinessChange dates a change of a container's readiness, which has no time of its own.

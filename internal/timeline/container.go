@@ -27,8 +27,12 @@ type Container struct {
 	// Rhythm says when runs end, if they do so regularly: "after about 23 h".
 	Rhythm string `json:"rhythm,omitempty"`
 
-	events []Event
+	events  []Event
+	unready bool
 }
+
+// SeenUnready reports whether its last status says that it is not ready. Only a timeline fresh from Build knows.
+func (c *Container) SeenUnready() bool { return c.unready }
 
 // Events returns its pod's events that are about it. Only a timeline fresh from Build has them.
 func (c *Container) Events() []Event { return c.events }
@@ -180,7 +184,13 @@ type ProbeSpan struct {
 
 	// Message is the probe's output, or the reasoning behind an inferred span.
 	Message string `json:"message,omitempty"`
+
+	firstBy time.Time
 }
+
+// FirstBy returns the latest that the first of its probes can have been. In a paste
+// that compares with To and with events' ends, while From also allows for when the paste was taken.
+func (s ProbeSpan) FirstBy() time.Time { return known(s.firstBy, s.From) }
 
 // Failed reports whether the span holds failures that were reported or counted.
 func (s ProbeSpan) Failed() bool { return s.Result == ProbeFailure && s.Basis != Inferred }

@@ -3,6 +3,7 @@ package timeline
 import (
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"podline/internal/observation"
@@ -11,7 +12,9 @@ import (
 // guess decides the runs that nothing points to directly. Where a kill would
 // have shown, its absence is the answer; elsewhere a run is judged by those like it.
 func (j *judge) guess() {
+	j.fromFailedHooks()
 	j.eachUndecided(j.fromAbsenceOfKill)
+	j.acquitLateKills()
 
 	precedents := map[int32][]*Run{}
 	for i := range j.runs {
@@ -29,8 +32,11 @@ func (j *judge) guess() {
 	})
 }
 
-// maxPrecedents bounds the work of comparing runs in a long crash loop.
-const maxPrecedents = 16
+// These bound the work of judging one run of a long crash loop.
+const (
+	maxPrecedents = 16
+	maxReports    = 256
+)
 
 func (j *judge) fromAbsenceOfKill(run *Run) {
 	if run.ExitCode == nil {
@@ -95,31 +101,6 @@ func (j *judge) eventsWatched(run *Run) bool {
 	return Occurrences(recent, Event.aboutContainer) < eventBurst-1
 }
 
-// fromPrecedent gives a run the cause of the one with its exit code that is nearest to it in length.
-func (j *judge) fromPrecedent(run *Run, precedents []*Run) bool {
-	age, _ := run.Lasted()
-	var nearest *Run
-	var least time.Duration
-	for _, other := range precedents {
-		if kind, killed := other.Cause.Probe(); killed && j.tooSoonFor(kind, run) {
-			continue
-		}
-		if otherAge, _ := other.Lasted(); nearest == nil || (otherAge-age).Abs() < least {
-			nearest, least = other, (otherAge - age).Abs()
-		}
-	}
-	if nearest == nil {
-		return false
-	}
-	outcome := "ended by itself"
-	if nearest.Cause != CauseExit {
-		outcome = fmt.Sprintf("was killed by its %s probe", nearest.Cause)
-	}
-	j.decide(run, nearest.Cause, Inferred, j.because(nearest, fmt.Sprintf(
-		"Its own events were dropped or missed. It exited %d after %s, like a run that %s.", *run.ExitCode, Duration(age), outcome)))
-	return true
-}
-
 // tooSoonFor reports whether the run ended before a whole streak of the probe's failures could pass.
 func (j *judge) tooSoonFor(kind observation.ProbeKind, run *Run) bool {
 	probe := j.container.Spec.Probe(kind)
@@ -164,13 +145,19 @@ func (j *judge) fromCircumstances(run *Run, kills killTally) {
 		j.decide(run, CauseUnknown, Inferred, j.because(run, "How it ended was not seen."))
 	case !likeAKill:
 		j.decide(run, CauseExit, Inferred, j.because(run, fmt.Sprintf("Exit code %d is the program's own, and nothing points to a kill.", *run.ExitCode)))
-	case j.fromFailureReports(run):
+	case !j.restartedWithoutKill() && j.fromFailureReports(run):
 	case run.Exited(0) && !j.couldBeKilledUnreported(run):
 		j.decide(run, CauseExit, Inferred, j.because(run, "It exited 0, and nothing points to a kill."))
 	default:
 		j.decide(run, CauseUnknown, Inferred, j.because(run, fmt.Sprintf(
 			"Exit code %d fits a kill as well as the program's own exit, and nothing shows which.", *run.ExitCode)))
 	}
+}
+
+// restartedWithoutKill reports whether a paste's events tell of restarts and of no kill, which would stand among them.
+func (j *judge) restartedWithoutKill() bool {
+	started := lastOf(j.events, "Started")
+	return j.watched.none() && started != nil && started.Count > 1 && lastOf(j.events, "Killing") == nil
 }
 
 // fromFailureReports blames a probe that events show failing often enough as the run ended.
@@ -183,11 +170,10 @@ func (j *judge) fromFailureReports(run *Run) bool {
 			continue // its threshold is seldom the default
 		}
 		stretch := j.lastStretch(run).Widened(lead, clockSlack)
+		spans := j.container.ProbesOf(kind)
+		begun := sort.Search(len(spans), func(i int) bool { return spans[i].From.After(stretch.To) })
 		var failures int64
-		for _, span := range j.container.ProbesOf(kind) {
-			if span.From.After(stretch.To) {
-				break
-			}
+		for _, span := range spans[max(0, begun-maxReports):begun] {
 			// Once events are being dropped, failures go on after their last report.
 			if span.Failed() && (span.Overlaps(stretch) || j.Throttling != nil) {
 				failures += span.Count

@@ -52,6 +52,7 @@ func (b *podBuilder) countedProbes(c *Container, kind observation.ProbeKind) []P
 // Each reported failure is matched with a counted one of its time, which gains its message.
 func (b *podBuilder) reportedProbes(events []Event, kind observation.ProbeKind, counted []ProbeSpan) []ProbeSpan {
 	unmatched := newFailurePool(counted)
+	mixed := b.failuresMayMix()
 	var spans []ProbeSpan
 	for _, e := range events {
 		report, ok := e.Probe()
@@ -60,9 +61,11 @@ func (b *podBuilder) reportedProbes(events []Event, kind observation.ProbeKind, 
 		}
 		span := ProbeSpan{Kind: kind, Result: report.Result, Span: e.Span, Count: int64(e.New), Basis: Observed, Message: report.Output}
 		span.From = earlier(later(span.From, b.Life.From), span.To) // an age's range can reach before the pod was made
-		if e.Combined && b.probeCount() > 1 {
+		if e.Combined && mixed {
 			// Only the latest occurrence is known to be this probe's.
 			span.Span, span.Count = e.Moment(), 1
+		} else if e.initial {
+			span.firstBy = earlier(e.first.Latest, span.To)
 		}
 		if report.Result == ProbeFailure {
 			span.Count -= unmatched.take(span)
@@ -72,6 +75,21 @@ func (b *podBuilder) reportedProbes(events []Event, kind observation.ProbeKind, 
 		}
 	}
 	return spans
+}
+
+// failuresMayMix reports whether a combined event may hold the failures of several probes.
+// A paste lists the messages that came before the kubelet began to combine them.
+func (b *podBuilder) failuresMayMix() bool {
+	if !b.watched.none() {
+		return b.probeCount() > 1
+	}
+	kinds := map[observation.ProbeKind]bool{}
+	for _, e := range b.Events {
+		if report, ok := e.Probe(); ok {
+			kinds[report.Kind] = true
+		}
+	}
+	return len(kinds) > 1
 }
 
 func (p *Pod) probeCount() int {

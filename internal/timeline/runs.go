@@ -11,8 +11,11 @@ import (
 // clockSlack allows for times cut to whole seconds, and for the kubelet's delay in noticing.
 const clockSlack = 2 * time.Second
 
-// lostReason is the termination that the kubelet makes up for a container it cannot find.
-const lostReason = "ContainerStatusUnknown"
+// The reasons of terminations that Podline reasons from.
+const (
+	oomReason  = "OOMKilled"
+	lostReason = "ContainerStatusUnknown" // made up by the kubelet for a container that it cannot find
+)
 
 // An instance is a run, with what its statuses said around it.
 type instance struct {
@@ -97,10 +100,12 @@ func (l *runLog) takeListing(row *observation.Listing, seen time.Time) {
 	l.addUnseen(int64(*row.Restarts), known(row.LastRestart.Latest, seen))
 }
 
-// takeStartEvents counts the runs that a fragment shows only as Started events: each but the last has ended.
+// takeStartEvents counts the runs that a fragment shows only as Started or Created events: each but the last has ended.
 func (l *runLog) takeStartEvents(events []Event) {
 	if latest := lastOf(events, "Started"); latest != nil {
 		l.addUnseen(int64(Occurrences(events, func(e Event) bool { return e.Reason == "Started" }))-1, latest.To)
+	} else if latest := lastOf(events, "Created"); latest != nil && lastOf(events, "Failed") == nil {
+		l.addUnseen(int64(latest.Count)-1, latest.To)
 	}
 }
 

@@ -24,7 +24,7 @@ const (
 func (b *podBuilder) throttling() *Throttling {
 	proofs := []*Throttling{b.jumpedCount()}
 	for _, c := range b.Containers {
-		proofs = append(proofs, b.unreportedStart(c), b.laggingStarted(c.events))
+		proofs = append(proofs, b.unreportedStart(c), b.laggingStarted(c.events), b.uncountedStarts(c))
 	}
 	var first *Throttling
 	for _, proof := range proofs {
@@ -73,11 +73,31 @@ func (b *podBuilder) unreportedStart(c *Container) *Throttling {
 	for _, run := range c.Runs {
 		late := run.StartedAt.After(started.To.Add(reportDelay)) && b.now.Sub(run.StartedAt) > reportDelay
 		if late && (b.watched.none() || watched.Covers(Between(run.StartedAt, run.StartedAt))) {
-			return &Throttling{From: started.Moment().From, Proof: b.evidence(RunsLane(c.Name), run.StartedAt,
-				fmt.Sprintf("Started was last reported with a count of %d, but the container has started %d times.", started.Count, c.Restarts()+1))}
+			return &Throttling{From: started.Moment().From, Proof: b.evidence(RunsLane(c.Name), run.StartedAt, startsBehind(started, c))}
 		}
 	}
 	return nil
+}
+
+// uncountedStarts finds a pasted Started count that is behind the restart count, where no run is dated.
+func (b *podBuilder) uncountedStarts(c *Container) *Throttling {
+	started := lastOf(c.events, "Started")
+	if !b.watched.none() || started == nil || started.Count == 0 || lastOf(c.events, "Failed") != nil || b.busyness(b.now) < eventBurst {
+		return nil
+	}
+	// A count starts afresh when the kubelet does, so it must reach back to the pod's first start.
+	// Restarts come singly or in pairs at the longest backoff, and faster only on the way there.
+	const ladder = 12
+	counting := b.now.Sub(started.first.Earliest)
+	whole := !b.Life.From.Before(started.first.Earliest.Add(-tokenInterval)) && c.Restarts() <= ladder+2*int(counting/tokenInterval)
+	if starts := Occurrences(c.events, func(e Event) bool { return e.Reason == "Started" }); !whole || starts >= c.Restarts() {
+		return nil
+	}
+	return &Throttling{From: started.Moment().From, Proof: b.evidence(EventsLane, b.now, startsBehind(started, c))}
+}
+
+func startsBehind(started *Event, c *Container) string {
+	return fmt.Sprintf("Started was last reported with a count of %d, but the container has started %d times.", started.Count, c.Restarts()+1)
 }
 
 // laggingStarted finds a Started count behind that of an event that every start also causes.
