@@ -38,6 +38,9 @@ func (h *probeHistory) afterStop(c container, span timeline.ProbeSpan, stopping 
 	if stopping.IsZero() || span.Open || span.To.Before(stopping) {
 		return false
 	}
+	if c.pod.world.Snapshot && h.kills.count() > 0 {
+		return false // the same event holds the failures that got it killed
+	}
 	// A pasted event also holds any stray failures of the days before.
 	return span.FirstBy().After(stopping.Add(-settling/2)) ||
 		(c.pod.world.Snapshot && span.Result == timeline.ProbeFailure && !h.mostProbesAmong(span))

@@ -64,12 +64,12 @@ func failingSpan(failures ...timeline.ProbeSpan) timeline.Span {
 // mostProbesAmong reports whether the failures are about as many as there were probes in their time.
 func (h *probeHistory) mostProbesAmong(failures ...timeline.ProbeSpan) bool {
 	// A period that is not shown may be longer than the default.
-	each, leeway := h.period(), time.Duration(3)
+	each, leeway := h.period(), 3
 	if h.spec != nil {
 		each, leeway = max(each, h.spec.Timeout()), 2
 	}
 	span := failingSpan(failures...)
-	return time.Duration(probes(failures))*each*leeway >= span.To.Sub(span.From)
+	return time.Duration(probes(failures)*leeway)*each >= span.To.Sub(span.From)
 }
 
 // hasStopped reports whether another failure would have been reported by now.

@@ -14,7 +14,7 @@ var readinessGate = &Rule{
 Until then the pod reads {1/1 Running} and still stays out of its Services, and a rollout waits for it.`,
 	pod: func(p pod) *Finding {
 		held := filter(p.Conditions, func(c timeline.Condition) bool {
-			brief := c.Length(p.now) < settling && !(c.Open && p.world.Snapshot)
+			brief := c.Length(p.now) < settling && (!c.Open || !p.world.Snapshot)
 			return c.Type == timeline.ReadyCondition && c.Reason == "ReadinessGatesNotReady" && !brief
 		})
 		f := &Finding{Severity: Warning, Fix: "Look at the controller that should set the gate's condition, and at its logs. If there is none, remove the gate."}

@@ -41,9 +41,7 @@ func (b *podBuilder) layOut(c *Container, log *runLog) {
 // addRun adds a run that must end by the limit, and returns its end.
 func (b *podBuilder) addRun(c *Container, run *instance, start, limit time.Time) time.Time {
 	placed := run.Run
-	if placed.Open && !(limit.Equal(forever) && b.Life.Open) {
-		placed.Open = false
-	}
+	placed.Open = run.Open && limit.Equal(forever) && b.Life.Open
 	end := forever
 	if !placed.Open {
 		end = later(start, earlier(known(placed.EndedAt, run.endSeen, b.Life.To), limit))
