@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode"
 
 	"podline/internal/observation"
 )
@@ -47,6 +48,7 @@ func (s *scanner) eventRows(t *table) rowParser {
 var (
 	// An Event is named after its object, with the time in hexadecimal.
 	eventSuffix = regexp.MustCompile(`\.[0-9a-f]{16}$`)
+	isWord      = regexp.MustCompile(`^[a-z]+$`)
 	repeated    = regexp.MustCompile(`^(\S+) +\(x(\d+) over +(\S+)\)$`)
 	fieldPrefix = regexp.MustCompile(`^(spec\.\w+\{[^}]*\}):? +`)
 )
@@ -57,6 +59,9 @@ func eventOf(r row, now time.Time) *observation.Event {
 		message, fieldPath = message[len(prefix[0]):], prefix[1]
 	}
 	source, _, _ := strings.Cut(strings.Trim(r["SOURCE"]+r["FROM"], "{}"), " ")
+	if isWord.MatchString(source) && source != "kubelet" && message != "" && unicode.IsLower(rune(message[0])) {
+		source, message = "", source+" "+message // the cell was empty, and this is the message's first word
+	}
 	event := &observation.Event{
 		Type:    r["TYPE"],
 		Reason:  r["REASON"],

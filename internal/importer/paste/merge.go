@@ -31,18 +31,15 @@ func mergeSpecs(earlier, later *observation.PodSpec) *observation.PodSpec {
 	}
 
 	merged.Containers = slices.Clone(later.Containers)
-	for _, c := range earlier.Containers[:min(len(earlier.Containers), mostContainers)] {
+	for _, c := range earlier.Containers {
 		if i := matchContainer(merged.Containers, c); i >= 0 {
 			merged.Containers[i] = mergeContainers(c, merged.Containers[i])
-		} else if merged.Partial && len(merged.Containers) < mostContainers {
+		} else if merged.Partial && len(merged.Containers) < MaxContainers {
 			merged.Containers = append(merged.Containers, c)
 		}
 	}
 	return &merged
 }
-
-// mostContainers bounds the work of merging, far above any real pod's.
-const mostContainers = 200
 
 // mergeCreation prefers a date to an age, and the narrower of two ages.
 func mergeCreation(a, b observation.Moment) observation.Moment {

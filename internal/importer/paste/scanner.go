@@ -2,7 +2,9 @@ package paste
 
 import (
 	"context"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"podline/internal/observation"
@@ -104,6 +106,25 @@ func (s *scanner) mark(first, end int) {
 	}
 }
 
+// MaxContainers caps one pod's containers, far above any real pod's.
+const MaxContainers = 200
+
+var errTooManyContainers = fmt.Errorf("a pod has more than the limit of %d containers", MaxContainers)
+
+func (seen *sighting) containerCount() int {
+	count := len(slices.Compact(slices.Sorted(slices.Values(seen.containerNames()))))
+	if seen.spec != nil {
+		count = max(count, len(seen.spec.Containers))
+	}
+	if seen.status != nil {
+		count = max(count, len(seen.status.Containers))
+	}
+	if seen.workload != nil && seen.workload.Template != nil {
+		count = max(count, len(seen.workload.Template.Containers))
+	}
+	return count
+}
+
 // add takes a sighting, and fills in what the command before it said of its object.
 func (s *scanner) add(seen *sighting) {
 	if seen.at.IsZero() {
@@ -114,6 +135,10 @@ func (s *scanner) add(seen *sighting) {
 	}
 	if seen.ref.Name == "" && seen.ref.Kind == s.command.kind {
 		seen.ref.Name = s.command.name
+	}
+	if seen.containerCount() > MaxContainers {
+		s.err = errTooManyContainers
+		return
 	}
 	s.noteInitContainers(seen)
 	s.paste.sightings = append(s.paste.sightings, seen)

@@ -2,6 +2,7 @@ package paste
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -107,7 +108,7 @@ func (s *scanner) scanYAML() bool {
 		} else if isListWrapping(lines[part.First:part.End]) {
 			s.mark(first+part.First, first+part.End)
 		}
-		return s.ctx.Err()
+		return cmp.Or(s.err, s.ctx.Err())
 	})
 	return true
 }
