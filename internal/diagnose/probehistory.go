@@ -41,7 +41,7 @@ func readProbes(c container) map[observation.ProbeKind]*probeHistory {
 		h := &probeHistory{kind: kind, spec: c.Spec.Probe(kind), stopped: map[string]bool{"": false}}
 		h.kills = kills{c.endedBy(timeline.Cause(kind)), filter(c.events, func(e timeline.Event) bool {
 			cause, _ := e.Kill()
-			return cause == timeline.Cause(kind) && !c.crashedBefore(e)
+			return cause == timeline.Cause(kind) && !c.endedBefore(e)
 		})}
 		for _, span := range c.ProbesOf(kind) {
 			if into := h.place(c, span, stopping); into != nil {
@@ -53,10 +53,12 @@ func readProbes(c container) map[observation.ProbeKind]*probeHistory {
 	return histories
 }
 
-// crashedBefore reports whether a kill was for a run that had just ended by itself.
-func (c container) crashedBefore(kill timeline.Event) bool {
+// endedBefore reports whether a kill was for a run that had just ended without it.
+func (c container) endedBefore(kill timeline.Event) bool {
 	run, ok := c.runAt(kill.To.Add(-slack))
-	return ok && kill.New == 1 && kill.Last.Exact() && run.Cause == timeline.CauseExit && kill.To.Sub(run.EndedAt).Abs() <= slack
+	unaided := run.Cause == timeline.CauseExit || run.Cause == timeline.CauseOOM
+	alone := kill.New == 1 || !c.pod.world.Snapshot // a paste has no other record of the earlier ones
+	return ok && unaided && alone && kill.Last.Exact() && kill.To.Sub(run.EndedAt).Abs() <= slack
 }
 
 func (h *probeHistory) place(c container, span timeline.ProbeSpan, stopping time.Time) *[]timeline.ProbeSpan {

@@ -42,7 +42,7 @@ func (j *judge) acquitLateKills() {
 		run := &j.runs[i]
 		if _, killed := run.Cause.Probe(); killed && run.ExitCode != nil {
 			margin[*run.ExitCode]--
-		} else if run.Cause == CauseExit && !run.Exited(0) {
+		} else if run.Cause == CauseExit && !j.finishedWork(run) {
 			margin[*run.ExitCode]++
 			crashes[*run.ExitCode] = run
 		}
@@ -53,7 +53,7 @@ func (j *judge) acquitLateKills() {
 		late := run.KilledAt.IsZero() || !run.KilledAt.Before(run.EndedAt)
 		if killed && late && run.ExitCode != nil && margin[*run.ExitCode] > 0 && endAlike(run, crashes[*run.ExitCode]) {
 			run.KilledAt = time.Time{}
-			j.decide(run, CauseExit, Inferred, j.because(run, "It ended just as the runs that crashed did, so the last probe met a container that had already gone."))
+			j.decide(run, CauseExit, Inferred, j.because(run, "It ended just like the runs that ended by themselves, so the last probe met a container that had already gone."))
 		}
 	}
 }
