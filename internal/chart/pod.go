@@ -64,7 +64,10 @@ func lastEvent(p *timeline.Pod, now time.Time) time.Time {
 
 func runsLane(p *timeline.Pod, c *timeline.Container) *Lane {
 	lane := &Lane{ID: LaneID(p.UID, timeline.RunsLane(c.Name)), Label: cmp.Or(c.Name, "container"), Pod: p, Form: Main}
-	if c.Kind != observation.AppContainer {
+	switch {
+	case c.Name == "" && len(p.Containers) > 1:
+		lane.Label = "one of them" // events that do not say which
+	case c.Kind != observation.AppContainer:
 		lane.Detail = string(c.Kind)
 	}
 	lane.Facts = make([]Fact, 0, 2*len(c.Runs)+len(c.Backoffs)+len(c.Waits))

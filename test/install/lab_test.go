@@ -110,8 +110,6 @@ func install(t *testing.T, lab *harness.Lab, tag, values string) *installation {
 	values = fmt.Sprintf(labValues, tag, i.namespace) + strings.ReplaceAll(values, "$NAMESPACE", i.namespace)
 	lab.Apply(i.namespace, run(t, helmTemplate(t, i.namespace, values)))
 
-	i.awaitContainer(func(c corev1.ContainerStatus) bool { return c.State.Running != nil })
-	i.routeToNode()
 	i.awaitContainer(func(c corev1.ContainerStatus) bool { return c.Ready })
 
 	forward := `exec kubectl --kubeconfig "$0" -n "$1" port-forward service/podline :8080 >&2`
@@ -133,13 +131,6 @@ func (i *installation) awaitContainer(wanted func(corev1.ContainerStatus) bool) 
 		}
 		return nil
 	})
-}
-
-// routeToNode gives the pod a way to the node's address, which the lab's pods lack.
-func (i *installation) routeToNode() {
-	const script = `nsenter --net --target "$(ctr -n k8s.io tasks ls | awk -v id="$0" '$1 == id {print $2}')" ip route replace 10.243.0.1 via 10.244.0.1`
-	id := strings.TrimPrefix(i.pod.Status.ContainerStatuses[0].ContainerID, "containerd://")
-	run(i.t, i.lab.Inside(exec.Command("sh", "-c", script, id)))
 }
 
 // fromAnotherPod returns the status of a request to the pod's own address.

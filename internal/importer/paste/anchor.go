@@ -92,6 +92,7 @@ type milestones struct {
 	lost                        time.Time // a node
 	restarts                    int64
 	stopped                     bool // no container is running
+	startedOnce                 bool // it has one container, which has not restarted
 }
 
 func (b *bounds) take(o *object) {
@@ -132,6 +133,9 @@ func (b *bounds) takeEvent(event *observation.Event, seen *sighting, dates miles
 		b.tie(event.Last, dates.lost)
 	case "Started":
 		b.notAfter(event.Last, dates.lastStart)
+		if dates.startedOnce {
+			b.notBefore(event.Last.Latest, dates.lastStart)
+		}
 	case "Killing":
 		const longestStop = time.Minute
 		isOver := dates.stopped || seen.at.Sub(event.Last.Latest) > longestStop
@@ -159,6 +163,7 @@ func (m *milestones) take(seen *sighting) {
 		return
 	}
 	m.restarts, m.stopped = seen.restarts(), true
+	m.startedOnce = len(seen.status.Containers) == 1 && seen.status.Containers[0].RestartCount != nil && m.restarts == 0
 	for _, c := range seen.status.Containers {
 		if c.Running != nil {
 			m.lastStart, m.stopped = latest(m.lastStart, c.Running.StartedAt), false

@@ -100,7 +100,7 @@ const fence = "```"
 func withoutMarkup(line string) string {
 	text := strings.TrimSpace(line)
 	switch {
-	case text == "":
+	case text == "", line == "--": // grep puts that between its matches
 		return ""
 	case text[0] == '>':
 		line = quoted.ReplaceAllString(line, "")
