@@ -33,14 +33,8 @@ type Filter struct {
 	Search string
 }
 
-// Bounds on a filter.
-const (
-	longestFilter = 500
-
-	// Of the subjects that a search finds, so many of the newest are used.
-	mostTroubledFound = 50_000
-	mostFound         = store.MostCounted
-)
+// longestFilter bounds a search or a selector.
+const longestFilter = 500
 
 // A Mute hides the findings with a code from the overview and the lists.
 type Mute struct {
@@ -116,12 +110,8 @@ func (v *View) withFindings(ctx context.Context, s *sieve) (store.Filter, error)
 	if s.search == "" {
 		return f, nil
 	}
-	tag := store.Noted
-	if f.Severity >= diagnose.Warning.Rank() {
-		tag = store.Troubled
-	}
 	var err error
-	f.Subjects, err = v.store.Search(ctx, s.search, tag, f.Scopes, mostTroubledFound)
+	f.Subjects, err = v.store.SearchTroubled(ctx, f, s.search)
 	return f, err
 }
 

@@ -21,41 +21,26 @@ func (v *View) Healthy(ctx context.Context, f Filter, paging Paging) (*List[Work
 }
 
 func (v *View) healthy(ctx context.Context, s *sieve, troubles []store.Trouble, paging Paging) (*List[Workload], error) {
-	list := &List[Workload]{Items: []Workload{}}
-	healthy, ok, err := v.healthyFilter(ctx, s)
-	if err != nil || !ok {
-		return list, err
+	list, f := &List[Workload]{Items: []Workload{}}, s.Filter
+	if f.Code != "" || f.Severity > diagnose.Warning.Rank() {
+		return list, nil // what such a filter leaves out need not be healthy
 	}
-	ids, total, err := v.store.Workloads(ctx, healthy, workloadsOf(troubles), paging.Offset, paging.Limit)
+	f.Saying = s.search
+	ids, total, err := v.store.Workloads(ctx, f, workloadsOf(troubles), paging.Offset, paging.Limit)
+	if err == nil && total == 0 && s.search != "" {
+		// What is in no workload's name may be in a pod's, or in its events.
+		const mostPods = 1000
+		f.Saying = ""
+		if f.Subjects, err = v.store.Search(ctx, s.search, f.Scopes, mostPods); err == nil && len(f.Subjects) > 0 {
+			ids, total, err = v.store.Workloads(ctx, f, workloadsOf(troubles), paging.Offset, paging.Limit)
+		}
+	}
 	if list.Total = total; err != nil {
 		return nil, err
 	}
-	workloads, err := v.workloads(ctx, healthy, ids)
+	workloads, err := v.workloads(ctx, f, ids)
 	for _, id := range ids {
 		list.Items = append(list.Items, workloads[id])
 	}
 	return list, err
-}
-
-// healthyFilter returns the filter for workloads with nothing to show, and false
-// if the findings that it leaves out might be anything.
-func (v *View) healthyFilter(ctx context.Context, s *sieve) (store.Filter, bool, error) {
-	f := s.Filter
-	if f.Code != "" || f.Severity > diagnose.Warning.Rank() {
-		return f, false, nil
-	}
-	if s.search == "" {
-		return f, true, nil
-	}
-	const mostPodsFound = 1000 // beyond which it is their workloads' names that match
-	var err error
-	if f.Subjects, err = v.store.Search(ctx, s.search, store.Anything, f.Scopes, mostPodsFound); err != nil {
-		return f, false, err
-	}
-	if len(f.Subjects) == mostPodsFound {
-		workloads, err := v.store.Search(ctx, s.search, store.Workload, f.Scopes, mostTroubledFound)
-		f.Subjects = append(f.Subjects, workloads...)
-		return f, true, err
-	}
-	return f, true, nil
 }

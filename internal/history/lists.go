@@ -62,7 +62,7 @@ func (v *View) Pods(ctx context.Context, f Filter, paging Paging) (*List[Pod], e
 		return nil, err
 	}
 	if s.search != "" {
-		if s.Subjects, err = v.store.Search(ctx, s.search, store.Anything, s.Scopes, mostFound); err != nil {
+		if s.Subjects, err = v.store.Search(ctx, s.search, s.Scopes, store.MostCounted); err != nil {
 			return nil, err
 		}
 	}
@@ -79,7 +79,7 @@ func (v *View) Pods(ctx context.Context, f Filter, paging Paging) (*List[Pod], e
 		return nil, err
 	}
 	leads, err := v.leads(ctx, s.Filter, pods)
-	list := &List[Pod]{Items: []Pod{}, Total: total, AtLeast: total == store.MostCounted || len(s.Subjects) == mostFound}
+	list := &List[Pod]{Items: []Pod{}, Total: total, AtLeast: total == store.MostCounted || len(s.Subjects) == store.MostCounted}
 	for _, row := range rows {
 		pod := Pod{
 			Subject: subjectOf(new(subjects[row.ID])), Node: subjects[row.Node].Name, From: row.From, To: row.To, Deleted: row.Deleted,

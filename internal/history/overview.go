@@ -75,12 +75,13 @@ func (v *View) troubles(ctx context.Context, f Filter) (*sieve, store.Filter, []
 	if err := v.settleRange(ctx, s); err != nil {
 		return nil, store.Filter{}, nil, err
 	}
-	selected, err := v.withFindings(ctx, s)
+	members := *s
+	if members.Code == diagnose.SharedOnsetCode {
+		members.Code = "" // it stands for whatever its workloads had
+	}
+	selected, err := v.withFindings(ctx, &members)
 	if err != nil {
 		return nil, selected, nil, err
-	}
-	if selected.Code == diagnose.SharedOnsetCode {
-		selected.Code = ""
 	}
 	troubles, err := v.store.Troubles(ctx, selected)
 	return s, selected, troubles, err

@@ -16,6 +16,9 @@ type Filter struct {
 	Scopes, Nodes, Subjects []ID
 	Selector                labels.Selector
 
+	// Saying selects workloads by their own names and events, as a search does.
+	Saying string
+
 	// The rest select findings.
 	Code     string
 	Severity int // the least

@@ -85,6 +85,7 @@ func workloadsOf(f Filter, except []ID) *clause {
 	where.add(`scope = scopes.id`)
 	where.selector("+labels", f.Selector)
 	where.add(`+subject NOT`+inList, jsonList(except))
+	where.saying(f.Saying)
 	if f.Nodes != nil {
 		where.add(`+subject IN (SELECT p.workload FROM subjects s CROSS JOIN pods p ON p.subject = s.id WHERE s.node`+inList+`)`, jsonList(f.Nodes))
 	}

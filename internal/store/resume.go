@@ -19,7 +19,7 @@ func (s *Store) Cursors(ctx context.Context, cluster string) ([]observation.Curs
 }
 
 // Latest streams the latest observation of each series of everything in a
-// cluster that has not gone, logs aside. A subject's observations come together,
+// cluster that has not gone, but for events and logs. A subject's observations come together,
 // in the order of their kinds. It reads in short steps and holds up no one. From
 // then on pruning spares those states, which the caller will not tell again.
 func (s *Store) Latest(ctx context.Context, cluster string, visit func(observation.Observation)) error {
@@ -47,8 +47,8 @@ func (s *Store) latestOf(ctx context.Context, subjects []Subject) ([]observation
 	gone := map[observation.Ref]bool{}
 	// With max(), SQLite takes the other columns from the row that has it.
 	err := decodeEach(ctx, s.readers, subjects, `SELECT o.subject, o.kind, max(o.sequence), o.at, o.body FROM observations o
-		WHERE o.subject IN (SELECT value FROM json_each(?)) AND o.kind != ? GROUP BY o.subject, o.kind, o.series`,
-		[]any{jsonList(IDs(subjects)), observation.KindLog},
+		WHERE o.subject IN (SELECT value FROM json_each(?)) AND o.kind NOT IN (?, ?) GROUP BY o.subject, o.kind, o.series`,
+		[]any{jsonList(IDs(subjects)), observation.KindEvent, observation.KindLog},
 		func(_ ID, o observation.Observation) {
 			if o.Gone != nil {
 				gone[o.Subject] = true

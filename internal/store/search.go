@@ -7,35 +7,13 @@ import (
 	"unicode"
 )
 
-// A Tag narrows a search within the index, however many subjects its words
-// match. Each is a private-use character, which words never holds.
-type Tag string
-
-// The tags.
-const (
-	Anything Tag = ""
-	Troubled Tag = "\ue000" // it has a finding above info
-	Noted    Tag = "\ue001" // it has any finding
-	Workload Tag = "\ue002" // it is not a pod that has an owner
-)
-
 // words returns the text as the index holds it: runs of letters and digits, in lower case.
 func words(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 func (w *writer) saveText(s *Summary, old former, _ facets) error {
-	indexed := words(s.Text)
-	if s.severity() >= warning {
-		indexed = append(indexed, string(Troubled))
-	}
-	if s.severity() >= info {
-		indexed = append(indexed, string(Noted))
-	}
-	if s.Workload == s.Ref && len(indexed) > 0 {
-		indexed = append(indexed, string(Workload))
-	}
-	if text := strings.Join(indexed, " "); text != old.text {
+	if text := strings.Join(words(s.Text), " "); text != old.text {
 		w.texts = append(w.texts, [2]any{s.ID, text})
 	}
 	return nil
@@ -60,31 +38,59 @@ func (w *writer) index() error {
 	return w.exec(`INSERT OR REPLACE INTO search (docid, text) SELECT value ->> 0, value ->> 1 FROM json_each(?) ORDER BY 1`, string(encoded))
 }
 
-// matchExpression asks for every term that was typed. A term's parts must be
-// adjacent, as in "checkout-7d9f", and its last may be unfinished.
-func matchExpression(typed string) string {
-	var phrases []string
+// phrases returns the terms that were typed, all of which must match. A term's
+// parts must be adjacent, as in "checkout-7d9f", and its last may be unfinished.
+func phrases(typed string) []string {
+	var found []string
 	for term := range strings.FieldsSeq(typed) {
 		if parts := words(term); len(parts) > 0 {
-			phrases = append(phrases, `"`+strings.Join(parts, " ")+`*"`)
+			found = append(found, strings.Join(parts, " "))
 		}
 	}
-	return strings.Join(phrases, " ")
+	return found
 }
 
-// Search returns up to limit subjects in the scopes that have the tag and all
-// that was typed, newest first. Nil scopes are all scopes. The result is not nil.
-func (s *Store) Search(ctx context.Context, typed string, tag Tag, scopes []ID, limit int) ([]ID, error) {
-	expression := matchExpression(typed)
-	if expression == "" {
+// saying adds that a row's subject matches what was typed. It reads that one
+// subject's text, so unlike the index it costs no more for a common word.
+func (c *clause) saying(typed string) {
+	if typed == "" {
+		return
+	}
+	var match clause
+	for _, phrase := range phrases(typed) {
+		match.add(`instr(' ' || c0text, ?)`, " "+phrase)
+	}
+	if len(match.terms) == 0 {
+		match.add(`false`)
+	}
+	c.add(`(SELECT `+match.condition()+` FROM search_content WHERE docid = subject)`, match.args...)
+}
+
+// SearchTroubled returns the subjects that match what was typed, and have a
+// finding that the filter selects. The result is not nil.
+func (s *Store) SearchTroubled(ctx context.Context, f Filter, typed string) ([]ID, error) {
+	var said clause
+	said.saying(typed)
+	where := episodesOf(f)
+	found, err := all(ctx, s.readers, idField, `WITH troubled AS MATERIALIZED (SELECT DISTINCT +subject AS subject FROM episodes`+where.String()+`)
+		SELECT subject FROM troubled`+said.String(), append(where.args, said.args...)...)
+	return append([]ID{}, found...), err
+}
+
+// Search returns up to limit subjects in the scopes that match what was typed,
+// newest first. Nil scopes are all scopes. The result is not nil.
+func (s *Store) Search(ctx context.Context, typed string, scopes []ID, limit int) ([]ID, error) {
+	wanted := phrases(typed)
+	if len(wanted) == 0 {
 		return []ID{}, nil
 	}
 	var where clause
-	where.add(`search MATCH ?`, strings.TrimSpace(string(tag)+" "+expression))
+	where.add(`search MATCH ?`, `"`+strings.Join(wanted, `*" "`)+`*"`)
 	if scopes != nil {
 		where.add(`(SELECT scope FROM subjects WHERE id = docid)`+inList, jsonList(scopes))
 	}
-	found, err := all(ctx, s.readers, func(id *ID) []any { return []any{(*int64)(id)} },
-		`SELECT docid FROM search`+where.String()+` ORDER BY docid DESC LIMIT ?`, append(where.args, limit)...)
+	found, err := all(ctx, s.readers, idField, `SELECT docid FROM search`+where.String()+` ORDER BY docid DESC LIMIT ?`, append(where.args, limit)...)
 	return append([]ID{}, found...), err
 }
+
+func idField(id *ID) []any { return []any{(*int64)(id)} }
