@@ -110,3 +110,12 @@ func TestAProbeIsToldWithTheTimeItAllows(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAShutdownShowsItsPreStopPause(t *testing.T) {
+	groups, frame := draw(t, "container app prestop=5\n0s start\n80s delete\n88s exit 0\n100s gone", 2000)
+	i := slices.IndexFunc(groups[1].Lanes, func(l *chart.Lane) bool { return l.Label == "shutdown" })
+	marks := chart.Layout(groups[1].Lanes[i], frame)
+	if len(marks) != 2 || marks[0].Width != 400 || marks[1].Width != 100 || marks[1].Label != "preStop" {
+		t.Errorf("the marks are %+v, want 20 s of terminating under 5 s of preStop", marks)
+	}
+}

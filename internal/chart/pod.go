@@ -202,20 +202,28 @@ func endpointFacts(p *timeline.Pod, service string, track Track) []Fact {
 	return facts
 }
 
-// preStop is the pause that a hook makes, as far as its spec says.
-type preStop struct{ container string }
-
 func shutdownLane(t *timeline.Timeline, p *timeline.Pod) *Lane {
 	d := p.Departure
 	lane := &Lane{ID: LaneID(p.UID, timeline.ShutdownLane), Label: "shutdown", Form: Plain}
 	lane.Facts = []Fact{departureFact(p, t.Now)}
 	for _, c := range p.Containers {
-		if hook := c.Spec.PreStop; hook != nil && hook.SleepSeconds > 0 && d.Reason != timeline.Finished {
-			pause := timeline.Between(d.At, d.At.Add(time.Duration(hook.SleepSeconds)*time.Second))
-			lane.Facts = append(lane.Facts, Fact{Span: pause, Track: Alerts, State: Waiting, Basis: timeline.Inferred, source: preStop{c.Name}})
+		if c.Spec.PreStop != nil && len(c.Runs) > 0 && d.Reason != timeline.Finished {
+			lane.Facts = append(lane.Facts, preStopFact(c, d.At))
 		}
 	}
 	return lane
+}
+
+// preStopFact draws a hook, whose end Kubernetes does not report: only a sleep's is known.
+func preStopFact(c *timeline.Container, from time.Time) Fact {
+	fact := Fact{Span: c.Runs[len(c.Runs)-1].Extent(), Track: Alerts, State: Waiting, Basis: timeline.Inferred,
+		source: remark{"preStop", "The preStop hook of " + c.Name + " ran first, and SIGTERM followed it."}}
+	if seconds := c.Spec.PreStop.SleepSeconds; seconds > 0 {
+		fact.Span = timeline.Between(from, from.Add(time.Duration(seconds)*time.Second))
+	} else if fact.From = from; !fact.Open {
+		fact.Span = timeline.Between(from, fact.To)
+	}
+	return fact
 }
 
 func departureFact(p *timeline.Pod, now time.Time) Fact {

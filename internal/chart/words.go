@@ -60,8 +60,6 @@ func (f *Fact) labels(now time.Time) []string {
 		return []string{"from here the kubelet drops all but one event in five minutes", "events dropped"}
 	case *timeline.Gap:
 		return []string{"not watched"}
-	case preStop:
-		return []string{"preStop"}
 	case remark:
 		return []string{source.label}
 	}
@@ -119,8 +117,6 @@ func (f *Fact) Describe(clock Clock) string {
 			return "Job " + source.Name + " succeeded."
 		}
 		return withDetail("Job "+source.Name+" failed", cmp.Or(source.Message, source.Reason))
-	case preStop:
-		return "The preStop hook of " + source.container + " paused before SIGTERM."
 	case remark:
 		return source.text
 	}

@@ -18,15 +18,20 @@ A Job that stops answering while it wraps up, or exits while a probe is in fligh
 			return nil
 		}
 		return c.worstOf(func(c container, h *probeHistory) *Finding {
-			if h.kills.count() == 0 || (c.RestartCount != nil && c.Restarts() == 0 && !c.pod.active()) {
+			restarts, rerun := h.kills.count(), h.kills.runs
+			// A kill that comes as the pod completes or is deleted is followed by no restart.
+			if len(rerun) > 0 && !c.pod.active() && last(rerun).Extent() == last(c.Runs).Extent() {
+				restarts, rerun = restarts-1, rerun[:len(rerun)-1]
+			}
+			if restarts == 0 {
 				return nil
 			}
-			finished := filter(h.kills.runs, func(r timeline.Run) bool { return r.Exited(0) })
+			finished := filter(rerun, func(r timeline.Run) bool { return r.Exited(0) })
 			episodes, severity, _ := h.harm(c)
 			return &Finding{
 				Severity: severity,
 				Summary: prose(
-					sentence("The %s probe restarted this Job's work %s", h.kind, timeline.Times(h.kills.count())),
+					sentence("The %s probe restarted this Job's work %s", h.kind, timeline.Times(restarts)),
 					when(len(finished) > 0, sentence("%s had exited 0, so finished work ran again: once the kubelet has decided on a kill, it restarts the container whatever the exit code",
 						timeline.Plural(len(finished), "run"))),
 					when(len(finished) == 0, "The probe failed first and the kill followed, so the work was cut short and began again."),

@@ -45,7 +45,23 @@ func (d *Document) Stories() []Story {
 		}
 		told[k], stories = len(stories), append(stories, Story{Finding: f})
 	}
+	// Of a node, what happened to the node comes first.
+	if i := slices.IndexFunc(stories, func(s Story) bool { return s.Code == diagnose.NodeLostCode }); i > 0 && d.isAbout(observation.NodeKind) {
+		stories = slices.Concat(stories[i:i+1], stories[:i], stories[i+1:])
+	}
 	return stories
+}
+
+func (d *Document) isAbout(kind string) bool {
+	return len(d.Subjects) == 1 && d.Subjects[0].Kind == kind
+}
+
+// Lead returns the finding that explains the most, or nil if there is none but notes.
+func (d *Document) Lead() *diagnose.Finding {
+	if stories := d.Stories(); len(stories) > 0 && !stories[0].IsNote() {
+		return stories[0].Finding
+	}
+	return nil
 }
 
 // Pod returns the pod with the UID, or nil.
@@ -106,9 +122,8 @@ func (d *Document) Window() timeline.Span {
 func (d *Document) focus(life timeline.Span) timeline.Span {
 	const longest = 24 * time.Hour
 	focus := life
-	if len(d.Findings) > 0 && d.Findings[0].Severity != diagnose.Info && !d.Snapshot {
-		episodes := d.Findings[0].Episodes
-		episode := episodes[len(episodes)-1]
+	if lead := d.Lead(); lead != nil && lead.Severity != diagnose.Info && !d.Snapshot {
+		episode := lead.Episodes[len(lead.Episodes)-1]
 		length := episode.Length(d.Now)
 		// An instant, such as one restart, means little without the minutes around it.
 		margin := max(length/2, 20*time.Second)
@@ -138,8 +153,8 @@ func (d *Document) Title() string {
 	case len(d.Findings) > 0:
 		name = cmp.Or(d.Findings[0].Subject.Name, name)
 	}
-	if len(d.Findings) > 0 && !d.Findings[0].IsNote() {
-		return name + ": " + d.Findings[0].Title()
+	if lead := d.Lead(); lead != nil {
+		return name + ": " + lead.Title()
 	}
 	return name
 }

@@ -130,13 +130,14 @@ func explainDepartures(t *Timeline, owners *owners) {
 			}
 		}
 		slices.SortStableFunc(leavers, func(a, b *Pod) int { return a.Departure.At.Compare(b.Departure.At) })
-		taken := map[*Pod]bool{}
+		free := slices.Clone(w.pods)
 		for _, p := range leavers {
 			if p.Departure.Reason == Deleted {
 				w.explainDeletion(p, owners.beside(&p.Object, p.Owner))
 			}
-			if next := w.replacement(p, taken); next != nil {
-				taken[next], p.Departure.Replacement = true, &next.Ref
+			if i := w.replacement(p, free); i >= 0 {
+				p.Departure.Replacement = &free[i].Ref
+				free = slices.Delete(free, i, i+1)
 			}
 		}
 	}
@@ -186,26 +187,27 @@ func (w *Workload) superseded(p *Pod, parent *owner) bool {
 	})
 }
 
-// replacement returns the pod made in place of one that left, or nil.
-func (w *Workload) replacement(p *Pod, taken map[*Pod]bool) *Pod {
+// replacement returns which of the pods, oldest first, was made in place of one that left, or -1.
+func (w *Workload) replacement(p *Pod, pods []*Pod) int {
 	d := p.Departure
 	if d.Reason == ScaledDown || (d.Reason == Finished && p.Phase == "Succeeded") {
-		return nil
+		return -1
 	}
 	window := Between(d.At, later(d.At, p.GoneAt)).Widened(clockSlack, time.Minute)
 	if d.Reason == RolledOut {
 		// A surge makes the new pod first.
 		window.From = later(p.Life.From, d.At.Add(-time.Hour))
-	}
-	first, _ := slices.BinarySearchFunc(w.pods, window.From, func(p *Pod, t time.Time) int { return p.Life.From.Compare(t) })
-	for _, next := range w.pods[first:] {
-		if !window.Contains(next.Life.From) {
-			break
+		if i := slices.IndexFunc(w.Rollouts, func(r Rollout) bool { return r.At.After(p.Life.From) }); i >= 0 {
+			window.From = later(window.From, w.Rollouts[i].At)
 		}
+	}
+	first, _ := slices.BinarySearchFunc(pods, window.From, func(p *Pod, t time.Time) int { return p.Life.From.Compare(t) })
+	for i := first; i < len(pods) && window.Contains(pods[i].Life.From); i++ {
+		next := pods[i]
 		samePlace := w.Kind != observation.DaemonSetKind || next.Node == p.Node
-		if next != p && !taken[next] && samePlace && (d.Reason != RolledOut || next.Revision != p.Revision) {
-			return next
+		if next != p && samePlace && (d.Reason != RolledOut || next.Revision != p.Revision) {
+			return i
 		}
 	}
-	return nil
+	return -1
 }

@@ -53,9 +53,9 @@ func baseline(fact *chart.Fact, top, height int) int {
 // texture returns the pattern drawn over a bar, so that neither state nor basis rests on colour alone.
 func texture(fact *chart.Fact) string {
 	switch {
-	case fact.State == chart.Backoff || fact.State == chart.Blocked || fact.State == chart.Lost:
+	case fact.State == chart.Backoff || fact.State == chart.Blocked:
 		return "stripes"
-	case fact.State == chart.Unchecked:
+	case fact.State == chart.Unchecked || fact.State == chart.Lost:
 		return "dots"
 	case fact.Basis == timeline.Counted:
 		return "comb"

@@ -492,8 +492,8 @@ func StandaloneSVG(v *Timeline, title string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if stories := v.Doc.Stories(); leads(stories) {
-			templ_7745c5c3_Err = svgText("image-label", 48, shortened(stories[0].Headline(), 190)).Render(ctx, templ_7745c5c3_Buffer)
+		if lead := v.Doc.Lead(); lead != nil {
+			templ_7745c5c3_Err = svgText("image-label", 48, shortened(lead.Headline(), 190)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

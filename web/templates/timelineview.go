@@ -114,10 +114,11 @@ func (v *Timeline) legend() (looks []chart.Look, counted, inferred bool) {
 // highlights returns the episodes of the leading finding, where they single out part of the chart.
 func (v *Timeline) highlights() timeline.Spans {
 	const most = 20
-	if len(v.Doc.Findings) == 0 || v.Doc.Snapshot || v.Doc.Findings[0].Severity == diagnose.Info {
+	lead := v.Doc.Lead()
+	if lead == nil || v.Doc.Snapshot || lead.Severity == diagnose.Info {
 		return nil
 	}
-	episodes := v.Doc.Findings[0].Episodes.Within(timeline.Spans{v.Frame.Window()})
+	episodes := lead.Episodes.Within(timeline.Spans{v.Frame.Window()})
 	if len(episodes) > most || episodes.Length(v.Frame.Now) > v.Frame.To.Sub(v.Frame.From)*6/10 {
 		return nil
 	}
