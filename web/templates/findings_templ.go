@@ -611,7 +611,7 @@ func whichPod(v *Timeline, story document.Story) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if len(v.Doc.Pods) > 1 && story.Subject.Kind == observation.PodKind && story.Subject.Name != "" {
+		if len(v.Doc.Pods) > 1 && story.Subject.Kind == observation.PodKind && story.Subject.Name != "" && story.Code != diagnose.NodeLostCode {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "<span class=\"which\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
