@@ -9,58 +9,59 @@ import (
 	"podline/test/bench/standin"
 )
 
-// ingest records the stand-in from nothing, and then as much as Podline will take.
-func (b *bench) ingest(ctx context.Context, t *table) error {
+// list records the stand-in into an empty database.
+func (b *bench) list(ctx context.Context, t *table) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	api := standin.New(standin.Scaled(b.pods), time.Now()).Serve(ctx)
-	p, err := b.serve(b.fresh("ingest.db"), api)
+	p, err := b.serve(b.fresh("list.db"), standin.New(standin.Scaled(b.pods), time.Now()).Serve(ctx))
 	if err != nil {
 		return err
 	}
-	defer func() { p.stop() }()
-
-	t.add(fmt.Sprintf("%d pods", b.pods), "Result", "Podline's CPU", "Its peak memory")
-	row := func(name, result string, since usage) usage {
-		now := p.usage()
-		t.add(name, result, seconds(now.cpu-since.cpu), mebibytes(now.peak))
-		return now
+	defer p.stop()
+	t.add(fmt.Sprintf("%d pods", b.pods), "After", "Podline's CPU so far", "Its peak memory")
+	row := func(name string) {
+		t.add(name, seconds(time.Since(p.began)), seconds(p.usage().cpu), mebibytes(p.usage().peak))
 	}
 	if err := p.awaitPage(ctx, "/readyz"); err != nil {
 		return err
 	}
-	used := row("The first list is stored", "after "+seconds(time.Since(p.began)), usage{})
+	row("Stored")
 	if err := p.awaitSummaries(ctx); err != nil {
 		return err
 	}
-	row("It is summarised", "after "+seconds(time.Since(p.began)), used)
+	row("Summarised")
+	return nil
+}
 
-	// In a storm every node is in trouble, and serving their counters would take the stand-in both cores.
-	p.stop()
-	restarted, err := b.serve(p.database, api, "--probe-counters=off")
+// storm adds as much to the stored history as Podline will take.
+func (b *bench) storm(ctx context.Context, t *table) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	world, database, err := b.past(ctx, "limit", standin.Scaled(b.pods), b.days)
 	if err != nil {
 		return err
 	}
-	p = restarted
+	// In a storm every node is in trouble, and serving their counters would take much of the stand-in's time.
+	api := world.Serve(ctx)
+	p, err := b.serve(database, api, keepAll, "--probe-counters=off")
+	if err != nil {
+		return err
+	}
+	defer p.stop()
 	if err := p.awaitPage(ctx, "/readyz"); err != nil {
 		return err
 	}
-	used = row("Restarted, without probe counters", "resumed after "+seconds(time.Since(p.began)), usage{})
 
 	const notified = "podline_watch_notifications_total"
-	before, began, ownBefore := p.metrics(ctx)[notified], time.Now(), usageOf(os.Getpid())
-	storm, calm := context.WithTimeout(ctx, b.storm)
+	before, began, podlineBefore, ownBefore := p.metrics(ctx)[notified], time.Now(), p.usage(), usageOf(os.Getpid())
+	raging, calm := context.WithTimeout(ctx, b.stormLength)
 	defer calm()
-	api.Storm(storm)
-	taken := p.metrics(ctx)[notified] - before
-	each := func(cpu time.Duration) float64 { return cpu.Seconds() * 1e6 / taken }
-	used = row("A storm of "+seconds(b.storm), fmt.Sprintf("%.0f notifications/s; each took Podline %.0f µs of CPU, and the stand-in %.0f",
-		taken/time.Since(began).Seconds(), each(p.usage().cpu-used.cpu), each(usageOf(os.Getpid()).cpu-ownBefore.cpu)), used)
-
-	began = time.Now()
-	if err := p.awaitSummaries(ctx); err != nil {
-		return err
-	}
-	row("It is summarised", seconds(time.Since(began))+" later", used)
+	api.Storm(raging)
+	after := p.metrics(ctx)
+	taken := after[notified] - before
+	each := func(cpu time.Duration) string { return fmt.Sprintf("%.0f µs", cpu.Seconds()*1e6/taken) }
+	t.add("Notifications a second", "Podline's CPU for each", "The stand-in's", "Peak memory", "Summaries left to make")
+	t.add(int(taken/time.Since(began).Seconds()), each(p.usage().cpu-podlineBefore.cpu), each(usageOf(os.Getpid()).cpu-ownBefore.cpu),
+		mebibytes(p.usage().peak), int(after["podline_summaries_pending"]))
 	return nil
 }

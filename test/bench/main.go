@@ -1,8 +1,8 @@
 // Command bench measures the real binary and prints Markdown tables. It needs
 // Linux. docs/performance.md gives the method.
 //
-//	go run ./test/bench                  # everything; about an hour
-//	go run ./test/bench -pods 15000 ingest pages
+//	go run ./test/bench                  # everything; more than an hour
+//	go run ./test/bench -pods 15000 pages storm
 package main
 
 import (
@@ -30,8 +30,8 @@ type bench struct {
 	sloop, radar    string
 	labPort         int
 
-	pods, days    int
-	storm, soaked time.Duration
+	pods, days              int
+	stormLength, soakLength time.Duration
 }
 
 type scenario struct {
@@ -41,9 +41,10 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"lab", "Beside the floor, under the lab's load", (*bench).lab},
-	{"ingest", "A first list and a storm", (*bench).ingest},
+	{"list", "A first list", (*bench).list},
 	{"history", "The stored history", (*bench).history},
 	{"pages", "Pages on that history, while recording", (*bench).pages},
+	{"storm", "A storm on that history", (*bench).storm},
 	{"export", "Exporting ten times as much", (*bench).export},
 	{"soak", "A soak with a short retention", (*bench).soak},
 }
@@ -57,8 +58,8 @@ func main() {
 	flag.IntVar(&b.labPort, "lab-port", 16463, "`port` of the lab that the benchmark starts")
 	flag.IntVar(&b.pods, "pods", 150_000, "live pods in the stand-in cluster")
 	flag.IntVar(&b.days, "days", 14, "days of history")
-	flag.DurationVar(&b.storm, "storm", time.Minute, "length of the storm")
-	flag.DurationVar(&b.soaked, "soak", 30*time.Minute, "length of the soak")
+	flag.DurationVar(&b.stormLength, "storm", time.Minute, "length of the storm")
+	flag.DurationVar(&b.soakLength, "soak", 30*time.Minute, "length of the soak")
 	flag.Parse()
 	slog.SetLogLoggerLevel(slog.LevelDebug)
 	debug.SetGCPercent(400) // the stand-in shares the cores with what it measures
@@ -77,7 +78,7 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
-			return fmt.Errorf("there is no benchmark %q; choose from lab, ingest, history, pages, export and soak", name)
+			return fmt.Errorf("there is no benchmark %q; choose from lab, list, history, pages, storm, export and soak", name)
 		}
 	}
 	if b.folder == "" {

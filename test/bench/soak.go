@@ -29,7 +29,7 @@ func (b *bench) soak(ctx context.Context, t *table) error {
 	}
 	t.add("Minute", "Notifications", "Memory", "Goroutines", "WAL", "File")
 	for tenth := 1; tenth <= 10; tenth++ {
-		for i := 0; time.Since(p.began) < b.soaked*time.Duration(tenth)/10; i++ {
+		for i := 0; time.Since(p.began) < b.soakLength*time.Duration(tenth)/10; i++ {
 			// A pod may be too new to have a page.
 			_ = get(ctx, p.url+podPage(world.Sample(i*31)), io.Discard)
 			if err := errors.Join(get(ctx, p.url+"/", io.Discard), pause(ctx, 2*time.Second)); err != nil {
