@@ -18,7 +18,6 @@ import (
 // How many items a page holds.
 const (
 	entriesPerPage = 30
-	healthyShown   = 60
 	podsPerPage    = 50
 	lanesPerPage   = 50
 )
@@ -51,14 +50,7 @@ func (s *Server) overviewPage(c echo.Context) error {
 		return err
 	}
 	err = s.withUsableFilter(v.Site, func(filter history.Filter) error {
-		if v.Overview, err = view.Overview(ctx, filter, paging); err != nil || v.Healthy == 0 {
-			return err
-		}
-		filter.From, filter.To = v.From, v.To
-		healthy, err := view.Healthy(ctx, filter, history.Paging{Limit: healthyShown})
-		if err == nil {
-			v.HealthyOnes = healthy.Items
-		}
+		v.Overview, err = view.Overview(ctx, filter, paging)
 		return err
 	})
 	if err != nil {
