@@ -78,11 +78,13 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 		return err
 	}
 	s.table.add("Listed again", seconds(time.Since(s.began)), "peak memory "+mebibytes(s.usage().peak), seconds(s.usage().cpu))
+	// Every node is scraped once after a start, which takes a minute.
+	err = s.await(ctx, time.Second, func() bool { return s.metrics(ctx)["podline_probe_scrapes_total"] > 1.3*float64(standin.Scaled(b.pods).Nodes) })
 	before := s.usage()
-	if err := pause(ctx, 20*time.Second); err != nil {
+	if err := errors.Join(err, pause(ctx, 10*time.Second)); err != nil {
 		return err
 	}
-	s.table.add("Recording, with no page asked for", fmt.Sprintf("%.2f cores", (s.usage().cpu-before.cpu).Seconds()/20), "", "")
+	s.table.add("Recording, with no page asked for", fmt.Sprintf("%.2f cores", (s.usage().cpu-before.cpu).Seconds()/10), "", "")
 
 	whole := fmt.Sprintf("from=now-%dd", b.days)
 	fixed := func(path string) func(int) string { return func(int) string { return path } }
