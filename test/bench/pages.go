@@ -79,7 +79,9 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 	}
 	s.table.add("Listed again", seconds(time.Since(s.began)), "peak memory "+mebibytes(s.usage().peak), seconds(s.usage().cpu))
 	// Every node is scraped once after a start, which takes a minute.
-	err = s.await(ctx, time.Second, func() bool { return s.metrics(ctx)["podline_probe_scrapes_total"] > 1.3*float64(standin.Scaled(b.pods).Nodes) })
+	err = s.await(ctx, time.Second, func() bool {
+		return s.metrics(ctx)["podline_probe_scrapes_total"] > 1.3*float64(standin.Scaled(b.pods).Nodes)
+	})
 	before := s.usage()
 	if err := errors.Join(err, pause(ctx, 10*time.Second)); err != nil {
 		return err
