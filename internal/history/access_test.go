@@ -47,8 +47,8 @@ func TestAViewerFindsNothingOfAnotherNamespace(t *testing.T) {
 		"Overview": func(v *View) (any, error) { return v.Overview(ctx, Filter{}, Paging{}) },
 		"Pods":     func(v *View) (any, error) { return v.Pods(ctx, Filter{Node: "node-1"}, Paging{}) },
 		"Findings": func(v *View) (any, error) { return v.Findings(ctx, Filter{Search: "0"}, Paging{}) },
-		"Healthy": func(v *View) (any, error) {
-			return v.Healthy(ctx, Filter{From: epoch, To: epoch.Add(time.Minute)}, Paging{})
+		"Overview of the healthy": func(v *View) (any, error) {
+			return v.Overview(ctx, Filter{From: epoch, To: epoch.Add(time.Minute)}, Paging{})
 		},
 		"Choices":   func(v *View) (any, error) { return v.Choices(ctx, "") },
 		"Incidents": func(v *View) (any, error) { return v.Incidents(ctx, Paging{}) },
@@ -94,12 +94,9 @@ func TestAViewerFindsNothingOfAnotherNamespace(t *testing.T) {
 	if status, err := nobody.Status(ctx); err != nil || len(status.Clusters) > 0 {
 		t.Errorf("Status: got %+v, %v", status, err)
 	}
-	if names, err := viewer.NodeNames(ctx, "", 10); err != nil || len(names) > 0 {
-		t.Errorf("NodeNames: got %v, %v", names, err)
-	}
 
 	for method := range reflect.TypeFor[*View]().Methods() {
-		if reads[method.Name] == nil && refusals[method.Name] == nil && !slices.Contains([]string{"Status", "NodeNames", "SavePaste"}, method.Name) {
+		if reads[method.Name] == nil && refusals[method.Name] == nil && !slices.Contains([]string{"Status", "SavePaste"}, method.Name) {
 			t.Errorf("View.%s is not checked here", method.Name)
 		}
 	}

@@ -133,26 +133,3 @@ func (v *View) Choices(ctx context.Context, cluster string) (Choices, error) {
 	choices.Namespaces = slices.Compact(choices.Namespaces)
 	return choices, err
 }
-
-// NodeNames returns up to limit names of the nodes that the viewer sees, in one cluster or all.
-func (v *View) NodeNames(ctx context.Context, cluster string, limit int) ([]string, error) {
-	scopes, err := v.store.Scopes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, scope := range scopes {
-		if scope.Namespace != "" || cmp.Or(cluster, scope.Cluster) != scope.Cluster || !v.viewer.SeesNodes(ctx, scope.Cluster) {
-			continue
-		}
-		nodes, err := v.store.Nodes(ctx, scope.Cluster, limit-len(names))
-		if err != nil {
-			return nil, err
-		}
-		for _, node := range nodes {
-			names = append(names, node.Name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
-}

@@ -7,19 +7,7 @@ import (
 	"podline/internal/store"
 )
 
-// Healthy returns a page of the workloads that Overview.Healthy counts, by namespace and name.
-func (v *View) Healthy(ctx context.Context, f Filter, paging Paging) (*List[Workload], error) {
-	paging, err := paging.check(usualPage)
-	if err != nil {
-		return nil, err
-	}
-	s, _, troubles, err := v.troubles(ctx, f)
-	if err != nil {
-		return nil, err
-	}
-	return v.healthy(ctx, s, troubles, paging)
-}
-
+// healthy returns a page of the workloads that have nothing to show, by namespace and name.
 func (v *View) healthy(ctx context.Context, s *sieve, troubles []store.Trouble, paging Paging) (*List[Workload], error) {
 	list, f := &List[Workload]{Items: []Workload{}}, s.Filter
 	if f.Code != "" || f.Severity > diagnose.Warning.Rank() {

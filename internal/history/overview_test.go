@@ -63,8 +63,7 @@ func TestTheOverviewRanksNewAboveChronic(t *testing.T) {
 	if week := overview(t, c.admin, Filter{From: c.now().Add(-7 * 24 * time.Hour)}); week.Histogram.Total().Restarts != 28 {
 		t.Errorf("%d restarts in a week, want 28", week.Histogram.Total().Restarts)
 	}
-	healthy, err := c.admin.Healthy(t.Context(), Filter{}, Paging{})
-	if must(t, err); len(healthy.Items) != 1 || healthy.Items[0].Subject.Name != "catalogue" {
+	if healthy := overview(t, c.admin, Filter{}).SomeHealthy; len(healthy) != 1 || healthy[0].Subject.Name != "catalogue" {
 		t.Errorf("the healthy are %+v", healthy)
 	}
 }

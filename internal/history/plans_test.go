@@ -66,13 +66,11 @@ func visitEveryPage(ctx context.Context, t *testing.T, v *View, whole *document.
 		{Code: "liveness-kill"}, {Code: diagnose.SharedOnsetCode}, {Severity: diagnose.Info}, {From: whole.Now.Add(-14 * 24 * time.Hour)},
 	} {
 		check(v.Overview(ctx, filter, Paging{}))
-		check(v.Healthy(ctx, filter, Paging{}))
 		check(v.Pods(ctx, filter, Paging{}))
 		check(v.Findings(ctx, filter, Paging{}))
 	}
 	check(v.Status(ctx))
 	check(v.Choices(ctx, ""))
-	check(v.NodeNames(ctx, "", 100))
 	check(v.Resolve(ctx, document.Subject{Kind: observation.PodKind, Namespace: pod.Namespace, Name: "long-gone"}, time.Time{}))
 	saved, err := v.SaveIncident(ctx, Draft{Title: "t", Request: asking(named(&pod.Object)).Request})
 	must(t, err)

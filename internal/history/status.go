@@ -163,7 +163,7 @@ func describeWatch(w Watch, stretches []observation.Coverage, now time.Time) Wat
 
 func (v *View) probeCoverage(ctx context.Context, cluster string, now time.Time) (ProbeCoverage, error) {
 	coverage := ProbeCoverage{Sources: map[string]int{}}
-	nodes, err := v.store.Nodes(ctx, cluster, -1)
+	nodes, err := v.store.Nodes(ctx, cluster)
 	if err != nil {
 		return coverage, err
 	}

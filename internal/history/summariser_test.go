@@ -89,9 +89,7 @@ func TestAJobThatArrivesAfterItsPodMovesItUnderItsCronJob(t *testing.T) {
 		c.wait(time.Minute)
 	}
 	c.summarise()
-	healthy, err := c.admin.Healthy(t.Context(), Filter{}, Paging{})
-	must(t, err)
-	same(t, "the workloads", healthy.Items, []Workload{{
+	same(t, "the workloads", overview(t, c.admin, Filter{}).SomeHealthy, []Workload{{
 		Subject: document.Subject{Cluster: "lab", Kind: observation.CronJobKind, Namespace: "shop", Name: "report"}, Pods: 3, Succeeded: 2, Failed: 1,
 	}})
 }

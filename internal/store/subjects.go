@@ -105,9 +105,9 @@ func (s *Store) AllWatches(ctx context.Context, cluster string) ([]Subject, erro
 	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.cluster = ? AND s.kind = 'Cluster'`, cluster)
 }
 
-// Nodes returns up to limit of a cluster's nodes, by name. A negative limit is none.
-func (s *Store) Nodes(ctx context.Context, cluster string, limit int) ([]Subject, error) {
-	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.namespace = '' AND scopes.cluster = ? AND s.kind = 'Node' ORDER BY s.name LIMIT ?`, cluster, limit)
+// Nodes returns a cluster's nodes, by name.
+func (s *Store) Nodes(ctx context.Context, cluster string) ([]Subject, error) {
+	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.namespace = '' AND scopes.cluster = ? AND s.kind = 'Node' ORDER BY s.name`, cluster)
 }
 
 // Objects returns what the scopes hold other than pods and coverage, by name.
