@@ -78,8 +78,8 @@ func (d *Document) Extent() timeline.Span {
 	for _, p := range d.Pods {
 		spans = append(spans, p.Life)
 	}
-	for _, f := range d.Findings {
-		if len(d.Pods) == 0 {
+	if len(d.Pods) == 0 {
+		for _, f := range d.Findings {
 			spans = append(spans, f.Extent())
 		}
 	}
@@ -121,7 +121,6 @@ func (d *Document) Window() timeline.Span {
 // focus narrows a long life to the leading finding's last episode, or to its last day.
 func (d *Document) focus(life timeline.Span) timeline.Span {
 	const longest = 24 * time.Hour
-	focus := life
 	if lead := d.Lead(); lead != nil && lead.Severity != diagnose.Info && !d.Snapshot {
 		episode := lead.Episodes[len(lead.Episodes)-1]
 		length := episode.Length(d.Now)
@@ -136,10 +135,10 @@ func (d *Document) focus(life timeline.Span) timeline.Span {
 		}
 		return life
 	}
-	if focus.Length(d.Now) > longest && !d.Snapshot {
-		focus.From = focus.To.Add(-longest)
+	if life.Length(d.Now) > longest && !d.Snapshot {
+		life.From = life.To.Add(-longest)
 	}
-	return focus
+	return life
 }
 
 // Title names the document by its subject and, if something is wrong, by what.

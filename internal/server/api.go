@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -12,13 +13,18 @@ import (
 	"podline/internal/history"
 )
 
-// parseRequest reads the subjects and range that a query names.
-func (s *Server) parseRequest(c echo.Context, query url.Values) (request document.Request, err error) {
+// parseZonedRange reads a query's range in the query's own zone.
+func (s *Server) parseZonedRange(query url.Values) (from, to time.Time, err error) {
 	zone, err := parseZone(query)
 	if err != nil {
-		return request, err
+		return from, to, err
 	}
-	if request.From, request.To, err = parseRange(query, s.Now(), zone); err != nil {
+	return parseRange(query, s.Now(), zone)
+}
+
+// parseRequest reads the subjects and range that a query names.
+func (s *Server) parseRequest(c echo.Context, query url.Values) (request document.Request, err error) {
+	if request.From, request.To, err = s.parseZonedRange(query); err != nil {
 		return request, err
 	}
 	if request.Subjects, err = parseSubjects(query); err != nil {
@@ -67,11 +73,8 @@ func (s *Server) getTimeline(c echo.Context) (err error) {
 func list[T any](s *Server, c echo.Context, load func(*history.View, context.Context, history.Filter, history.Paging) (*history.List[T], error)) error {
 	query := c.QueryParams()
 	filter := filterOf(query)
-	zone, err := parseZone(query)
-	if err != nil {
-		return err
-	}
-	if filter.From, filter.To, err = parseRange(query, s.Now(), zone); err != nil {
+	var err error
+	if filter.From, filter.To, err = s.parseZonedRange(query); err != nil {
 		return err
 	}
 	paging, err := parsePaging(query)

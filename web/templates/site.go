@@ -2,6 +2,7 @@
 package templates
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -88,12 +89,7 @@ func PathOf(subject document.Subject) string {
 // Unnamed stands in a path for a name that an imported fragment does not give. No real name can be it.
 const Unnamed = "-"
 
-func segment(name string) string {
-	if name == "" {
-		return Unnamed
-	}
-	return url.PathEscape(name)
-}
+func segment(name string) string { return url.PathEscape(cmp.Or(name, Unnamed)) }
 
 // Link returns the address of a subject's page.
 func (s *Site) Link(subject document.Subject, query ...string) templ.SafeURL {
@@ -112,36 +108,27 @@ func subjectOf(cluster string, ref observation.Ref) document.Subject {
 	return document.Subject{Cluster: cluster, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, UID: ref.UID}
 }
 
-// SubjectQuery returns the API's parameters for subjects in one namespace.
-func SubjectQuery(subjects []document.Subject) url.Values {
+// subjectQuery returns the API's parameters for a subject.
+func subjectQuery(s document.Subject) url.Values {
 	query := url.Values{}
-	for _, s := range subjects {
-		switch s.Kind {
-		case "":
-		case observation.PodKind:
-			if query.Add("pod", segmentText(s.Name)); len(subjects) == 1 && s.UID != "" {
-				query.Set("uid", s.UID)
-			}
-		case observation.ServiceKind, observation.NodeKind:
-			query.Add(strings.ToLower(s.Kind), s.Name)
-		default:
-			query.Add("workload", s.Kind+"/"+s.Name)
+	switch s.Kind {
+	case "":
+	case observation.PodKind:
+		if query.Set("pod", cmp.Or(s.Name, Unnamed)); s.UID != "" {
+			query.Set("uid", s.UID)
 		}
-		if s.Cluster != "" {
-			query.Set("cluster", s.Cluster)
-		}
-		if s.Kind != observation.NodeKind {
-			query.Set("namespace", segmentText(s.Namespace))
-		}
+	case observation.ServiceKind, observation.NodeKind:
+		query.Set(strings.ToLower(s.Kind), s.Name)
+	default:
+		query.Set("workload", s.Kind+"/"+s.Name)
+	}
+	if s.Cluster != "" {
+		query.Set("cluster", s.Cluster)
+	}
+	if s.Kind != observation.NodeKind {
+		query.Set("namespace", cmp.Or(s.Namespace, Unnamed))
 	}
 	return query
-}
-
-func segmentText(name string) string {
-	if name == "" {
-		return Unnamed
-	}
-	return name
 }
 
 func millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }

@@ -72,7 +72,7 @@ func (v SubjectView) neighbours() []document.Subject {
 }
 
 func (v SubjectView) query(more ...string) templ.SafeURL {
-	return address("", SubjectQuery([]document.Subject{v.Subject}), more)
+	return address("", subjectQuery(v.Subject), more)
 }
 
 // SubjectPage draws one subject's timeline.
@@ -568,7 +568,7 @@ func shareMenu(v SubjectView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for name, values := range SubjectQuery([]document.Subject{v.Subject}) {
+		for name, values := range subjectQuery(v.Subject) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 38, "<input type=\"hidden\" name=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -635,7 +635,7 @@ func shareMenu(v SubjectView) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		for _, neighbour := range v.neighbours() {
-			for name, values := range SubjectQuery([]document.Subject{{Kind: neighbour.Kind, Name: neighbour.Name}}) {
+			for name, values := range subjectQuery(document.Subject{Kind: neighbour.Kind, Name: neighbour.Name}) {
 				if name != "namespace" {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 44, "<label class=\"check\"><input type=\"checkbox\" name=\"")
 					if templ_7745c5c3_Err != nil {

@@ -554,7 +554,7 @@ func detail(v *Timeline) templ.Component {
 					}
 				}
 			}
-			for _, story := range v.Doc.Stories() {
+			for _, story := range v.stories {
 				if v.cites(story) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 44, "<p class=\"muted\">Evidence for: ")
 					if templ_7745c5c3_Err != nil {

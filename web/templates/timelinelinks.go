@@ -16,19 +16,19 @@ func (v *Timeline) selectURL(key chart.Key) templ.SafeURL {
 
 // showURL selects what evidence points to, and brings it into view.
 func (v *Timeline) showURL(e timeline.Evidence) (templ.SafeURL, bool) {
-	if v.Site == nil || e.At.IsZero() || e.Lane == "" {
-		return "", false
-	}
 	key := chart.KeyOf(e)
-	if v.Frame.Window().Contains(e.At) && v.hasLane(key) {
+	switch {
+	case v.Site == nil || e.At.IsZero() || e.Lane == "" || !v.hasLane(key):
+		return "", false
+	case v.Frame.Window().Contains(e.At):
 		return v.selectURL(key), true
 	}
 	half := v.Frame.To.Sub(v.Frame.From) / 2
-	around := []string{"sel", key.String(), "rows", "", "from", millis(e.At.Add(-half)), "to", millis(e.At.Add(half))}
-	if v.hasLane(key) {
-		return v.Site.near(around...), true
-	}
-	return "", false
+	return v.selectWithin(key, e.At.Add(-half), e.At.Add(half)), true
+}
+
+func (v *Timeline) selectWithin(key chart.Key, from, to time.Time) templ.SafeURL {
+	return v.Site.near("sel", key.String(), "rows", "", "from", millis(from), "to", millis(to))
 }
 
 func (v *Timeline) hasLane(key chart.Key) bool {
@@ -48,7 +48,7 @@ func (v *Timeline) markURL(lane *chart.Lane, m chart.Mark) templ.SafeURL {
 
 func (v *Timeline) fitURL(span timeline.Span, key chart.Key) templ.SafeURL {
 	margin := max(span.Length(v.Frame.Now)/4, 10*time.Second)
-	return v.Site.near("sel", key.String(), "rows", "", "from", millis(span.From.Add(-margin)), "to", millis(span.End(v.Frame.Now).Add(margin)))
+	return v.selectWithin(key, span.From.Add(-margin), span.End(v.Frame.Now).Add(margin))
 }
 
 // stepURL selects the row before or after the selected one.

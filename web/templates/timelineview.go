@@ -30,6 +30,7 @@ type Timeline struct {
 	// RunLinks returns the team's own links for a run. It may be nil.
 	RunLinks func(*timeline.Pod, *timeline.Container, *timeline.Run) []Link
 
+	stories  []document.Story
 	marks    map[*chart.Lane][]chart.Mark
 	rows     []chart.Row
 	selected chart.Row
@@ -58,7 +59,7 @@ func NewTimeline(d *document.Document, zone *time.Location, width int) *Timeline
 }
 
 func layOut(d *document.Document, frame chart.Frame) *Timeline {
-	v := &Timeline{Doc: d, Frame: frame, Groups: chart.Document(d), marks: map[*chart.Lane][]chart.Mark{}}
+	v := &Timeline{Doc: d, Frame: frame, Groups: chart.Document(d), stories: d.Stories(), marks: map[*chart.Lane][]chart.Mark{}}
 	for _, group := range v.Groups {
 		for _, lane := range group.Lanes {
 			v.marks[lane] = chart.Layout(lane, v.Frame)
@@ -168,7 +169,7 @@ const mostStories = 40
 
 // otherStories returns those that the lead does not tell. Notes belong on a page about a few pods only.
 func (v *Timeline) otherStories() []document.Story {
-	stories := v.Doc.Stories()
+	stories := slices.Clone(v.stories)
 	if leads(stories) {
 		stories = stories[1:]
 	}
