@@ -21,8 +21,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer/streaming"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	restwatch "k8s.io/client-go/rest/watch"
+
+	"podline/internal/collector/wire"
 )
 
 const (
@@ -136,9 +139,15 @@ func (a *api) page(ctx context.Context, path, fields string, limit int, next str
 	return page, items, err
 }
 
+// A decoder reads a watch's notifications.
+type decoder interface {
+	Decode() (watch.EventType, runtime.Object, error)
+	Close()
+}
+
 // watch opens a watch that the server ends after length. Unlike client-go's,
 // its decoder tells that end, which is io.EOF, from a broken connection.
-func (a *api) watch(ctx context.Context, path, version string, length time.Duration) (*restwatch.Decoder, error) {
+func (a *api) watch(ctx context.Context, path, version string, length time.Duration) (decoder, error) {
 	target := a.request(path).Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(int(length.Seconds()))).URL()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
@@ -157,13 +166,16 @@ func (a *api) watch(ctx context.Context, path, version string, length time.Durat
 	return decoder, err
 }
 
-func watchDecoder(response *http.Response) (*restwatch.Decoder, error) {
+func watchDecoder(response *http.Response) (decoder, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, responseError(response)
 	}
 	mediaType, params, err := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	if err != nil {
 		return nil, err
+	}
+	if mediaType == runtime.ContentTypeProtobuf {
+		return wire.NewDecoder(response.Body, scheme), nil
 	}
 	negotiator := runtime.NewClientNegotiator(codecs.WithoutConversion(), corev1.SchemeGroupVersion)
 	objects, frames, framer, err := negotiator.StreamDecoder(mediaType, params)

@@ -56,11 +56,13 @@ func (r resource) path(namespace string) string {
 	return r.prefix + "/namespaces/" + namespace + "/" + string(r.name)
 }
 
-// codecs knows only these API groups. client-go's own scheme would link them all.
-var codecs = func() serializer.CodecFactory {
+// scheme knows only these API groups. client-go's own would link them all.
+var scheme = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, discoveryv1.AddToScheme, appsv1.AddToScheme,
 		batchv1.AddToScheme, authorizationv1.AddToScheme)
 	utilruntime.Must(groups.AddToScheme(scheme))
-	return serializer.NewCodecFactory(scheme)
+	return scheme
 }()
+
+var codecs = serializer.NewCodecFactory(scheme)

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	restwatch "k8s.io/client-go/rest/watch"
 
 	"podline/internal/observation"
 )
@@ -109,7 +108,7 @@ func (s *stream) watch(ctx context.Context, length time.Duration) error {
 }
 
 // next reads one notification, and says how long it had to wait for it.
-func (s *stream) next(decoder *restwatch.Decoder) (watch.EventType, runtime.Object, time.Duration, error) {
+func (s *stream) next(decoder decoder) (watch.EventType, runtime.Object, time.Duration, error) {
 	began := now()
 	s.lag += began.Sub(s.read)
 	change, object, err := decoder.Decode()

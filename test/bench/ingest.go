@@ -33,7 +33,7 @@ func (b *bench) list(ctx context.Context, t *table) error {
 	return nil
 }
 
-// storm adds as much to the stored history as Podline will take.
+// storm adds to the stored history as fast as Podline will take it.
 func (b *bench) storm(ctx context.Context, t *table) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -52,16 +52,26 @@ func (b *bench) storm(ctx context.Context, t *table) error {
 		return err
 	}
 
+	storm, err := api.Brew(b.fresh("storm"), b.stormSize)
+	if err != nil {
+		return err
+	}
+	defer storm.Close()
+
 	const notified = "podline_watch_notifications_total"
 	before, began, podlineBefore, ownBefore := p.metrics(ctx)[notified], time.Now(), p.usage(), usageOf(os.Getpid())
-	raging, calm := context.WithTimeout(ctx, b.stormLength)
-	defer calm()
-	api.Storm(raging)
-	after := p.metrics(ctx)
-	taken := after[notified] - before
+	if err := storm.Break(ctx); err != nil {
+		return err
+	}
+	var after map[string]float64
+	err = p.await(ctx, 100*time.Millisecond, func() bool {
+		after = p.metrics(ctx)
+		return after[notified]-before >= float64(b.stormSize) && after["podline_queue_depth"] == 0
+	})
+	taken, took := after[notified]-before, time.Since(began)
 	each := func(cpu time.Duration) string { return fmt.Sprintf("%.0f µs", cpu.Seconds()*1e6/taken) }
-	t.add("Notifications a second", "Podline's CPU for each", "The stand-in's", "Peak memory", "Summaries left to make")
-	t.add(int(taken/time.Since(began).Seconds()), each(p.usage().cpu-podlineBefore.cpu), each(usageOf(os.Getpid()).cpu-ownBefore.cpu),
+	t.add("Notifications", "Stored in", "A second", "Podline's CPU for each", "The stand-in's", "Peak memory", "Summaries left to make")
+	t.add(int(taken), seconds(took), int(taken/took.Seconds()), each(p.usage().cpu-podlineBefore.cpu), each(usageOf(os.Getpid()).cpu-ownBefore.cpu),
 		mebibytes(p.usage().peak), int(after["podline_summaries_pending"]))
-	return nil
+	return err
 }

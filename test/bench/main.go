@@ -30,8 +30,8 @@ type bench struct {
 	sloop, radar    string
 	labPort         int
 
-	pods, days              int
-	stormLength, soakLength time.Duration
+	pods, days, stormSize int
+	soakLength            time.Duration
 }
 
 type scenario struct {
@@ -58,7 +58,7 @@ func main() {
 	flag.IntVar(&b.labPort, "lab-port", 16463, "`port` of the lab that the benchmark starts")
 	flag.IntVar(&b.pods, "pods", 150_000, "live pods in the stand-in cluster")
 	flag.IntVar(&b.days, "days", 14, "days of history")
-	flag.DurationVar(&b.stormLength, "storm", time.Minute, "length of the storm")
+	flag.IntVar(&b.stormSize, "storm", 1_200_000, "notifications in the storm, which take 3 KB of disk each")
 	flag.DurationVar(&b.soakLength, "soak", 30*time.Minute, "length of the soak")
 	flag.Parse()
 	slog.SetLogLoggerLevel(slog.LevelDebug)

@@ -44,16 +44,19 @@ func newFeed(resource resourceKind, version uint64) *feed {
 	return &feed{resourceKind: resource, expired: version}
 }
 
-func (f *feed) add(version uint64, change watch.EventType, object runtime.Object) {
+func (f *feed) encode(version uint64, change watch.EventType, object runtime.Object) frame {
 	event := metav1.WatchEvent{Type: string(change), Object: runtime.RawExtension{Raw: f.encoder.encode(object, f.kind)}}
 	data := make([]byte, 4+event.Size())
 	binary.BigEndian.PutUint32(data, uint32(len(data)-4))
 	_, err := event.MarshalToSizedBuffer(data[4:])
 	utilruntime.Must(err)
+	return frame{version, data}
+}
 
+func (f *feed) add(next frame) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.frames = append(f.frames, frame{version, data}); len(f.frames) > kept {
+	if f.frames = append(f.frames, next); len(f.frames) > kept {
 		f.expired, f.frames = f.frames[0].version, f.frames[1:]
 	}
 	if f.grown != nil {

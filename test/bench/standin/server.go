@@ -9,6 +9,8 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -82,6 +84,9 @@ type Server struct {
 	world *World
 	http  *httptest.Server
 	feeds map[observation.Resource]*feed
+
+	published atomic.Uint64 // the last version that watches can have
+	stop      func()        // stops the World's clock
 }
 
 // Serve brings the World up to the present, and serves it on loopback until ctx ends.
@@ -98,17 +103,23 @@ func (w *World) Serve(ctx context.Context) *Server {
 		out.Header().Set("Content-Type", runtime.ContentTypeJSON)
 		fmt.Fprint(out, `{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectAccessReview","status":{"allowed":true}}`)
 	})
+	s.published.Store(w.version)
 	w.listener = s
 	s.http = httptest.NewUnstartedServer(mux)
 	s.http.EnableHTTP2 = true
 	s.http.StartTLS()
-	go func() {
-		defer s.http.Close()
-		defer s.http.CloseClientConnections()
-		for tick := time.Tick(20 * time.Millisecond); ctx.Err() == nil; <-tick {
+	context.AfterFunc(ctx, func() {
+		s.http.CloseClientConnections()
+		s.http.Close()
+	})
+	ticking, stop := context.WithCancel(ctx)
+	var clock sync.WaitGroup
+	clock.Go(func() {
+		for tick := time.Tick(20 * time.Millisecond); ticking.Err() == nil; <-tick {
 			w.Advance(time.Now())
 		}
-	}()
+	})
+	s.stop = func() { stop(); clock.Wait() }
 	return s
 }
 
@@ -124,29 +135,17 @@ func (s *Server) WriteKubeconfig(path string) error {
 }
 
 func (s *Server) notified(resource observation.Resource, change watch.EventType, object runtime.Object) {
-	s.feeds[resource].add(s.world.version, change, object)
+	f := s.feeds[resource]
+	s.publish(f, f.encode(s.world.version, change, object))
+}
+
+func (s *Server) publish(f *feed, next frame) {
+	f.add(next)
+	s.published.Store(next.version)
 }
 
 // counted does nothing: Podline has to scrape for itself.
 func (s *Server) counted(observation.Ref, observation.ProbeCount) {}
-
-// Storm crashes pods all over the cluster until ctx ends, as fast as the watches
-// are read, so that none of the notifications is lost.
-func (s *Server) Storm(ctx context.Context) {
-	for ctx.Err() == nil {
-		behind := 0
-		for _, f := range s.feeds {
-			behind = max(behind, f.unsent())
-		}
-		if behind > kept/10 {
-			time.Sleep(5 * time.Millisecond)
-			continue
-		}
-		for range 50 {
-			s.world.Crash(Name{})
-		}
-	}
-}
 
 func (s *Server) listOrWatch(out http.ResponseWriter, r *http.Request, f *feed) {
 	query := r.URL.Query()
@@ -174,12 +173,12 @@ func (s *Server) listOrWatch(out http.ResponseWriter, r *http.Request, f *feed) 
 // page returns part of a list. One list of each resource is served at a time. A
 // limit of one, which only asks for the version, does not count as one.
 func (s *Server) page(f *feed, offset, limit int) ([]runtime.Object, metav1.ListMeta) {
+	if limit == 1 {
+		return nil, metav1.ListMeta{ResourceVersion: strconv.FormatUint(s.published.Load(), 10)}
+	}
 	w := s.world
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if limit == 1 {
-		return nil, metav1.ListMeta{ResourceVersion: strconv.FormatUint(w.version, 10)}
-	}
 	if offset == 0 {
 		f.listing, f.listedAt = w.objects(f.name), w.version
 	}

@@ -1,0 +1,136 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/randfill"
+
+	"podline/internal/observation"
+	"podline/internal/recording"
+)
+
+var (
+	scheme = func() *runtime.Scheme {
+		scheme := runtime.NewScheme()
+		groups := runtime.NewSchemeBuilder(corev1.AddToScheme, discoveryv1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme)
+		utilruntime.Must(groups.AddToScheme(scheme))
+		return scheme
+	}()
+	serializer = protobuf.NewSerializer(scheme, scheme)
+)
+
+// frameOf encodes a notification as the API server does, and returns client-go's reading of it too.
+func frameOf(change watch.EventType, object runtime.Object) ([]byte, runtime.Object) {
+	kinds, _, err := scheme.ObjectKinds(object)
+	utilruntime.Must(err)
+	object.GetObjectKind().SetGroupVersionKind(kinds[0])
+	raw, err := runtime.Encode(serializer, object)
+	utilruntime.Must(err)
+	event, err := (&metav1.WatchEvent{Type: string(change), Object: runtime.RawExtension{Raw: raw}}).Marshal()
+	utilruntime.Must(err)
+	whole, err := runtime.Decode(serializer, raw)
+	utilruntime.Must(err)
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(event))), event...), whole
+}
+
+func decoderOf(frames ...[]byte) *Decoder {
+	return NewDecoder(io.NopCloser(bytes.NewReader(bytes.Join(frames, nil))), scheme)
+}
+
+// uses returns all that Podline makes of an object.
+func uses(object runtime.Object) []any {
+	seen := observation.At(time.Unix(1e9, 0))
+	var recorded strings.Builder
+	recording.NewWriter(&recorded, "c", nil, seen.Latest).Notified(watch.Added, object, seen)
+	return []any{observation.NewTracker("c").Changed(object, seen), recorded.String()}
+}
+
+func TestNothingThatIsUsedIsLeftOut(t *testing.T) {
+	filler := randfill.NewWithSeed(1).NilChance(0.3).NumElements(1, 2)
+	var (
+		frames [][]byte
+		wholes []runtime.Object
+	)
+	for range 50 {
+		for _, object := range []runtime.Object{
+			&corev1.Pod{}, &corev1.Pod{}, &corev1.Event{}, &corev1.Node{}, &corev1.Service{}, &discoveryv1.EndpointSlice{},
+			&appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{}, &batchv1.Job{}, &batchv1.CronJob{},
+		} {
+			filler.Fill(object)
+			switch object := object.(type) {
+			case *corev1.Event:
+				object.InvolvedObject.Kind = observation.PodKind
+			case *discoveryv1.EndpointSlice:
+				object.Labels = map[string]string{discoveryv1.LabelServiceName: "web"}
+			}
+			frame, whole := frameOf(watch.Modified, object)
+			frames, wholes = append(frames, frame), append(wholes, whole)
+		}
+	}
+
+	// All are decoded first, in case one shares memory with a later one.
+	var trimmed []runtime.Object
+	for decoder := decoderOf(frames...); len(trimmed) < len(wholes); {
+		change, object, err := decoder.Decode()
+		if err != nil || change != watch.Modified {
+			t.Fatal(change, err)
+		}
+		trimmed = append(trimmed, object)
+	}
+	for i, whole := range wholes {
+		if !reflect.DeepEqual(uses(trimmed[i]), uses(whole)) {
+			t.Fatalf("a %T loses something that is used", whole)
+		}
+	}
+}
+
+func TestTheRestIsNeverBuilt(t *testing.T) {
+	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Env: []corev1.EnvVar{{Name: "KEY"}}}}}}
+	pod.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "kubelet"}}
+	frame, _ := frameOf(watch.Added, pod)
+	_, got, err := decoderOf(frame).Decode()
+	if want := (&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app"}}}}); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestAnErrorKeepsItsStatus(t *testing.T) {
+	frame, _ := frameOf(watch.Error, &metav1.Status{Code: 410, Reason: metav1.StatusReasonExpired})
+	change, object, err := decoderOf(frame).Decode()
+	if status, ok := object.(*metav1.Status); err != nil || change != watch.Error || !ok || status.Code != 410 {
+		t.Errorf("got %v, %v, %v", change, object, err)
+	}
+}
+
+// A clean end proves that nothing was missed, so no damage may pass for one.
+func TestOnlyACleanEndIsEOF(t *testing.T) {
+	frame, _ := frameOf(watch.Added, &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "web"}}}})
+	for size := range frame {
+		if _, _, err := decoderOf(frame[:size]).Decode(); err == nil || errors.Is(err, io.EOF) != (size == 0) {
+			t.Errorf("%d bytes give %v", size, err)
+		}
+		for _, damage := range []byte{0, 0x7f, 0xff} {
+			damaged := bytes.Clone(frame)
+			damaged[size] = damage
+			if _, _, err := decoderOf(damaged).Decode(); errors.Is(err, io.EOF) {
+				t.Errorf("byte %d set to %d gives %v", size, damage, err)
+			}
+		}
+	}
+}
