@@ -178,8 +178,9 @@ func (t *Tracker) track(subject Ref) *trackedObject {
 	objects, id := t.objects[ResourceOf(subject.Kind)], identity(subject)
 	object := objects[id]
 	if object == nil {
-		object = &trackedObject{namespace: unique.Make(subject.Namespace), name: subject.Name}
-		objects[id] = object
+		both := id + subject.Name // one allocation to keep, not two
+		object = &trackedObject{namespace: unique.Make(subject.Namespace), name: both[len(id):]}
+		objects[both[:len(id)]] = object
 	}
 	return object
 }

@@ -15,14 +15,19 @@ type podProbes struct {
 	counters  []counter
 }
 
-type counterName struct {
-	container string
-	kind      ProbeKind
+// A counterName is a hash of a probe's container and kind. Unlike their strings,
+// it gives the garbage collector nothing to follow.
+type counterName digest
+
+func nameOf(container string, kind ProbeKind) counterName {
+	var d digest
+	d.text(container, string(kind))
+	return counterName(d)
 }
 
 // A counter follows one probe. Its last stretch is kept so that it can grow.
 type counter struct {
-	name    unique.Handle[counterName]
+	name    counterName
 	pace    int32 // seconds between probes: the period, or a longer timeout
 	timeout int32
 
@@ -41,7 +46,7 @@ func (t *Tracker) followProbes(pod *trackedObject, o *Observation) {
 	for i := range spec.Containers {
 		for _, kind := range ProbeKinds {
 			if probe := spec.Containers[i].Probe(kind); probe != nil {
-				c := pod.counter(counterName{spec.Containers[i].Name, kind})
+				c := pod.counter(nameOf(spec.Containers[i].Name, kind))
 				c.pace, c.timeout = max(probe.PeriodSeconds, probe.TimeoutSeconds, 1), probe.TimeoutSeconds
 			}
 		}
@@ -65,12 +70,12 @@ func (o *trackedObject) counter(name counterName) *counter {
 	if c := o.probes.find(name); c != nil {
 		return c
 	}
-	o.probes.counters = append(o.probes.counters, counter{name: unique.Make(name)})
+	o.probes.counters = append(o.probes.counters, counter{name: name})
 	return &o.probes.counters[len(o.probes.counters)-1]
 }
 
 func (p *podProbes) find(name counterName) *counter {
-	if i := slices.IndexFunc(p.counters, func(c counter) bool { return c.name.Value() == name }); i >= 0 {
+	if i := slices.IndexFunc(p.counters, func(c counter) bool { return c.name == name }); i >= 0 {
 		return &p.counters[i]
 	}
 	return nil
@@ -80,7 +85,7 @@ func (p *podProbes) find(name counterName) *counter {
 func (p *podProbes) runsOn(node string) bool { return p != nil && p.node.Value() == node }
 
 func (o *trackedObject) restoreCount(count *ProbeCount) {
-	c := o.counter(counterName{count.Container, count.Probe})
+	c := o.counter(nameOf(count.Container, count.Probe))
 	if millis(count.To) < c.to {
 		return
 	}
@@ -91,7 +96,7 @@ func (o *trackedObject) restoreCount(count *ProbeCount) {
 // count takes a probe's totals at the end of span, and returns the stretch that
 // they start or extend, or nil if they did not move.
 func (p *podProbes) count(key probeKey, now totals, span interval, began int64) *ProbeCount {
-	c := p.find(counterName{key.container, key.kind})
+	c := p.find(nameOf(key.container, key.kind))
 	if c == nil {
 		return nil
 	}
@@ -109,7 +114,7 @@ func (p *podProbes) count(key probeKey, now totals, span interval, began int64) 
 		return nil
 	}
 
-	if !reset && c.keepsPace(rise, span.to) {
+	if !reset && c.keepsPace(key.kind, rise, span.to) {
 		c.stretch = totals{c.stretch.successes + rise.successes, c.stretch.failures + rise.failures}
 	} else {
 		c.from, c.stretch = from, rise
@@ -148,8 +153,7 @@ func (c *counter) wasReset(now totals, span interval) bool {
 
 // keepsPace reports whether rise continues the last stretch. Failures that can
 // lead to a kill never do, since each must be placed as closely as it can be.
-func (c *counter) keepsPace(rise totals, at int64) bool {
-	kind := c.name.Value().kind
+func (c *counter) keepsPace(kind ProbeKind, rise totals, at int64) bool {
 	passing := c.stretch.failures == 0 && rise.failures == 0 && kind != Startup
 	unready := c.stretch.successes == 0 && rise.successes == 0 && kind == Readiness
 	if c.from == 0 || c.pace == 0 || (!passing && !unready) {
