@@ -43,9 +43,10 @@ func readProbes(c container) map[observation.ProbeKind]*probeHistory {
 			cause, _ := e.Kill()
 			return cause == timeline.Cause(kind) && !c.endedBefore(e)
 		})}
-		for _, span := range c.ProbesOf(kind) {
+		spans := c.ProbesOf(kind)
+		for i, span := range spans {
 			if into := h.place(c, span, stopping); into != nil {
-				*into = append(*into, span)
+				*into = timeline.Append(*into, span, len(spans)-i)
 			}
 		}
 		histories[kind] = h

@@ -35,10 +35,7 @@ func either(condition bool, text, otherwise string) string {
 // quote returns a cluster's message, short and on one line, to stand inside a sentence.
 func quote(message string) string {
 	const longest = 160
-	message = strings.TrimRight(strings.Join(strings.Fields(message), " "), ". ")
-	if runes := []rune(message); len(runes) > longest {
-		message = string(runes[:longest]) + "…"
-	}
+	message = timeline.Shortened(strings.TrimRight(strings.Join(strings.Fields(message), " "), ". "), longest)
 	return "“" + strings.ReplaceAll(message, ". ", "; ") + "”"
 }
 

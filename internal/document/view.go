@@ -45,21 +45,23 @@ func (d *Document) Stories() []Story {
 		}
 		told[k], stories = len(stories), append(stories, Story{Finding: f})
 	}
-	// Of a node, what happened to the node comes first.
-	if i := slices.IndexFunc(stories, func(s Story) bool { return s.Code == diagnose.NodeLostCode }); i > 0 && d.isAbout(observation.NodeKind) {
+	lead := d.Lead()
+	if i := slices.IndexFunc(stories, func(s Story) bool { return s.Finding == lead }); i > 0 {
 		stories = slices.Concat(stories[i:i+1], stories[:i], stories[i+1:])
 	}
 	return stories
 }
 
-func (d *Document) isAbout(kind string) bool {
-	return len(d.Subjects) == 1 && d.Subjects[0].Kind == kind
-}
-
 // Lead returns the finding that explains the most, or nil if there is none but notes.
 func (d *Document) Lead() *diagnose.Finding {
-	if stories := d.Stories(); len(stories) > 0 && !stories[0].IsNote() {
-		return stories[0].Finding
+	// Of a node, what happened to the node comes first.
+	if len(d.Subjects) == 1 && d.Subjects[0].Kind == observation.NodeKind {
+		if i := slices.IndexFunc(d.Findings, func(f diagnose.Finding) bool { return f.Code == diagnose.NodeLostCode }); i >= 0 {
+			return &d.Findings[i]
+		}
+	}
+	if len(d.Findings) > 0 && !d.Findings[0].IsNote() {
+		return &d.Findings[0]
 	}
 	return nil
 }

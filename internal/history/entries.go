@@ -26,17 +26,12 @@ type Entry struct {
 	// New is set if its trouble began within the range, and Ongoing if it has not ended.
 	New, Ongoing bool
 
-	// Troubled counts the pods that have findings. WorstPod is the one with the
-	// leading one; it has no Name if no pod has any.
-	Troubled int
-	WorstPod document.Subject
-
 	// Marks and Histogram are for a small timeline. Later marks are worse, to be drawn on top.
 	Marks     []Mark
 	Histogram Histogram
 
 	// Shared lists the workloads of a shared onset. The entry's own Subject is then
-	// the finding's, and of its pods only the Troubled are counted.
+	// the finding's, and its pods are not counted.
 	Shared []diagnose.Subject
 }
 
@@ -99,15 +94,6 @@ func (v *View) entries(ctx context.Context, f store.Filter, stories []story) ([]
 	if d.histograms, err = v.histograms(ctx, f, workloads); err != nil {
 		return nil, err
 	}
-	var worst []store.ID
-	for _, r := range rows {
-		if pod, ok := r.worstPod(); ok {
-			worst = append(worst, pod)
-		}
-	}
-	if d.pods, err = v.subjects(ctx, worst); err != nil {
-		return nil, err
-	}
 	entries := make([]Entry, 0, len(rows))
 	for _, r := range rows {
 		// A summary may have changed between the queries.
@@ -156,32 +142,20 @@ func compareHeld(a, b store.Held) int {
 	return cmp.Or(trueFirst(a.To.IsZero(), b.To.IsZero()), b.To.Compare(a.To), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Number, b.Number))
 }
 
-func (r *row) worstPod() (store.ID, bool) {
-	if i := slices.IndexFunc(r.held, func(h store.Held) bool { return h.OfPod }); i >= 0 {
-		return r.held[i].Subject, true
-	}
-	if r.shared != nil && len(r.shared.pods) > 0 {
-		return r.shared.pods[0], true
-	}
-	return 0, false
-}
-
 // details is what a page of entries has read.
 type details struct {
 	findings   map[store.FindingKey]Finding
 	workloads  map[store.ID]Workload
 	histograms map[store.ID]Histogram
-	pods       map[store.ID]store.Subject
 }
 
 func (d *details) entry(r row, f store.Filter) Entry {
 	e := Entry{Severity: severityOf(r.Severity), New: r.isNew, Ongoing: r.To.IsZero(), Marks: marksOf(r), Histogram: newHistogram(f, entryBuckets)}
-	pods := map[store.ID]bool{}
 	if r.shared != nil {
 		lead := r.shared
 		e.Lead = lead.brief()
 		e.Subject = document.Subject{Cluster: lead.Subject.Cluster, Kind: lead.Subject.Kind, Namespace: lead.Subject.Namespace, Name: lead.Subject.Name}
-		e.Codes, e.Shared, pods = []string{lead.Code}, lead.Related, setOf(lead.pods)
+		e.Codes, e.Shared = []string{lead.Code}, lead.Related
 	} else if len(r.held) > 0 {
 		e.Lead, e.Workload = d.findings[r.held[0].FindingKey], d.workloads[r.Workload]
 	}
@@ -189,13 +163,6 @@ func (d *details) entry(r row, f store.Filter) Entry {
 		if !slices.Contains(e.Codes, held.Code) {
 			e.Codes = append(e.Codes, held.Code)
 		}
-		if held.OfPod {
-			pods[held.Subject] = true
-		}
-	}
-	e.Troubled = len(pods)
-	if id, ok := r.worstPod(); ok {
-		e.WorstPod = subjectOf(new(d.pods[id]))
 	}
 	for _, workload := range r.workloads {
 		e.Histogram.merge(d.histograms[workload])

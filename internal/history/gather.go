@@ -110,11 +110,7 @@ func (g *gatherer) take(id store.ID, o observation.Observation) {
 	case o.Log != nil && (g.keepsLogs == nil || !g.keepsLogs(&s.Subject)):
 	case o.Event != nil && s.Kind == observation.NodeKind && s.depth != whole && !aboutTheNodeAlone(o.Event):
 	default:
-		// append would copy a long history five times over.
-		if n := len(g.observations); n == cap(g.observations) {
-			g.observations = slices.Grow(g.observations, n+32)
-		}
-		g.observations = append(g.observations, o)
+		g.observations = timeline.Append(g.observations, o, len(g.observations)+32)
 	}
 }
 
@@ -124,6 +120,13 @@ func aboutTheNodeAlone(e *observation.Event) bool {
 	return strings.HasPrefix(e.Reason, "NodeHas") || slices.Contains([]string{
 		"Starting", "Rebooted", "Shutdown", "NodeReady", "NodeNotReady", "NodeSchedulable", "NodeNotSchedulable", "EvictionThresholdMet",
 	}, e.Reason)
+}
+
+// reserve makes room for a subject's history and its surroundings, and returns its size.
+func (g *gatherer) reserve(subject store.ID) int {
+	size := try[map[store.ID]int](g)(g.store.Sizes(g.ctx, []store.ID{subject}))[subject]
+	g.observations = slices.Grow(g.observations, size+size/8+32)
+	return size
 }
 
 func (g *gatherer) whole(subjects []store.Subject) {

@@ -35,9 +35,8 @@ type Query struct {
 type Page struct {
 	*document.Document
 
-	// Total is how many pods the range has, on all pages. Troubled is how many of
-	// them have ever had a finding above info.
-	Total, Troubled int
+	// Total is how many pods the range has, on all pages.
+	Total int
 
 	// Namesakes lists the pods that have had the name of a pod that was asked
 	// for, itself included, newest first.
@@ -140,11 +139,6 @@ func (l *loading) load() (*Page, error) {
 	page.Total = len(page.Pods)
 	if l.query.Limit > 0 && len(l.members) > 0 {
 		page.Total = len(l.inRange) + len(l.namedPods)
-	}
-	for _, m := range l.inRange {
-		if m.Severity >= diagnose.Warning.Rank() {
-			page.Troubled++
-		}
 	}
 	for _, s := range l.namesakes {
 		if !s.Created.IsZero() {

@@ -112,8 +112,8 @@ func TestPagesOfPodsAreDisjointAndTroubledFirst(t *testing.T) {
 	for q := asking(namespace); q.Offset < len(whole.Pods); q.Offset += q.Limit {
 		q.Limit = 7
 		page := f.load(t, q)
-		if page.Total != len(whole.Pods) || page.Troubled < 7 {
-			t.Fatalf("%d pods, %d troubled; want %d pods", page.Total, page.Troubled, len(whole.Pods))
+		if page.Total != len(whole.Pods) {
+			t.Fatalf("%d pods, want %d", page.Total, len(whole.Pods))
 		}
 		for _, pod := range page.Pods {
 			own := findingsAbout(page.Document, &pod.Object)

@@ -54,7 +54,7 @@ func TestTheOverviewRanksNewAboveChronic(t *testing.T) {
 		t.Fatalf("got %v and %d healthy from %v", got, o.Healthy, o.From)
 	}
 	e := o.Entries[0]
-	if e.Lead.Code != "oom-killed" || !e.New || o.Entries[2].New || e.Pods != 2 || e.Troubled != 1 || e.WorstPod.Name != "checkout-0" || len(e.Marks) == 0 {
+	if e.Lead.Code != "oom-killed" || !e.New || o.Entries[2].New || e.Pods != 2 || e.Lead.Subject.Name != "checkout-0" || len(e.Marks) == 0 {
 		t.Errorf("the first entry is %+v", e)
 	}
 	if all, own := o.Histogram.Total().Restarts, e.Histogram.Total().Restarts; all != 19 || own != 4 || o.Histogram.Step != time.Minute {

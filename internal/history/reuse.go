@@ -78,11 +78,12 @@ func (l *loading) derivePod(pod store.Subject) (*Page, error) {
 	}
 	logs := l.keepsLogs != nil && l.keepsLogs(&pod)
 	life := l.view.history.derivations.of(pod.ID, logs, l.store.Now(), func() (*document.Document, int) {
+		size := l.reserve(pod.ID)
 		l.pods([]store.Subject{pod})
 		if l.successors(pod); l.err != nil {
 			return nil, 0
 		}
-		return document.Request{Subjects: l.request.Subjects}.Derive(l.observations, l.now), len(l.observations)
+		return document.Request{Subjects: l.request.Subjects}.Derive(l.observations, l.now), size
 	})
 	if l.err != nil {
 		return nil, l.err

@@ -46,25 +46,24 @@ type Held struct {
 	Workload ID
 	Code     string
 	Severity int
-	OfPod    bool
 }
 
 func heldFields(h *Held) []any {
-	return []any{(*int64)(&h.Subject), &h.Number, timeColumn{&h.From}, timeColumn{&h.To}, (*int64)(&h.Workload), &h.Code, &h.Severity, &h.OfPod}
+	return []any{(*int64)(&h.Subject), &h.Number, timeColumn{&h.From}, timeColumn{&h.To}, (*int64)(&h.Workload), &h.Code, &h.Severity}
 }
 
 // Episodes returns the episodes that the filter selects, of the given workloads.
 func (s *Store) Episodes(ctx context.Context, f Filter, workloads []ID) ([]Held, error) {
 	where := episodesOf(f)
 	where.add(`workload`+inList, jsonList(workloads))
-	return all(ctx, s.readers, heldFields, `SELECT subject, number, first, last, workload, code, severity, of_pod FROM episodes`+where.String(), where.args...)
+	return all(ctx, s.readers, heldFields, `SELECT subject, number, first, last, workload, code, severity FROM episodes`+where.String(), where.args...)
 }
 
 // Findings returns a page of the findings that the filter selects, the worst
 // and then the latest first, and how many there are.
 func (s *Store) Findings(ctx context.Context, f Filter, offset, limit int) ([]Held, int, error) {
 	where := episodesOf(f)
-	selected := `SELECT subject, number, min(began), max(last), workload, code, severity, of_pod FROM episodes` + where.String() + ` GROUP BY +subject, number`
+	selected := `SELECT subject, number, min(began), max(last), workload, code, severity FROM episodes` + where.String() + ` GROUP BY +subject, number`
 	total, err := one(ctx, s.readers, scalar[int], `SELECT count(*) FROM (`+selected+`)`, where.args...)
 	if err != nil {
 		return nil, 0, err
@@ -77,7 +76,7 @@ func (s *Store) Findings(ctx context.Context, f Filter, offset, limit int) ([]He
 func (s *Store) FindingsOf(ctx context.Context, f Filter, subjects []ID) ([]Held, error) {
 	where := episodesOf(f)
 	where.add(`subject`+inList, jsonList(subjects))
-	return all(ctx, s.readers, heldFields, `SELECT subject, number, min(began), max(last), workload, code, severity, of_pod
+	return all(ctx, s.readers, heldFields, `SELECT subject, number, min(began), max(last), workload, code, severity
 		FROM episodes INDEXED BY episodes_by_subject`+where.String()+` GROUP BY subject, number`, where.args...)
 }
 

@@ -156,10 +156,7 @@ type Group struct {
 type Member struct {
 	ID, Scope     ID
 	Created, Gone time.Time
-
-	// These are zero until it has been summarised.
-	Workload ID
-	Severity int
+	Workload      ID // zero until it has been summarised
 }
 
 // Members returns a group's pods: the troubled first, then those that have not
@@ -167,13 +164,13 @@ type Member struct {
 func (s *Store) Members(ctx context.Context, group Group) ([]Member, error) {
 	// A pod that has neither a spec nor a summary is another name for one that has.
 	return all(ctx, s.readers, func(m *Member) []any {
-		return []any{(*int64)(&m.ID), (*int64)(&m.Scope), timeColumn{&m.Created}, timeColumn{&m.Gone}, (*int64)(&m.Workload), &m.Severity}
+		return []any{(*int64)(&m.ID), (*int64)(&m.Scope), timeColumn{&m.Created}, timeColumn{&m.Gone}, (*int64)(&m.Workload)}
 	}, `WITH RECURSIVE owners (id) AS (
 			SELECT value FROM json_each(?1)
 			UNION SELECT s.id FROM owners CROSS JOIN subjects s ON s.owner = owners.id WHERE s.kind < 'Pod'
 			UNION SELECT s.id FROM owners CROSS JOIN subjects s ON s.owner = owners.id WHERE s.kind > 'Pod'
 		)
-		SELECT s.id, s.scope, s.created, s.gone, coalesce(p.workload, 0), coalesce(p.severity, 0)
+		SELECT s.id, s.scope, s.created, s.gone, coalesce(p.workload, 0)
 		FROM subjects s LEFT JOIN pods p ON p.subject = s.id
 		WHERE (s.created > 0 OR p.subject IS NOT NULL) AND s.id IN (
 			SELECT id FROM subjects WHERE owner IN owners AND kind = 'Pod'

@@ -12,7 +12,7 @@ import (
 func buildConditions(states []entry, of func(entry) []observation.Condition, life Span) []Condition {
 	var spans []Condition
 	current := map[string]int{}
-	for _, state := range states {
+	for n, state := range states {
 		for _, c := range of(state) {
 			from := known(c.Since, state.Seen.Latest)
 			if i, ok := current[c.Type]; ok {
@@ -28,7 +28,7 @@ func buildConditions(states []entry, of func(entry) []observation.Condition, lif
 				held.closeAt(from)
 			}
 			current[c.Type] = len(spans)
-			spans = append(spans, Condition{Type: c.Type, Status: c.Status, Span: Since(from), Reason: c.Reason, Message: c.Message})
+			spans = Append(spans, Condition{Type: c.Type, Status: c.Status, Span: Since(from), Reason: c.Reason, Message: c.Message}, len(states)-n)
 		}
 	}
 	for i := range spans {

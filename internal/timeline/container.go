@@ -39,7 +39,7 @@ func (c *Container) Events() []Event { return c.events }
 
 // FirstRunReaching returns the index of the first run that had not ended before t.
 func (c *Container) FirstRunReaching(t time.Time) int {
-	return sort.Search(len(c.Runs), func(i int) bool { return !c.Runs[i].Extent().end().Before(t) })
+	return sort.Search(len(c.Runs), func(i int) bool { return !c.Runs[i].extent().end().Before(t) })
 }
 
 // Restarts returns the restart count, or zero where it is not known.
@@ -102,7 +102,10 @@ type Run struct {
 }
 
 // Extent returns the time that the run took up, or the bounds within which it lay.
-func (r Run) Extent() Span {
+func (r Run) Extent() Span { return r.extent() }
+
+// extent spares a search the copying of each run.
+func (r *Run) extent() Span {
 	switch {
 	case !r.Within.From.IsZero():
 		return r.Within

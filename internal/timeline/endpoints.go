@@ -36,7 +36,7 @@ func (b *podBuilder) endpoints() []Endpoint {
 				continue
 			}
 		}
-		changes[service] = append(changes[service], change)
+		changes[service] = Append(changes[service], change, len(changes[service]))
 		previous = change.at
 	}
 	spans := []Endpoint{}
@@ -87,7 +87,7 @@ func uniteSlices(service string, changes []listingChange, life Span) []Endpoint 
 	slices.SortStableFunc(changes, func(a, b listingChange) int { return a.at.Compare(b.at) })
 	var spans []Endpoint
 	listed := map[int64]observation.EndpointState{}
-	for _, change := range changes {
+	for i, change := range changes {
 		listed[change.slice] = change.state
 		state := unitedState(listed)
 		if n := len(spans) - 1; n >= 0 && spans[n].Open {
@@ -97,7 +97,7 @@ func uniteSlices(service string, changes []listingChange, life Span) []Endpoint 
 			spans[n].closeAt(change.at)
 		}
 		if state != observation.EndpointAbsent {
-			spans = append(spans, Endpoint{Service: service, State: state, Span: Since(change.at), Basis: change.basis})
+			spans = Append(spans, Endpoint{Service: service, State: state, Span: Since(change.at), Basis: change.basis}, len(changes)-i)
 		}
 	}
 	if n := len(spans) - 1; n >= 0 && !life.Open {

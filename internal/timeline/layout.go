@@ -13,7 +13,7 @@ const (
 
 // layOut places a container's runs, and the backoffs and waits between them, end to end.
 func (b *podBuilder) layOut(c *Container, log *runLog) {
-	c.Runs, c.Backoffs = make([]Run, 0, len(log.instances)), []Backoff{}
+	c.Runs, c.Backoffs = make([]Run, 0, len(log.instances)), make([]Backoff, 0, len(log.instances))
 
 	// nextStart[i] is the first known start of instance i or a later one.
 	nextStart := make([]time.Time, len(log.instances)+1)

@@ -78,7 +78,7 @@ func (i probeInference) fromKills() []ProbeSpan {
 
 // due returns the times at which the kubelet should have been running the probe.
 func (i probeInference) due() Spans {
-	var due []Span
+	due := make([]Span, 0, len(i.container.Runs))
 	for _, run := range i.container.Runs {
 		span := run.Extent()
 		if run.StartedAt.IsZero() {
@@ -100,7 +100,7 @@ func (i probeInference) due() Spans {
 			due = append(due, span)
 		}
 	}
-	times := Unite(due, 0).Without(i.leaving())
+	times := uniteInPlace(due, 0).Without(i.leaving())
 	if i.node != nil {
 		times = times.Without(i.node.Lost())
 	}

@@ -11,14 +11,17 @@ import (
 
 // buildProbes places the probes that the kubelet counted or reported.
 func (b *podBuilder) buildProbes(c *Container) {
-	c.Probes = []ProbeSpan{}
-	for _, kind := range observation.ProbeKinds {
-		counted := b.countedProbes(c, kind)
-		reported := b.reportedProbes(c.events, kind, counted)
-		c.Probes = append(append(c.Probes, counted...), reported...)
+	c.Probes = make([]ProbeSpan, 0, len(b.record.of(observation.KindProbeCount))/len(b.Containers))
+	for _, kind := range kindsByName {
+		first := len(c.Probes)
+		b.addCountedProbes(c, kind)
+		c.Probes = append(c.Probes, b.reportedProbes(c.events, kind, c.Probes[first:])...)
 	}
 	sortProbes(c.Probes)
 }
+
+// kindsByName is the order of a container's Probes.
+var kindsByName = slices.Sorted(slices.Values(observation.ProbeKinds))
 
 func sortProbes(spans []ProbeSpan) {
 	slices.SortStableFunc(spans, func(a, b ProbeSpan) int {
@@ -26,9 +29,8 @@ func sortProbes(spans []ProbeSpan) {
 	})
 }
 
-// countedProbes returns a span for each result in each stretch of a counter, in order.
-func (b *podBuilder) countedProbes(c *Container, kind observation.ProbeKind) []ProbeSpan {
-	var spans []ProbeSpan
+// addCountedProbes adds a span for each result in each stretch of a counter, in order.
+func (b *podBuilder) addCountedProbes(c *Container, kind observation.ProbeKind) {
 	for _, e := range b.record.of(observation.KindProbeCount) {
 		count := e.ProbeCount
 		switch {
@@ -38,14 +40,13 @@ func (b *podBuilder) countedProbes(c *Container, kind observation.ProbeKind) []P
 		default:
 			span := ProbeSpan{Kind: kind, Span: Between(count.From, count.To), Basis: Counted}
 			if span.Result, span.Count = ProbeSuccess, count.Successes; span.Count > 0 {
-				spans = append(spans, span)
+				c.Probes = append(c.Probes, span)
 			}
 			if span.Result, span.Count = ProbeFailure, count.Failures; span.Count > 0 {
-				spans = append(spans, span)
+				c.Probes = append(c.Probes, span)
 			}
 		}
 	}
-	return spans
 }
 
 // reportedProbes returns a span for what events tell and the counters do not.

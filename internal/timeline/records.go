@@ -101,19 +101,24 @@ type records struct {
 
 func sortOut(observations []observation.Observation) records {
 	all := map[identity]*record{}
-	var r *record
-	for i := range observations {
-		o := &observations[i]
+	for len(observations) > 0 {
 		// A store yields one subject's observations together.
-		if i == 0 || o.Subject != observations[i-1].Subject || o.Cluster != observations[i-1].Cluster {
-			id := identify(o.Cluster, o.Subject)
-			if r = all[id]; r == nil {
-				r = &record{cluster: o.Cluster, ref: id.ref}
-				all[id] = r
-			}
-			r.ref.Namespace, r.ref.Name = max(r.ref.Namespace, byName("", o.Subject).ref.Namespace), max(r.ref.Name, o.Subject.Name)
+		first, together := &observations[0], 1
+		for together < len(observations) && observations[together].Subject == first.Subject && observations[together].Cluster == first.Cluster {
+			together++
 		}
-		r.entries = append(r.entries, entry{o.Key(), o})
+		id := identify(first.Cluster, first.Subject)
+		r := all[id]
+		if r == nil {
+			r = &record{cluster: first.Cluster, ref: id.ref}
+			all[id] = r
+		}
+		r.ref.Namespace, r.ref.Name = max(r.ref.Namespace, byName("", first.Subject).ref.Namespace), max(r.ref.Name, first.Subject.Name)
+		r.entries = slices.Grow(r.entries, together)
+		for i := range together {
+			r.entries = append(r.entries, entry{observations[i].Key(), &observations[i]})
+		}
+		observations = observations[together:]
 	}
 	adoptStrays(all)
 

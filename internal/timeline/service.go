@@ -50,7 +50,7 @@ func (s *Service) Outline() *Service {
 
 // A membership is one endpoint span of a Service. An address has no pod.
 type membership struct {
-	Endpoint
+	*Endpoint
 	pod *Pod
 }
 
@@ -66,23 +66,26 @@ func buildServices(records []*record, t *Timeline) []*Service {
 			s.CreatedAt = known(s.Spec.Created.Earliest, s.Spec.Created.Latest)
 		}
 		s.Addresses = buildAddresses(r, s.life())
-		for _, address := range s.Addresses {
-			members[s] = append(members[s], membership{Endpoint: address.Endpoint})
+		for i := range s.Addresses {
+			members[s] = append(members[s], membership{Endpoint: &s.Addresses[i].Endpoint})
 		}
 		byRef[byName(r.cluster, r.ref)], services = s, append(services, s)
 	}
 	for _, p := range t.Pods {
-		for _, e := range p.Endpoints {
-			id := byName(p.Cluster, observation.Ref{Kind: observation.ServiceKind, Namespace: p.Namespace, Name: e.Service})
+		for _, name := range p.Services() {
+			id := byName(p.Cluster, observation.Ref{Kind: observation.ServiceKind, Namespace: p.Namespace, Name: name})
 			s := byRef[id]
 			if s == nil {
 				s = &Service{Object: Object{Cluster: p.Cluster, Ref: id.ref}}
 				byRef[id], services = s, append(services, s)
 			}
-			if len(s.pods) == 0 || s.pods[len(s.pods)-1] != p {
-				s.pods = append(s.pods, p)
+			own := members[s]
+			for i := range p.Endpoints {
+				if p.Endpoints[i].Service == name {
+					own = append(own, membership{&p.Endpoints[i], p})
+				}
 			}
-			members[s] = append(members[s], membership{e, p})
+			s.pods, members[s] = append(s.pods, p), own
 		}
 	}
 	for _, s := range services {
@@ -99,7 +102,7 @@ func (s *Service) count(members []membership, t *Timeline) {
 		by     int
 		member *membership
 	}
-	var steps []step
+	steps := make([]step, 0, 2*len(members))
 	for i := range members {
 		m := &members[i]
 		if steps = append(steps, step{m.From, +1, m}); !m.Open {
@@ -108,6 +111,7 @@ func (s *Service) count(members []membership, t *Timeline) {
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return a.at.Compare(b.at) })
 
+	s.Levels = slices.Grow(s.Levels, len(members))
 	var level Level
 	var lastToServe *Pod
 	for i, step := range steps {

@@ -81,10 +81,13 @@ type Spans []Span
 
 // Unite returns the times that any of the spans holds, bridging holes up to the given length.
 func Unite(spans []Span, bridge time.Duration) Spans {
-	sorted := slices.Clone(spans)
-	slices.SortFunc(sorted, func(a, b Span) int { return a.From.Compare(b.From) })
-	united := sorted[:0]
-	for _, span := range sorted {
+	return uniteInPlace(slices.Clone(spans), bridge)
+}
+
+func uniteInPlace(spans []Span, bridge time.Duration) Spans {
+	slices.SortFunc(spans, func(a, b Span) int { return a.From.Compare(b.From) })
+	united := spans[:0]
+	for _, span := range spans {
 		if n := len(united) - 1; n >= 0 && !span.From.Add(-bridge).After(united[n].end()) {
 			united[n] = spanTo(united[n].From, later(united[n].end(), span.end()))
 			continue
@@ -96,6 +99,9 @@ func Unite(spans []Span, bridge time.Duration) Spans {
 
 // reaching returns the spans that end at or after t.
 func (s Spans) reaching(t time.Time) Spans {
+	if len(s) == 0 || !s[0].end().Before(t) {
+		return s
+	}
 	return s[sort.Search(len(s), func(i int) bool { return !s[i].end().Before(t) }):]
 }
 
@@ -114,19 +120,20 @@ func (s Spans) Overlaps(span Span) bool {
 // Without returns the times in s that are not in other.
 func (s Spans) Without(other Spans) Spans {
 	var left Spans
-	for _, span := range s {
+	for i, span := range s {
 		from := span.From
-		for _, hole := range other.reaching(from) {
+		other = other.reaching(from)
+		for _, hole := range other {
 			if !hole.From.Before(span.end()) {
 				break
 			}
 			if hole.From.After(from) {
-				left = append(left, Between(from, hole.From))
+				left = Append(left, Between(from, hole.From), len(s)-i)
 			}
 			from = later(from, hole.end())
 		}
 		if from.Before(span.end()) {
-			left = append(left, spanTo(from, span.end()))
+			left = Append(left, spanTo(from, span.end()), len(s)-i)
 		}
 	}
 	return left
@@ -147,12 +154,21 @@ func (s Spans) Length(now time.Time) time.Duration {
 // Extents returns the times held by the items that keep accepts; nil accepts all.
 func Extents[T interface{ Extent() Span }](items []T, keep func(T) bool) Spans {
 	var spans []Span
-	for _, item := range items {
-		if keep == nil || keep(item) {
-			spans = append(spans, item.Extent())
+	for i := range items {
+		if keep == nil || keep(items[i]) {
+			spans = Append(spans, items[i].Extent(), len(items)-i)
 		}
 	}
-	return Unite(spans, 0)
+	return uniteInPlace(spans, 0)
+}
+
+// Append is append for a caller who expects about so many more items, this one
+// included. Growing a step at a time would copy a long history five times over.
+func Append[S ~[]T, T any](items S, item T, expected int) S {
+	if len(items) == cap(items) {
+		items = slices.Grow(items, max(expected, 1))
+	}
+	return append(items, item)
 }
 
 func later(a, b time.Time) time.Time {

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"podline/internal/observation"
@@ -60,9 +59,13 @@ type scrape struct {
 
 func newFailureStreak(spans []ProbeSpan, probe *observation.Probe) *failureStreak {
 	s := &failureStreak{threshold: int64(probe.FailureThreshold)}
-	for _, span := range slices.DeleteFunc(slices.Clone(spans), func(s ProbeSpan) bool { return s.Basis != Counted }) {
+	for i := range spans {
+		span := &spans[i]
+		if span.Basis != Counted {
+			continue
+		}
 		if n := len(s.ahead); n == 0 || s.ahead[n-1].Span != span.Span {
-			s.ahead = append(s.ahead, scrape{Span: span.Span})
+			s.ahead = Append(s.ahead, scrape{Span: span.Span}, len(spans)-i)
 		}
 		if latest := &s.ahead[len(s.ahead)-1]; span.Result == ProbeSuccess {
 			latest.successes = span.Count

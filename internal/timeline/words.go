@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+	"unicode/utf8"
 )
 
 // Plural returns a count with its noun: "1 run", "1,437 runs".
@@ -140,4 +141,12 @@ func (s ProbeSpan) Describe() string {
 		return text + ": " + s.Message
 	}
 	return text + "."
+}
+
+// Shortened cuts a text to at most so many characters, the last of which shows the cut.
+func Shortened(text string, most int) string {
+	if utf8.RuneCountInString(text) <= most {
+		return text
+	}
+	return string([]rune(text)[:most-1]) + "…"
 }

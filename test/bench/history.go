@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"podline/test/bench/standin"
@@ -20,7 +21,7 @@ func (b *bench) past(ctx context.Context, name string, config standin.Config, da
 	length := time.Duration(days) * 24 * time.Hour
 	info, err := os.Stat(original)
 	if err != nil {
-		end, partial := time.Now().Truncate(time.Second), b.fresh("partial.db")
+		end, partial := time.Now().Truncate(time.Second), b.fresh("partial-"+filepath.Base(original))
 		slog.Info("generating history", "pods", config.Pods, "days", days)
 		if err := standin.New(config, end.Add(-length)).Record(ctx, partial, end); err != nil {
 			return nil, "", err

@@ -150,11 +150,7 @@ func where(row chart.Row) string {
 
 func (v *Timeline) tip(lane *chart.Lane, m chart.Mark) string {
 	const longest = 220
-	text := []rune(m.Describe(v.Frame.Clock))
-	if len(text) > longest {
-		text = append(text[:longest], '…')
-	}
-	return cmp.Or(lane.Label, "pod") + " · " + v.Frame.Span(m.Span) + basisNote(m.Fact.HowKnown()) + "\n" + string(text)
+	return cmp.Or(lane.Label, "pod") + " · " + v.Frame.Span(m.Span) + basisNote(m.Fact.HowKnown()) + "\n" + timeline.Shortened(m.Describe(v.Frame.Clock), longest)
 }
 
 func basisNote(basis timeline.Basis) string {
