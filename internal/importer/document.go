@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 	"time"
 
@@ -45,6 +46,7 @@ func (r *reader) readDocument(input Input, text io.Reader) error {
 		return errNoObservations
 	}
 
+	d.now, d.request.From, d.request.To = observation.Instant(d.now), observation.Instant(d.request.From), observation.Instant(d.request.To)
 	r.report.Inputs = append(r.report.Inputs, InputReport{Name: input.Name, Format: DocumentFormat})
 	r.report.reach(d.now)
 	if r.alone {
@@ -139,12 +141,36 @@ func (d *documentReader) readObservation() error {
 	if err := d.decoder.Decode(&o); err != nil {
 		return err
 	}
+	normaliseTimes(reflect.ValueOf(&o))
 	if err := validate(&o); err != nil {
 		return err
 	}
 	o.Cluster = cmp.Or(d.options.Cluster, o.Cluster, d.cluster)
 	d.observations++
 	return d.emit(o)
+}
+
+// normaliseTimes makes every time in value an observation.Instant, since JSON
+// allows any offset and precision. Reflection keeps a new field from being missed.
+func normaliseTimes(value reflect.Value) {
+	switch value.Kind() {
+	case reflect.Pointer:
+		normaliseTimes(value.Elem())
+	case reflect.Slice:
+		for i := range value.Len() {
+			normaliseTimes(value.Index(i))
+		}
+	case reflect.Struct:
+		if t, ok := reflect.TypeAssert[*time.Time](value.Addr()); ok {
+			*t = observation.Instant(*t)
+			return
+		}
+		for i := range value.NumField() {
+			if field := value.Field(i); field.CanSet() {
+				normaliseTimes(field)
+			}
+		}
+	}
 }
 
 // validate checks what the rest of Podline takes for granted.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -206,5 +207,27 @@ func TestBadDocuments(t *testing.T) {
 	} {
 		_, _, err := readText(t, text, Options{})
 		wantError(t, text, err, "input: ", want)
+	}
+}
+
+func TestOffsetsReadAsUTC(t *testing.T) {
+	observations, report := mustRead(t, contents(t, cases+"describe-pods.txt"), Options{})
+	clean := document.Request{From: report.Now.Add(-time.Hour), To: report.Now}.Derive(observations, report.Now)
+	clean.Observations = observations
+
+	stamp := regexp.MustCompile(`"\d{4}-\d\d-\d\dT[\d:.]+Z"`)
+	for name, text := range map[string]string{
+		"a document":  exported(t, clean),
+		"a recording": shortRecording + podLine("10:09:00", "MODIFIED", "a", "7", `"since":"2026-03-03T10:01:00Z",`),
+	} {
+		edited := stamp.ReplaceAllStringFunc(text, func(quoted string) string {
+			at, _ := time.Parse(time.RFC3339, strings.Trim(quoted, `"`))
+			return at.In(time.FixedZone("", 5*3600+1800)).Format(`"` + time.RFC3339Nano + `"`)
+		})
+		want, wantReport := mustRead(t, text, Options{})
+		got, gotReport := mustRead(t, edited, Options{})
+		if edited == text || !reflect.DeepEqual(got, want) || !reflect.DeepEqual(gotReport, wantReport) {
+			t.Errorf("%s reads differently with its times at +05:30; now is %v", name, gotReport.Now)
+		}
 	}
 }
