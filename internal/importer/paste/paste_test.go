@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -219,5 +220,14 @@ func TestWholeItemsOfATruncatedListAreRead(t *testing.T) {
 	observations, reading := read(t, "{\n  \"items\": [\n"+fmt.Sprintf(item, 0)+fmt.Sprintf(item, 1)+"    {\n  \"ki", time.Time{})
 	if len(observations) != 2 || len(reading.Unread) == 0 {
 		t.Errorf("unread %v, and read:\n%s", reading.Unread, render(observations))
+	}
+}
+
+func TestCancellingAtTheEndOfADoubleSpacedText(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	text := "NAME READY STATUS RESTARTS AGE" + strings.Repeat("\n\nweb-0 0/1 Running 1 1h", 10)
+	if _, err := new(Paste).Add(ctx, text); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -52,18 +53,18 @@ func newScanner(ctx context.Context, p *Paste, lines []string) *scanner {
 func (s *scanner) scan() error {
 	// Each parser takes the section that begins at s.next, if that is of its kind.
 	parsers := []func() bool{s.scanJSON, s.scanFurniture, s.scanTable, s.scanDescription, s.scanYAML, s.scanPrompt, s.scanMessage}
-	for s.next < len(s.lines) && s.err == nil {
+	for s.next < len(s.lines) {
 		start := s.next
 		for _, parse := range parsers {
 			if parse() || len(s.lines[start]) > longLine {
 				break
 			}
 		}
-		if s.err != nil {
+		if s.err = cmp.Or(s.err, s.ctx.Err()); s.err != nil {
 			s.next = start
 			break
 		}
-		s.next, s.err = max(s.next, start+1), s.ctx.Err()
+		s.next = max(s.next, start+1)
 	}
 	return s.err
 }
