@@ -19,11 +19,11 @@ const sniffBytes = 128 << 10
 var gzipMagic = []byte{0x1f, 0x8b}
 
 // decode returns a file's content as UTF-8 text.
-func (r *reader) decode(name string, file io.Reader) (*bufio.Reader, error) {
+func (r *reader) decode(file io.Reader) (*bufio.Reader, error) {
 	stored := bufio.NewReader(meter{file, func(n int) error {
 		r.stored += int64(n)
 		if r.options.Progress != nil {
-			r.options.Progress(Progress{Input: name, Bytes: r.stored, Total: r.total})
+			r.options.Progress(Progress{Bytes: r.stored, Total: r.total})
 		}
 		return nil
 	}})

@@ -34,7 +34,6 @@ type Options struct {
 
 // Progress says how far the reading has come.
 type Progress struct {
-	Input string
 	Bytes int64 // of all inputs so far, as stored
 	Total int64 // zero if the size of some input is not known
 }
@@ -98,7 +97,7 @@ func (r *reader) read(input Input) error {
 	}
 	defer file.Close()
 
-	text, err := r.decode(input.Name, file)
+	text, err := r.decode(file)
 	if err == nil {
 		switch sniff(text) {
 		case RecordingFormat:

@@ -58,7 +58,7 @@ func (r *Report) Summary() []string {
 }
 
 // String tells what the input held, as in
-// "a.txt: read describe pod (lines 2-40), events (lines 42-47); not read: line 1".
+// "a.txt: read YAML (lines 2-40), a table of pods (lines 42-47); not read: line 1".
 func (r InputReport) String() string {
 	text := r.Name + ": read " + r.contents()
 	if len(r.Unread) > 0 {

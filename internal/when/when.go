@@ -1,4 +1,4 @@
-// Package when reads times, ranges and zones the way people type them.
+// Package when reads times and zones the way people type them.
 package when
 
 import (

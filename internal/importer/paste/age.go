@@ -90,7 +90,8 @@ func (c *clock) list(pod observation.Ref, a age) (at time.Time, life int) {
 	if c.listed == nil {
 		c.listed = map[observation.Ref]listed{}
 	}
-	last.age, c.listed[pod] = a, listed{created: last.created, age: a, life: last.life}
+	last.age = a
+	c.listed[pod] = last
 	c.elapsed = min(max(c.elapsed, last.created.Add(a.least).Sub(observation.Unanchored)), longestPaste)
 	return c.now(), last.life
 }

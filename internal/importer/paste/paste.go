@@ -28,7 +28,7 @@ func (l Lines) String() string {
 
 // A Section is a part of a text that was read.
 type Section struct {
-	What  string // such as "a pod's description"
+	What  string // such as "a table of pods"
 	Lines Lines
 }
 
