@@ -102,7 +102,11 @@ func runEntries(c *timeline.Container, where string, clock chart.Clock) []entry 
 	}
 	if i := slices.IndexFunc(c.Probes, timeline.ProbeSpan.Failed); i >= 0 && c.Probes[i].Message != "" {
 		first := c.Probes[i]
-		entries = append(entries, entry{first.To, where, fmt.Sprintf("The %s probe failed for the first time: %s", first.Kind, first.Message)})
+		at := first.To
+		if first.Count > 1 {
+			at = first.From // a probe that keeps failing is one span, however long
+		}
+		entries = append(entries, entry{at, where, fmt.Sprintf("The %s probe failed for the first time: %s", first.Kind, first.Message)})
 	}
 	ended := slices.DeleteFunc(slices.Clone(c.Runs), func(r timeline.Run) bool { return r.Open })
 	for len(ended) > 0 {

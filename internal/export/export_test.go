@@ -4,9 +4,11 @@ import (
 	"strings"
 	"testing"
 
+	"podline/internal/diagnose"
 	"podline/internal/document"
 	"podline/internal/export"
 	"podline/internal/script"
+	"podline/internal/timeline"
 )
 
 func derive(t *testing.T, text string) *document.Document {
@@ -50,15 +52,39 @@ func TestAClustersTextCannotSteerTheTerminal(t *testing.T) {
 	checkHolds(t, out.String(), "\x1b[1;33mwarning", "owned")
 }
 
-func TestAPostmortemTellsALoopOnce(t *testing.T) {
+func postmortem(t *testing.T, doc *document.Document) string {
+	t.Helper()
 	format, _ := export.ParseFormat("markdown")
 	var out strings.Builder
-	if err := format.Write(t.Context(), &out, derive(t, script.CrashLoop(500)), export.Options{}); err != nil {
+	if err := format.Write(t.Context(), &out, doc, export.Options{}); err != nil {
 		t.Fatal(err)
 	}
-	checkHolds(t, out.String(), "# web: The probe asks the wrong port", "## Summary", "killed 500 times", "## Cause", "## Chronology",
+	return out.String()
+}
+
+func TestAPostmortemTellsALoopOnce(t *testing.T) {
+	text := postmortem(t, derive(t, script.CrashLoop(500)))
+	checkHolds(t, text, "# web: The probe asks the wrong port", "## Summary", "killed 500 times", "## Cause", "## Chronology",
 		"The next 498 runs ended the same way", "## Fix", "```yaml")
-	if lines := strings.Count(out.String(), "\n"); lines > 70 {
+	if lines := strings.Count(text, "\n"); lines > 70 {
 		t.Errorf("it is %d lines long", lines)
 	}
+}
+
+func TestAPostmortemDatesLastingFailuresByTheirStart(t *testing.T) {
+	doc := derive(t, "counters\ncontainer app readiness=8080\n0s start\n10s event Unhealthy Readiness probe failed: 503\n"+
+		"30m probes readiness since=5s fail=180")
+	checkHolds(t, postmortem(t, doc), "| 12:00:05 | web | The readiness probe failed for the first time: 503")
+}
+
+func TestANoteAloneIsNoTrouble(t *testing.T) {
+	doc := derive(t, "pod a\n0s start\npod b\n0s start\npod c\n0s start\npod d\n0s start\n5m now")
+	doc.Findings = []diagnose.Finding{{Code: "events-throttled", Severity: diagnose.Info, Summary: "Its events lag.", Episodes: timeline.Spans{doc.Extent()}}}
+	checkHolds(t, postmortem(t, doc), "Podline found nothing wrong.")
+
+	var out strings.Builder
+	if err := export.Text(&out, doc, export.TextOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	checkHolds(t, out.String(), "Nothing is wrong")
 }

@@ -15,7 +15,10 @@ import (
 
 // writeMarkdown writes the parts of a postmortem that the document settles.
 func writeMarkdown(_ context.Context, w io.Writer, d *document.Document, options Options) error {
-	m := &postmortem{doc: d, clock: chart.ClockOf(&d.Timeline, options.Zone), stories: d.Stories()}
+	m := &postmortem{doc: d, clock: chart.ClockOf(&d.Timeline, options.Zone)}
+	if d.Lead() != nil { // notes alone are no cause
+		m.stories = d.Stories()
+	}
 	m.printf("# %s\n", plain(options.Title))
 	for line := range strings.Lines(options.Note) {
 		if strings.TrimSpace(line) != "" {

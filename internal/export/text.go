@@ -81,24 +81,22 @@ func (t *terminal) paragraph(indent, style, text string) {
 }
 
 func (t *terminal) findings() {
-	stories := t.doc.Stories()
-	if len(stories) == 0 {
+	if t.doc.Lead() == nil {
 		t.paragraph("", bold, "Nothing is wrong in what was read.")
 	}
-	// Only the first finding about each subject is told in full, unless there is just one subject.
+	// Only the first finding about each subject is told in full, unless the pods are few.
 	told := map[diagnose.Subject]bool{}
-	for i, story := range stories {
-		subject := story.Subject
-		subject.Container = ""
-		heading := t.styled(severityStyles[story.Severity], fmt.Sprintf("%-8s", story.Severity)) + " " + t.styled(bold, story.Code) +
-			"  " + printable(about(story)) + t.styled(faint, "  ("+string(story.Basis)+")")
+	for _, story := range t.doc.Stories() {
 		if story.IsNote() && len(t.doc.Pods) > fewPods {
 			continue
 		}
-		if i > 0 {
+		if t.Len() > 0 {
 			fmt.Fprintln(t)
 		}
-		fmt.Fprintln(t, heading)
+		fmt.Fprintln(t, t.styled(severityStyles[story.Severity], fmt.Sprintf("%-8s", story.Severity))+" "+t.styled(bold, story.Code)+
+			"  "+printable(about(story))+t.styled(faint, "  ("+string(story.Basis)+")"))
+		subject := story.Subject
+		subject.Container = ""
 		if told[subject] && len(t.doc.Pods) > fewPods {
 			t.paragraph("  ", "", story.Headline())
 			continue
