@@ -135,8 +135,9 @@ func (s *Server) getIncident(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	dropped := !wanted.logs && doc.HasLogs() && (wanted.asFile || wanted.format != export.JSONFormat)
-	if wanted.format == export.JSONFormat && !wanted.observations && !dropped {
+	// A file gets passed on, so it has logs only on request. The API's own answer is the document as saved.
+	dropLogs := !wanted.logs && wanted.isFile()
+	if wanted.format == export.JSONFormat && !wanted.observations && (!dropLogs || !doc.HasLogs()) {
 		wanted.announce(c, frozen.Request)
 		return c.Blob(http.StatusOK, export.JSONFormat.ContentType, frozen.JSON)
 	}
@@ -145,7 +146,7 @@ func (s *Server) getIncident(c echo.Context) error {
 			return err
 		}
 	}
-	if dropped {
+	if dropLogs {
 		doc.DropLogs()
 	}
 	return wanted.send(c, doc, frozen.Title, frozen.Note)

@@ -131,6 +131,7 @@ func TestABadRequestNamesItsField(t *testing.T) {
 		`{"namespace":"shop"}`: "title", `{"title":"t"}`: "namespace", `{"title":7}`: "title", `{"title":"t","namespace":"shop","pods":"web"}`: "",
 		`{"title":"` + strings.Repeat("é", history.MaxTitle+1) + `","namespace":"shop"}`:           "title",
 		`{"title":"t","note":"` + strings.Repeat("n", history.MaxNote+1) + `","namespace":"shop"}`: "note",
+		`{"title":"t","namespace":"shop","uid":"uid-web"}`:                                         "uid",
 		`{"title":"t","namespace":"shop","from":"now","to":"now-1h"}`:                              "to",
 	} {
 		check(c.call(http.MethodPost, incidents, incidents, body, http.StatusBadRequest), field)

@@ -33,12 +33,15 @@ func parseDownload(query url.Values) (d download, err error) {
 	return d, nil
 }
 
+// isFile reports whether it is sent to be saved. All but JSON are, since an HTML
+// or SVG export has its own inline style, which the pages' policy would refuse.
+func (d download) isFile() bool { return d.asFile || d.format != export.JSONFormat }
+
 // announce sets the headers of a download about the request's subjects.
 func (d download) announce(c echo.Context, about document.Request) {
 	header := c.Response().Header()
 	header.Set(echo.HeaderContentType, d.format.ContentType)
-	// An HTML or SVG export has its own inline style, which the pages' policy would refuse.
-	if d.asFile || d.format != export.JSONFormat {
+	if d.isFile() {
 		header.Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": d.format.FileName(about)}))
 	}
 }

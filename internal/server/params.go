@@ -134,7 +134,7 @@ func parseSubjects(query url.Values) ([]document.Subject, error) {
 		}
 	}
 	switch {
-	case query.Get("uid") != "" && len(query["pod"]) != 1:
+	case query.Get("uid") != "" && (len(query["pod"]) != 1 || query.Get("pod") == ""):
 		return nil, invalid("uid", "uid tells apart pods of one name, so it needs exactly one pod")
 	case len(subjects) > 0:
 		return subjects, nil

@@ -54,7 +54,7 @@ func TestHostileTextStaysText(t *testing.T) {
 }
 
 func TestLogsLeaveOnlyWhenAskedFor(t *testing.T) {
-	s := script.Run(t, "0s start\n5s exit 1")
+	s := script.Run(t, "0s start\n5s exit 1\n6s start\n1h now")
 	log := s.Observations[0]
 	log.PodSpec, log.Log = nil, &observation.Log{Container: "app", StartedAt: script.Start, Text: "password=canary"}
 	site := serve(t, append(s.Observations, log), s.Now)
@@ -66,6 +66,11 @@ func TestLogsLeaveOnlyWhenAskedFor(t *testing.T) {
 		site.get(source+"format=html").expect(t, http.StatusOK).lacks(t, "canary")
 		site.get(source+"download=true&logs=true").expect(t, http.StatusOK, "canary")
 	}
+
+	// The run lies before this range, so only the observations hold its log.
+	later := "/api/v1" + site.submit("/incidents", url.Values{"title": {"t"}, "namespace": {"shop"}, "logs": {"true"}, "from": {"now-5m"}}).header.Get("Location")
+	site.get(later+"?download=true&observations=true&logs=true").expect(t, http.StatusOK, "canary")
+	site.get(later+"?download=true&observations=true").expect(t, http.StatusOK).lacks(t, "canary")
 }
 
 func TestAPasteIsExplainedAndKeptOnlyOnRequest(t *testing.T) {
@@ -86,4 +91,10 @@ func TestAPasteIsExplainedAndKeptOnlyOnRequest(t *testing.T) {
 	s.submit("/paste", url.Values{"text": {"help, it is broken"}}).expect(t, http.StatusBadRequest, "Podline reads the output of kubectl")
 	s.submit("/paste", url.Values{"text": {pasted}, "taken-at": {"teatime"}}).expect(t, http.StatusBadRequest, `id="problem-taken-at"`)
 	s.submit("/paste/keep", url.Values{"kept": {"!"}}).expect(t, http.StatusBadRequest)
+}
+
+func TestAFilesErrorKeepsItsName(t *testing.T) {
+	const form = "--x\r\nContent-Disposition: form-data; name=files; filename=\"日志.json\"\r\n\r\n{\"format\":\"csv\"}\r\n--x--\r\n"
+	serveScript(t, "0s start").do(http.MethodPost, "/paste", "multipart/form-data; boundary=x", form).
+		expect(t, http.StatusBadRequest, "日志.json: the format is")
 }
