@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as kubectl has
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/klog/v2"
 
 	"podline/internal/collector"
 )
@@ -202,10 +200,4 @@ func checkNamespace(namespace string) error {
 		return fmt.Errorf("--namespace is %q; a namespace is up to 63 lower-case letters, digits and hyphens", namespace)
 	}
 	return nil
-}
-
-// startLogging sends Podline's log, and client-go's, to stderr.
-func startLogging(cmd *cobra.Command, level slog.Level) {
-	slog.SetDefault(slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level})))
-	klog.SetSlogLogger(slog.Default())
 }

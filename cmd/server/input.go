@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"podline/internal/export"
 	"podline/internal/importer"
 )
 
@@ -61,7 +62,7 @@ func (f *inputFlags) tell(cmd *cobra.Command, report *importer.Report) {
 		return
 	}
 	for _, line := range report.Summary() {
-		cmd.PrintErrln(printable(line))
+		cmd.PrintErrln(export.Printable(line))
 	}
 }
 

@@ -5,10 +5,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	_ "time/tzdata" // the image has no zone files
+
+	"podline/internal/export"
 )
 
 func main() {
@@ -17,7 +21,14 @@ func main() {
 	context.AfterFunc(ctx, stop)
 
 	if err := newRootCommand(os.Args[0]).ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "podline:", printable(err.Error()))
+		printError(os.Stderr, err)
 		os.Exit(1)
+	}
+}
+
+// printError keeps an error's lines, any of which may quote a file or a cluster.
+func printError(w io.Writer, err error) {
+	for line := range strings.SplitSeq("podline: "+strings.TrimSpace(err.Error()), "\n") {
+		fmt.Fprintln(w, export.Printable(line))
 	}
 }

@@ -3,13 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
 )
 
 // newRootCommand returns the whole command line. Under the program name
@@ -70,12 +71,8 @@ func setFlagsFromEnvironment(flags *pflag.FlagSet) error {
 	return errors.Join(errs...)
 }
 
-// printable keeps a file's or a cluster's text from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.TrimSpace(text))
+// startLogging sends Podline's log, and client-go's, to stderr.
+func startLogging(cmd *cobra.Command, level slog.Level) {
+	slog.SetDefault(slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level})))
+	klog.SetSlogLogger(slog.Default())
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -115,7 +116,9 @@ func TestImportIsAllOrNothing(t *testing.T) {
 }
 
 func TestErrorsCannotSteerTheTerminal(t *testing.T) {
-	if got := printable("a\x1b[2Jb\nc"); got != "a\uFFFD[2Jb\nc" {
+	var out strings.Builder
+	printError(&out, errors.New("a\x1b[2Jb\nc\u202e\n"))
+	if got := out.String(); got != "podline: a\uFFFD[2Jb\nc\uFFFD\n" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -58,7 +58,7 @@ func plain(text string) string { return escapeBut(address, text) }
 func withCode(text string) string { return escapeBut(codeOrAddress, text) }
 
 func escapeBut(code *regexp.Regexp, text string) string {
-	text = strings.TrimSpace(printable(text))
+	text = strings.TrimSpace(Printable(text))
 	var escaped strings.Builder
 	end := 0
 	for _, match := range code.FindAllStringIndex(text, -1) {

@@ -29,7 +29,7 @@ const (
 
 var severityStyles = map[diagnose.Severity]string{diagnose.Critical: bold + ";" + red, diagnose.Warning: bold + ";" + yellow, diagnose.Info: faint}
 
-// terminal builds a terminal's text. Everything that it is given passes through printable.
+// terminal builds a terminal's text. Everything that it is given passes through Printable.
 type terminal struct {
 	strings.Builder
 	TextOptions
@@ -47,8 +47,8 @@ func Text(w io.Writer, d *document.Document, options TextOptions) error {
 	return err
 }
 
-// printable keeps a cluster's text from moving the cursor or changing the terminal.
-func printable(text string) string {
+// Printable returns a cluster's or a file's text as one line that cannot steer a terminal.
+func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):
@@ -61,7 +61,7 @@ func printable(text string) string {
 }
 
 func (t *terminal) styled(style, text string) string {
-	if text = printable(text); !t.Colour || style == "" {
+	if text = Printable(text); !t.Colour || style == "" {
 		return text
 	}
 	return "\x1b[" + style + "m" + text + "\x1b[0m"
@@ -94,7 +94,7 @@ func (t *terminal) findings() {
 			fmt.Fprintln(t)
 		}
 		fmt.Fprintln(t, t.styled(severityStyles[story.Severity], fmt.Sprintf("%-8s", story.Severity))+" "+t.styled(bold, story.Code)+
-			"  "+printable(about(story))+t.styled(faint, "  ("+string(story.Basis)+")"))
+			"  "+Printable(about(story))+t.styled(faint, "  ("+string(story.Basis)+")"))
 		subject := story.Subject
 		subject.Container = ""
 		if told[subject] && len(t.doc.Pods) > fewPods {
@@ -155,7 +155,7 @@ func (t *terminal) runs() {
 				if !run.StartedAt.IsZero() {
 					start = clock.Time(run.StartedAt)
 				}
-				fmt.Fprintf(t, "  %-9s %s %s\n", start, printable(run.Describe()), t.styled(faint, "("+string(run.Basis)+")"))
+				fmt.Fprintf(t, "  %-9s %s %s\n", start, Printable(run.Describe()), t.styled(faint, "("+string(run.Basis)+")"))
 			}
 		}
 	}

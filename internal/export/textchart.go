@@ -63,7 +63,7 @@ func (t *terminal) lane(lane *chart.Lane, frame chart.Frame, used map[chart.Stat
 	case lane.Detail == "Service":
 		label = "svc " + label
 	}
-	fmt.Fprint(t, printable(fit(label)), " ")
+	fmt.Fprint(t, Printable(fit(label)), " ")
 	if lane.Note != "" {
 		fmt.Fprintln(t, t.styled(faint, lane.Note))
 		return

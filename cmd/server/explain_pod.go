@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +12,7 @@ import (
 
 	"podline/internal/collector"
 	"podline/internal/document"
+	"podline/internal/export"
 	"podline/internal/observation"
 )
 
@@ -29,8 +29,8 @@ func (f *livePodFlags) register(cmd *cobra.Command) {
 
 // livePodName returns the pod that an argument such as pod/checkout names, unless a file has that path.
 func livePodName(argument string) (string, bool) {
-	kind, name, found := strings.Cut(argument, "/")
-	return name, found && (kind == "pod" || kind == "pods" || kind == "po") && !exists(argument)
+	kind, name := document.ParseName(argument)
+	return name, kind == observation.PodKind && !exists(argument)
 }
 
 func namesLivePod(argument string) bool {
@@ -68,7 +68,7 @@ func (f *livePodFlags) explain(cmd *cobra.Command, args []string) (*document.Doc
 		return nil, err
 	}
 	for _, problem := range snapshot.Problems {
-		cmd.PrintErrln("Something is left out;", problem)
+		cmd.PrintErrln("Something is left out;", export.Printable(problem))
 	}
 	request := document.Request{Subjects: []document.Subject{{Kind: observation.PodKind, Namespace: namespace, Name: name}}}
 	return request.Derive(snapshot.Observations, observation.Instant(time.Now())), nil
