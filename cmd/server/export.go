@@ -54,6 +54,9 @@ func newExportCommand() *cobra.Command {
 
 func (f *exportFlags) run(cmd *cobra.Command, names []string) (err error) {
 	startLogging(cmd, slog.LevelWarn)
+	if f.incident != "" && len(names) > 0 {
+		return fmt.Errorf("an incident is exported whole; give either --incident or %s", names[0])
+	}
 	format, err := export.ParseFormat(f.format)
 	if err != nil {
 		return fmt.Errorf("--output %w", err)

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,8 +40,23 @@ func (f *inputFlags) open(cmd *cobra.Command, paths []string) ([]importer.Input,
 	if options.TakenAt, err = parseTakenAt(f.takenAt); err != nil {
 		return nil, options, err
 	}
-	inputs, err := importer.Files(paths, cmd.InOrStdin())
+	var stdin io.Reader
+	if slices.Contains(paths, "-") {
+		stdin = interruptible(cmd.Context(), cmd.InOrStdin())
+	}
+	inputs, err := importer.Files(paths, stdin)
 	return inputs, options, err
+}
+
+// interruptible returns a reader of r that fails once ctx ends, even while r waits for input.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out
 }
 
 func parseTakenAt(text string) (time.Time, error) {

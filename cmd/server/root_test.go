@@ -2,13 +2,16 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/pflag"
 )
@@ -64,6 +67,21 @@ func TestExplainKeepsStandardOutputForTheAnswer(t *testing.T) {
 	}
 }
 
+func TestASignalEndsTheWaitForStandardInput(t *testing.T) {
+	silent, keyboard := io.Pipe()
+	ctx, signal := context.WithCancel(t.Context())
+	time.AfterFunc(50*time.Millisecond, signal)
+	giveUp := time.AfterFunc(time.Minute, func() { keyboard.Close() })
+	defer keyboard.Close()
+
+	root := newRootCommand("podline")
+	root.SetArgs([]string{"explain", "-"})
+	root.SetIn(silent)
+	if err := root.ExecuteContext(ctx); !giveUp.Stop() || !errors.Is(err, context.Canceled) {
+		t.Errorf("it waited for the end of its input, or gave another error: %v", err)
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for line, want := range map[string]string{
 		"explain":                          "name a file",
@@ -72,6 +90,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"explain -o xml -":                 "text or json",
 		"explain --taken-at 14:05 -":       "with its zone",
 		"explain --colour -":               "see podline explain --help",
+		"export --incident a pod/b":        "exported whole",
 		"serve --base-url example.com/a":   "--base-url",
 		"serve --base-url http://a/b/../c": "--base-url",
 		"serve --oidc-client-id a":         "--oidc-issuer",
