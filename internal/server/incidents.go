@@ -2,7 +2,6 @@ package server
 
 import (
 	"net/http"
-	"net/url"
 
 	"github.com/labstack/echo/v4"
 
@@ -13,20 +12,6 @@ import (
 
 const incidentsPerPage = 50
 
-// saveIncident saves the incident that a form, or the API's body, describes.
-func (s *Server) saveIncident(c echo.Context, fields url.Values) (*history.Incident, error) {
-	draft := history.Draft{Title: fields.Get("title"), Note: fields.Get("note")}
-	var err error
-	if draft.Request, err = s.parseRequest(c, fields); err != nil {
-		return nil, err
-	}
-	if draft.Logs, err = parseSwitch(fields, "logs"); err != nil {
-		return nil, err
-	}
-	ctx, view := s.view(c)
-	return view.SaveIncident(ctx, draft)
-}
-
 func (s *Server) goToIncident(c echo.Context, id string) error {
 	return c.Redirect(http.StatusSeeOther, string(s.site(c).URL("/incidents/"+id)))
 }
@@ -35,7 +20,17 @@ func (s *Server) saveIncidentForm(c echo.Context) error {
 	if err := c.Request().ParseForm(); err != nil {
 		return unreadable(err)
 	}
-	incident, err := s.saveIncident(c, c.Request().PostForm)
+	fields := c.Request().PostForm
+	request, err := s.parseRequest(c, fields)
+	if err != nil {
+		return err
+	}
+	logs, err := parseSwitch(fields, "logs")
+	if err != nil {
+		return err
+	}
+	ctx, view := s.view(c)
+	incident, err := view.SaveIncident(ctx, history.Draft{Title: fields.Get("title"), Note: fields.Get("note"), Request: request, Logs: logs})
 	if err != nil {
 		return err
 	}

@@ -95,7 +95,7 @@ func pathName(c echo.Context, param string) string {
 	if unescaped, err := url.PathUnescape(text); err == nil && c.Request().URL.RawPath != "" {
 		text = unescaped
 	}
-	return name(text)
+	return realName(text)
 }
 
 // subjectPage serves the timelines of one kind of subject, or of the kind that the path names.

@@ -97,8 +97,8 @@ func filterOf(query url.Values) history.Filter {
 	}
 }
 
-// name undoes what stands in an address for a name that is not known.
-func name(text string) string {
+// realName undoes what stands in an address for a name that is not known.
+func realName(text string) string {
 	if text = strings.TrimSpace(text); text == templates.Unnamed {
 		return ""
 	}
@@ -113,7 +113,7 @@ func parseSubjects(query url.Values) ([]document.Subject, error) {
 			if text == "" {
 				continue
 			}
-			subject := document.Subject{Cluster: query.Get("cluster"), Namespace: name(query.Get("namespace")), Name: name(text)}
+			subject := document.Subject{Cluster: query.Get("cluster"), Namespace: realName(query.Get("namespace")), Name: realName(text)}
 			switch param {
 			case "pod":
 				subject.Kind, subject.UID = observation.PodKind, query.Get("uid")
@@ -141,5 +141,5 @@ func parseSubjects(query url.Values) ([]document.Subject, error) {
 	case query.Get("namespace") == "":
 		return nil, invalid("namespace", "namespace is missing")
 	}
-	return []document.Subject{{Cluster: query.Get("cluster"), Namespace: name(query.Get("namespace"))}}, nil
+	return []document.Subject{{Cluster: query.Get("cluster"), Namespace: realName(query.Get("namespace"))}}, nil
 }
