@@ -20,6 +20,11 @@ func Start(ctx context.Context) (tab context.Context, stop func(), err error) {
 	if err != nil {
 		return nil, nil, ErrNoChromium
 	}
+	// Chromium is killed rather than closed, and then leaves its temporary files.
+	scratch, err := os.MkdirTemp("", "chromium-")
+	if err != nil {
+		return nil, nil, err
+	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(path),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
@@ -27,13 +32,14 @@ func Start(ctx context.Context) (tab context.Context, stop func(), err error) {
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Env("TZ=UTC"),
+		chromedp.Env("TZ=UTC", "TMPDIR="+scratch),
 	)
 	allocator, stopAllocator := chromedp.NewExecAllocator(ctx, options...)
 	tab, stopTab := chromedp.NewContext(allocator)
 	stop = func() {
 		stopTab()
 		stopAllocator()
+		_ = os.RemoveAll(scratch)
 	}
 	if err := chromedp.Do(tab); err != nil {
 		stop()

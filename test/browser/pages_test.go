@@ -16,7 +16,11 @@ import (
 	"podline/test/harness"
 )
 
-func openDemo(t *testing.T) *tab { return open(t, harness.Serve(t, "--demo").URL) }
+func openDemo(t *testing.T) *tab {
+	podline := harness.Serve(t, "--demo")
+	t.Cleanup(func() { podline.Stop() }) // killed, it would leave its database behind
+	return open(t, podline.URL)
+}
 
 func TestSearchLeadsToTheCause(t *testing.T) {
 	b := openDemo(t)
