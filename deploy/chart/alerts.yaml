@@ -37,4 +37,4 @@ groups:
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: Podline will soon refuse to save incidents. Delete some, or raise the quota.
+          summary: Podline will soon refuse to save incidents. Delete some.
