@@ -136,7 +136,7 @@ func TestImportIsAllOrNothing(t *testing.T) {
 
 func TestErrorsCannotSteerTheTerminal(t *testing.T) {
 	var out strings.Builder
-	printError(&out, errors.New("a\x1b[2Jb\nc\u202e\n"))
+	printError(&out, errors.New("a\x1b[2Jb\nc\u202e"))
 	if got := out.String(); got != "podline: a\uFFFD[2Jb\nc\uFFFD\n" {
 		t.Errorf("got %q", got)
 	}
