@@ -141,3 +141,16 @@ func TestErrorsCannotSteerTheTerminal(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestBrowsingPrunesOnlyIfALimitIsGiven(t *testing.T) {
+	for args, want := range map[string]bool{"--no-cluster": true, "--no-cluster --retention=14d": false, "--no-cluster --max-size=1GiB": false, "": false} {
+		var f serveFlags
+		cmd := f.command()
+		if err := cmd.ParseFlags(strings.Fields(args)); err != nil {
+			t.Fatal(err)
+		}
+		if options, err := f.databaseOptions(cmd); err != nil || options.store.KeepAll != want {
+			t.Errorf("%q gives KeepAll %t, %v", args, options.store.KeepAll, err)
+		}
+	}
+}

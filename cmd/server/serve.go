@@ -45,8 +45,10 @@ type serveFlags struct {
 	logLevel slog.Level
 }
 
-func newServeCommand() *cobra.Command {
-	f := serveFlags{retention: model.Duration(store.DefaultRetention)}
+func newServeCommand() *cobra.Command { return new(serveFlags).command() }
+
+func (f *serveFlags) command() *cobra.Command {
+	f.retention = model.Duration(store.DefaultRetention)
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Record a cluster and serve the dashboard",
@@ -79,7 +81,7 @@ func newServeCommand() *cobra.Command {
 
 func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	startLogging(cmd, f.logLevel)
-	options, err := f.databaseOptions()
+	options, err := f.databaseOptions(cmd)
 	if err != nil {
 		return err
 	}
@@ -140,9 +142,11 @@ func (f *serveFlags) runLinks() ([]server.RunLink, error) {
 	return links, nil
 }
 
-func (f *serveFlags) databaseOptions() (databaseOptions, error) {
+func (f *serveFlags) databaseOptions(cmd *cobra.Command) (databaseOptions, error) {
 	size, err := humanize.ParseBytes(f.maxSize)
 	options := databaseOptions{store: store.Options{Serve: true, Retention: time.Duration(f.retention), MaxSize: int64(size)}}
+	// Looking into an old backup must not empty it.
+	options.store.KeepAll = f.noCluster && !cmd.Flags().Changed("retention") && !cmd.Flags().Changed("max-size")
 	switch {
 	case err != nil || options.store.MaxSize < minMaxSize:
 		return options, fmt.Errorf("--max-size is %q; it takes a size of at least %s, such as 500MiB or 2GiB",

@@ -77,7 +77,7 @@ var Looks = []Look{
 	{Waiting, "waiting", "", '…'},
 	{Terminating, "terminating", "", '╌'},
 	{Unseen, "unseen runs", "", '?'},
-	{Unready, "not ready", "", '·'},
+	{Unready, "not ready", "", '_'},
 	{ListedUnready, "listed as not ready", Square, '□'},
 	{Dropped, "events dropped", "", '~'},
 	{Warned, "warning event", Triangle, '!'},

@@ -93,14 +93,14 @@ func (v *View) SavePaste(ctx context.Context, draft Draft, observations []observ
 	if len(observations) > documentBudget.observations {
 		return nil, refuse(ErrTooLarge, "", "this holds %d observations, and the limit is %d; paste only the pods that matter", len(observations), documentBudget.observations)
 	}
-	doc := draft.Derive(observations, now)
+	doc := draft.Replay(observations, now)
 	doc.Observations = observations
 	return v.freeze(ctx, draft, doc, about{Pasted: true})
 }
 
 func (v *View) freeze(ctx context.Context, draft Draft, doc *document.Document, a about) (*Incident, error) {
-	if a.Request = doc.Request; len(doc.Findings) > 0 {
-		a.Headline = doc.Findings[0].Headline()
+	if a.Request = doc.Request; doc.Lead() != nil {
+		a.Headline = doc.Lead().Headline()
 	}
 	contents, err := pack(doc)
 	if err != nil {

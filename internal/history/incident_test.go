@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"podline/internal/diagnose"
 	"podline/internal/document"
 	"podline/internal/observation"
 	"podline/internal/store"
@@ -128,6 +129,17 @@ func TestAPastedIncidentIsForWhoeverHasItsLink(t *testing.T) {
 	if list, err := bob.Incidents(t.Context(), Paging{}); err != nil || list.Total > 0 {
 		t.Errorf("it is listed for others: %+v, %v", list, err)
 	}
+}
+
+func TestASavedExportKeepsItsWorkloadsFindings(t *testing.T) {
+	f, in := open(t), recording(t, "cases")
+	whole := document.Derive(in.observations, in.now)
+	outage := whole.Findings[slices.IndexFunc(whole.Findings, func(f diagnose.Finding) bool { return f.Code == "rollout-without-readiness" })]
+	pod := outage.Related[0]
+	draft := Draft{Title: "t", Request: asking(document.Subject{Kind: pod.Kind, Namespace: pod.Namespace, Name: pod.Name}).Request}
+	saved, err := f.As(Unrestricted("")).SavePaste(t.Context(), draft, in.observations, in.now)
+	must(t, err)
+	same(t, "its headline", saved.Headline, outage.Headline())
 }
 
 var fixtures = flag.String("fixtures", "", "write compatibility fixtures under this name, such as v1")

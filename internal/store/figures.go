@@ -18,7 +18,7 @@ type Figures struct {
 
 	// Oldest is when the oldest history that is kept was recorded or imported.
 	Oldest    time.Time     `json:"oldest,omitzero"`
-	Retention time.Duration `json:"-"`
+	Retention time.Duration `json:"-"` // zero if nothing is pruned
 
 	// Queued observations wait to be written, and Unsummarised subjects to be summarised.
 	Queued       int `json:"queued"`
@@ -38,7 +38,9 @@ func (s *Store) Figures(ctx context.Context) (Figures, error) {
 		`SELECT (`+incidentsSize+`), (SELECT min(review) FROM subjects), (SELECT count(*) FROM dirty WHERE writes > 0)`)
 	f.WALSize = fileSize(s.path + "-wal")
 	f.Size = fileSize(s.path) + f.WALSize
-	f.MaxSize, f.IncidentQuota, f.Retention = s.options.MaxSize, s.options.IncidentQuota, s.options.Retention
+	if f.MaxSize, f.IncidentQuota = s.options.MaxSize, s.options.IncidentQuota; !s.options.KeepAll {
+		f.Retention = s.options.Retention
+	}
 
 	q := s.queue
 	q.mu.Lock()

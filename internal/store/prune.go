@@ -159,8 +159,10 @@ func (s *Store) Tidy(ctx context.Context) error {
 func (s *Store) Maintain(ctx context.Context) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { s.repeat(ctx, "checkpoint", time.Second, s.Checkpoint) })
-	jobs.Go(func() { s.repeat(ctx, "prune", 5*time.Second, s.Prune) })
-	jobs.Go(func() { s.repeat(ctx, "tidy", min(time.Hour, max(s.options.Retention/4, time.Second)), s.Tidy) })
+	if !s.options.KeepAll {
+		jobs.Go(func() { s.repeat(ctx, "prune", 5*time.Second, s.Prune) })
+		jobs.Go(func() { s.repeat(ctx, "tidy", min(time.Hour, max(s.options.Retention/4, time.Second)), s.Tidy) })
+	}
 	jobs.Wait()
 }
 

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"podline/internal/observation"
@@ -137,5 +139,22 @@ func TestWhenNothingCanGoRecordingWaits(t *testing.T) {
 	keepContact(t, s)
 	if _, err := s.IncidentContents(t.Context(), "a"); err != nil || len(observationsOf(t, s, podRef("live-0"))) != 1 {
 		t.Errorf("room was made at the cost of a live pod or an incident: %v", err)
+	}
+}
+
+func TestMaintainLeavesABrowsedDatabaseWhole(t *testing.T) {
+	for keepAll, want := range map[bool]int{false: 0, true: 2} {
+		synctest.Test(t, func(t *testing.T) {
+			var clock clock
+			s := open(t, tempPath(t), Options{KeepAll: keepAll, Now: clock.now})
+			record(t, s, status("old", 1), gone(podRef("old"), 2))
+			clock.advance(2 * DefaultRetention)
+			ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+			defer stop()
+			s.Maintain(ctx)
+			if left := count(t, s, "observations"); left != want {
+				t.Errorf("with KeepAll %t, %d observations are left", keepAll, left)
+			}
+		})
 	}
 }

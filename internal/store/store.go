@@ -38,6 +38,9 @@ type Options struct {
 	Retention time.Duration
 	MaxSize   int64 // bytes, WAL included
 
+	// KeepAll has Maintain prune nothing, for a database that is only browsed.
+	KeepAll bool
+
 	// IncidentQuota is in bytes. By default it is DefaultIncidentQuota, or a
 	// quarter of MaxSize if that is less.
 	IncidentQuota int64

@@ -13,8 +13,7 @@ import (
 
 func TestNoKubeconfigServesTheDemo(t *testing.T) {
 	t.Parallel()
-	cmd, temporary := harness.ServeCommand(t), t.TempDir()
-	cmd.Env = append(cmd.Env, "TMPDIR="+temporary)
+	cmd := harness.ServeCommand(t)
 	podline := harness.Start(t, cmd).Ready()
 
 	demo := timelineOf(t, podline, "cases")
@@ -24,10 +23,8 @@ func TestNoKubeconfigServesTheDemo(t *testing.T) {
 	if code := podline.Stop(); code != 0 {
 		t.Errorf("SIGTERM gives exit code %d", code)
 	}
-	for _, folder := range []string{cmd.Dir, temporary} {
-		if left, _ := os.ReadDir(folder); len(left) > 0 {
-			t.Errorf("the demo left %v behind", left)
-		}
+	if left, _ := os.ReadDir(cmd.Dir); len(left) > 0 {
+		t.Errorf("the demo left %v behind", left)
 	}
 }
 

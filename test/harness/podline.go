@@ -73,7 +73,7 @@ func Eventually(t testing.TB, limit time.Duration, check func() error) {
 	}
 }
 
-// Command returns podline in an empty folder and home, where it finds no cluster unasked.
+// Command returns podline in an empty folder, which is also its home and $TMPDIR, where it finds no cluster unasked.
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(Binary(t), args...)
@@ -81,7 +81,7 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "KUBE") || strings.HasPrefix(variable, "PODLINE_")
 	})
-	cmd.Env = append(cmd.Env, "HOME="+cmd.Dir)
+	cmd.Env = append(cmd.Env, "HOME="+cmd.Dir, "TMPDIR="+cmd.Dir)
 	return cmd
 }
 

@@ -133,7 +133,7 @@ func StatusPage(s *Site, status *history.Status, version string) templ.Component
 				return templ_7745c5c3_Err
 			}
 			templ_7745c5c3_Err = pairs("Size", ofLimit(database.Size, database.MaxSize), "Incidents", ofLimit(database.IncidentsSize, database.IncidentQuota),
-				"Oldest kept", timeText(clock, database.Oldest), "Retention", timeline.Duration(database.Retention),
+				"Oldest kept", timeText(clock, database.Oldest), "Retention", retentionText(database.Retention),
 				"To be written", timeline.Plural(database.Queued, "observation"), "To be summarised", timeline.Plural(database.Unsummarised, "subject"),
 				"Version", version).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
@@ -492,6 +492,13 @@ func timeText(clock chart.Clock, t time.Time) string {
 		return ""
 	}
 	return clock.Full(t)
+}
+
+func retentionText(retention time.Duration) string {
+	if retention == 0 {
+		return "Nothing is pruned while it is only browsed"
+	}
+	return timeline.Duration(retention)
 }
 
 var _ = templruntime.GeneratedTemplate
