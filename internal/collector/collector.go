@@ -46,7 +46,7 @@ type Sink interface {
 	Flush(ctx context.Context) error
 }
 
-// A Tap is shown what the Tracker is given, from several goroutines.
+// A Tap is shown what the Tracker is given, from several goroutines. It must keep none of it.
 type Tap interface {
 	Notified(change watch.EventType, object runtime.Object, seen observation.Moment)
 	ListBegan(resource observation.Resource, namespace string, at time.Time)

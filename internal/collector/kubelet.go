@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -85,8 +86,8 @@ var (
 	errNoAddress = errors.New("the node has no address")
 )
 
-// readCounters returns the text of a node's /metrics/probes.
-func (a *api) readCounters(ctx context.Context, source ProbeSource, node *target) ([]byte, error) {
+// readCounters reads a node's /metrics/probes.
+func (a *api) readCounters(ctx context.Context, source ProbeSource, node *target, into *bytes.Buffer) error {
 	clients := a.clients.Load()
 	client, address := clients.kubelet, "https://"+node.address+"/metrics/probes"
 	if source == Proxy {
@@ -95,23 +96,23 @@ func (a *api) readCounters(ctx context.Context, source ProbeSource, node *target
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// An idle connection to every node of a large cluster would cost more than all else.
 	request.Close = source == Direct && now().After(node.urgentUntil)
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, responseError(response)
+		return responseError(response)
 	}
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxScrapeBytes+1))
-	if len(text) > maxScrapeBytes {
-		return nil, errTooLarge
+	size, err := into.ReadFrom(io.LimitReader(response.Body, maxScrapeBytes+1))
+	if size > maxScrapeBytes {
+		return errTooLarge
 	}
-	return text, err
+	return err
 }
 
 // kubeletAddress asks for the node or, without that right, for one of its pods.

@@ -147,13 +147,19 @@ func (s *scraper) someRead() {
 	s.problem = observation.Coverage{}
 }
 
+// scrapeBuffers are reused because scrapes would otherwise be most of a calm cluster's garbage.
+var scrapeBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // scrape reads one node, which is a copy of the schedule's.
 func (s *scraper) scrape(ctx context.Context, source ProbeSource, node *target) error {
 	defer s.schedule.change(node.name, func(scheduled *target) {
 		scheduled.running, scheduled.everRead = false, node.everRead
 		scheduled.address, scheduled.failures, scheduled.problem = node.address, node.failures, node.problem
 	})
-	text, err := s.fetch(ctx, source, node)
+	text := scrapeBuffers.Get().(*bytes.Buffer)
+	defer scrapeBuffers.Put(text)
+	text.Reset()
+	err := s.fetch(ctx, source, node, text)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -163,12 +169,12 @@ func (s *scraper) scrape(ctx context.Context, source ProbeSource, node *target) 
 		return s.failed(ctx, node, err, problem, ofSetup)
 	}
 	at := now()
-	counts, err := s.tracker.Scraped(node.name, bytes.NewReader(text), at)
+	counts, err := s.tracker.Scraped(node.name, text.Bytes(), at)
 	if err != nil {
 		return s.failed(ctx, node, err, malformedProblem, false)
 	}
 	if s.config.Tap != nil {
-		s.config.Tap.Scraped(node.name, text, at)
+		s.config.Tap.Scraped(node.name, text.Bytes(), at)
 	}
 	node.failures, node.problem, node.everRead = 0, "", true
 	s.someRead()
@@ -187,16 +193,16 @@ func newlyFailed(o observation.Observation) bool {
 	return o.ProbeCount != nil && o.ProbeCount.Failures > 0 && !o.ProbeCount.From.IsZero()
 }
 
-func (s *scraper) fetch(ctx context.Context, source ProbeSource, node *target) ([]byte, error) {
+func (s *scraper) fetch(ctx context.Context, source ProbeSource, node *target, into *bytes.Buffer) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timing.scrapeTimeout)
 	defer cancel()
 	if source == Direct && (node.address == "" || node.failures > 0) { // the node may have moved
 		address, err := s.api.kubeletAddress(ctx, node)
 		if node.address = cmp.Or(address, node.address); node.address == "" {
-			return nil, err
+			return err
 		}
 	}
-	return s.api.readCounters(ctx, source, node)
+	return s.api.readCounters(ctx, source, node, into)
 }
 
 // failed leaves a gap on the node's lanes. A fault of setup that no node escapes

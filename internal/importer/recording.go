@@ -175,7 +175,7 @@ func (r *recordingReader) scraped(line *recordingLine) error {
 	}
 	problem := line.Problem
 	if problem == "" {
-		counts, err := r.tracker.Scraped(line.Node, strings.NewReader(line.Text), line.Time)
+		counts, err := r.tracker.Scraped(line.Node, []byte(line.Text), line.Time)
 		if err == nil {
 			return r.emit(counts...)
 		}

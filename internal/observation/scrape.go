@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -40,13 +39,9 @@ type probeKey struct {
 
 type totals struct{ successes, failures int64 }
 
-func parseScrape(text io.Reader) (*scrape, error) {
-	whole, err := io.ReadAll(text)
-	if err != nil {
-		return nil, err
-	}
+func parseScrape(text []byte) (*scrape, error) {
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(withoutDurations(whole)))
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(withoutDurations(text)))
 	if err != nil {
 		return nil, err
 	}
@@ -62,10 +57,10 @@ func parseScrape(text io.Reader) (*scrape, error) {
 	return result, nil
 }
 
-// withoutDurations blanks, in place, the histogram's samples. They are nine tenths
+// withoutDurations blanks the histogram's samples. They are nine tenths
 // of a scrape and of the time to parse it. Line numbers stay, for errors.
 func withoutDurations(text []byte) []byte {
-	kept := text[:0]
+	kept := make([]byte, 0, len(text)/8)
 	for line := range bytes.Lines(text) {
 		if bytes.HasPrefix(line, []byte("prober_probe_duration_seconds")) && line[len(line)-1] == '\n' {
 			line = line[len(line)-1:]

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"time"
 )
@@ -31,7 +30,7 @@ type interval struct {
 // Scraped returns how a node's probe counters moved since its last scrape, and
 // then its Coverage. Series of pods that the Tracker does not know are dropped.
 // A malformed scrape changes no counter and ends the Coverage.
-func (t *Tracker) Scraped(node string, text io.Reader, at time.Time) ([]Observation, error) {
+func (t *Tracker) Scraped(node string, text []byte, at time.Time) ([]Observation, error) {
 	reading, err := parseScrape(text)
 
 	t.mu.Lock()

@@ -44,7 +44,7 @@ func sample(uid, kind, result string, value any) string {
 
 func (l *scrapeLog) scrapeText(at int, samples string) error {
 	text := fmt.Sprintf("%sprocess_start_time_seconds %d\n", samples, second(l.started).Unix())
-	observations, err := l.tracker.Scraped("node", strings.NewReader(text), second(at))
+	observations, err := l.tracker.Scraped("node", []byte(text), second(at))
 	l.store(observations)
 	return err
 }
@@ -180,7 +180,7 @@ func TestBadScrapesCountNothingAndLeaveAGap(t *testing.T) {
 	} {
 		log := newScrapeLog(probedPod("shop", "a", 1))
 		log.scrape(10, "Liveness", 1, 0)
-		if observations, err := log.tracker.Scraped("node", strings.NewReader(text), second(20)); err == nil || observations != nil {
+		if observations, err := log.tracker.Scraped("node", []byte(text), second(20)); err == nil || observations != nil {
 			t.Errorf("%q gave %v, %v", text, observations, err)
 		}
 		log.store(log.tracker.ScrapeFailed("node", " malformed", second(20)))
