@@ -167,8 +167,8 @@ func byStart[T any](items []T, start func(T) time.Time) []T {
 // Answers reports whether a key means the lane. Where a pod is drawn as one
 // lane, any of that pod's lanes means that one.
 func (l *Lane) Answers(key Key) bool {
-	pod, _, ofPod := strings.Cut(key.Lane, "~")
-	return l.ID == key.Lane || (ofPod && l.Form == Compact && strings.HasPrefix(l.ID, pod+"~"))
+	pod := key.Lane[:strings.IndexByte(key.Lane, '~')+1]
+	return l.ID == key.Lane || (pod != "" && l.Form == Compact && strings.HasPrefix(l.ID, pod))
 }
 
 // Find returns the fact nearest to a key.

@@ -47,5 +47,5 @@ It is the effect of the exit and not its cause. One failure kills nothing unless
 func (c container) failedAsItFinished(span timeline.ProbeSpan) bool {
 	run, ok := c.runAt(span.To.Add(-slack))
 	return ok && span.Basis == timeline.Observed && span.Count == 1 && run.Cause == timeline.CauseExit && run.Exited(0) &&
-		!answer.MatchString(span.Message) && !span.From.Before(run.EndedAt) && span.To.Sub(run.EndedAt) <= slack
+		!answer.matches(span.Message) && !span.From.Before(run.EndedAt) && span.To.Sub(run.EndedAt) <= slack
 }

@@ -20,9 +20,6 @@ type probeHistory struct {
 	afterExit  []timeline.ProbeSpan
 
 	kills kills
-
-	// A loop repeats a few messages thousands of times.
-	stopped map[string]bool
 }
 
 // kills is what shows that a probe got its container killed.
@@ -38,7 +35,7 @@ func readProbes(c container) map[observation.ProbeKind]*probeHistory {
 	histories := map[observation.ProbeKind]*probeHistory{}
 	stopping := c.stoppingSince()
 	for _, kind := range observation.ProbeKinds {
-		h := &probeHistory{kind: kind, spec: c.Spec.Probe(kind), stopped: map[string]bool{"": false}}
+		h := &probeHistory{kind: kind, spec: c.Spec.Probe(kind)}
 		h.kills = kills{c.endedBy(timeline.Cause(kind)), filter(c.events, func(e timeline.Event) bool {
 			cause, _ := e.Kill()
 			return cause == timeline.Cause(kind) && !c.endedBefore(e)
@@ -68,7 +65,7 @@ func (h *probeHistory) place(c container, span timeline.ProbeSpan, stopping time
 		return nil
 	case span.Result == timeline.ProbeSuccess:
 		return &h.successes
-	case h.metStoppedContainer(span.Message):
+	case stoppedContainer.matches(span.Message):
 		return &h.afterExit
 	case h.afterStop(c, span, stopping):
 		return &h.onShutdown

@@ -20,22 +20,22 @@ An exec probe runs without a shell. Pipes, {&&} and {$(…)} are passed to the p
 
 // A mistake is a fault in a probe that its output gives away.
 type mistake struct {
-	output      *regexp.Regexp
+	output      *pattern
 	clause, fix string
 }
 
 var mistakes = []mistake{
-	{regexp.MustCompile(`executable file .*not found|exec: .*(no such file or directory|permission denied)|\b(a|ba|da)?sh: .*not found|exec format error`),
+	{newPattern(`executable file .*not found|exec: .*(no such file or directory|permission denied)|\b(a|ba|da)?sh: .*not found|exec format error`),
 		"runs a program that is not in the image", "Use a program that the image has, or an `httpGet` or `tcpSocket` probe, which needs none."},
-	{regexp.MustCompile(`HTTP response to HTTPS client|first record does not look like a TLS handshake`),
+	{newPattern(`HTTP response to HTTPS client|first record does not look like a TLS handshake`),
 		"speaks HTTPS to a plain HTTP port", "Set `scheme: HTTP` on the probe."},
-	{regexp.MustCompile(`malformed HTTP response|HTTP request to an HTTPS server`),
+	{newPattern(`malformed HTTP response|HTTP request to an HTTPS server`),
 		"speaks plain HTTP to a port that does not", "Set `scheme: HTTPS` if the port speaks TLS, or use a `tcpSocket` or `grpc` probe."},
-	{regexp.MustCompile(`statuscode: 40[13]\b`),
+	{newPattern(`statuscode: 40[13]\b`),
 		"is turned away for want of credentials", "Let the probe's path through without authentication."},
-	{regexp.MustCompile(`statuscode: 404\b`),
+	{newPattern(`statuscode: 404\b`),
 		"asks a path that the program does not serve (404)", "Point the probe at a path that the program serves."},
-	{regexp.MustCompile(`strconv\.(Atoi|ParseInt): parsing|port "?[\w-]+"? not found|couldn't find port`),
+	{newPattern(`strconv\.(Atoi|ParseInt): parsing|port "?[\w-]+"? not found|couldn't find port`),
 		"names a port that the container does not declare", "Declare a port of that name, or give the probe a number."},
 }
 

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,45 +8,23 @@ import (
 )
 
 // stoppedContainer matches what runtimes say when asked to exec in a container that has ended.
-var stoppedContainer = regexp.MustCompile(`(?i)container that has stopped|stopped (container|state)|CONTAINER_EXITED|` +
+var stoppedContainer = newPattern(`(?i)container that has stopped|stopped (container|state)|CONTAINER_EXITED|` +
 	`container (\S+ )?(is )?not (created or )?running|no running task found|task \S+ not found|no such container|` +
 	`container is stopping|cannot exec in a deleted state|ttrpc: closed|container not found|failed to find container|code = NotFound desc`)
 
-func (h *probeHistory) metStoppedContainer(output string) bool {
-	stopped, seen := h.stopped[output]
-	if !seen {
-		stopped = stoppedContainer.MatchString(output)
-		h.stopped[output] = stopped
-	}
-	return stopped
-}
-
 // meshProbe matches a probe that Istio has rewritten to its sidecar, or the sidecar's own.
-var meshProbe = regexp.MustCompile(`/app-health/|:1502[01]/healthz/ready`)
+var meshProbe = newPattern(`/app-health/|:1502[01]/healthz/ready`)
 
 // viaMesh reports whether the probe asks a service mesh's sidecar, on a port that nobody declares.
 func (h *probeHistory) viaMesh() bool {
-	return (h.spec != nil && meshProbe.MatchString(":"+h.spec.Port+h.spec.Path)) || len(matching(h.failures, meshProbe)) > 0
+	return (h.spec != nil && meshProbe.matches(":"+h.spec.Port+h.spec.Path)) || len(matching(h.failures, meshProbe)) > 0
 }
 
 var (
-	refusal = regexp.MustCompile(`(?i)connection refused|actively refused`)
-	timeout = regexp.MustCompile(`(?i)deadline ?exceeded|Client\.Timeout|i/o timeout|timed out|timeout awaiting|handshake timeout|did not complete within`)
-	answer  = regexp.MustCompile(`statuscode: (\d{3})|service unhealthy`)
+	refusal = newPattern(`(?i)connection refused|actively refused`)
+	timeout = newPattern(`(?i)deadline ?exceeded|Client\.Timeout|i/o timeout|timed out|timeout awaiting|handshake timeout|did not complete within`)
+	answer  = newPattern(`statuscode: (\d{3})|service unhealthy`)
 )
-
-func matching(spans []timeline.ProbeSpan, pattern *regexp.Regexp) []timeline.ProbeSpan {
-	// A loop repeats a few messages thousands of times.
-	matches := map[string]bool{"": false}
-	return filter(spans, func(s timeline.ProbeSpan) bool {
-		match, seen := matches[s.Message]
-		if !seen {
-			match = pattern.MatchString(s.Message)
-			matches[s.Message] = match
-		}
-		return match
-	})
-}
 
 // mostly reports whether the part holds most of the failures whose output is known.
 func (h *probeHistory) mostly(part []timeline.ProbeSpan) bool {

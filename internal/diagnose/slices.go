@@ -1,5 +1,7 @@
 package diagnose
 
+import "podline/internal/timeline"
+
 // filter returns the items that keep accepts. The result may share their memory.
 func filter[T any](items []T, keep func(T) bool) []T {
 	// Most often all are kept, or none, and then nothing is copied.
@@ -10,7 +12,7 @@ func filter[T any](items []T, keep func(T) bool) []T {
 	kept := items[:first:first]
 	for i := first + 1; i < len(items); i++ {
 		if keep(items[i]) {
-			kept = append(kept, items[i])
+			kept = timeline.Append(kept, items[i], len(kept))
 		}
 	}
 	return kept
