@@ -16,7 +16,8 @@ const (
 	summaryTick  = 500 * time.Millisecond
 
 	// While recording can barely keep up, the summariser rests this many times as long as it works.
-	giveWay = 9
+	giveWay         = 19
+	longestWayGiven = 5 * time.Second
 )
 
 // batchBudget is how many pods are derived together. They share their context,
@@ -64,7 +65,7 @@ func (h *History) keepSummarising(ctx context.Context) {
 		if failing = err != nil; failing {
 			pause = 5 * time.Second
 		} else if h.store.Busy() {
-			pause = max(pause, min(time.Since(began)*giveWay, time.Second))
+			pause = max(pause, min(time.Since(began)*giveWay, longestWayGiven))
 		}
 		select {
 		case <-ctx.Done():

@@ -52,6 +52,8 @@ type queue struct {
 	depth   int
 	closed  bool
 
+	hurried time.Time // when a load last filled before it had lingered
+
 	written   int64
 	lastWrite time.Time
 	problem   error // why the writer is retrying
@@ -151,6 +153,9 @@ func (q *queue) take() *load {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.writing, q.waiting = q.waiting, newLoad()
+	if n := len(q.writing.observations); n >= queueLimit/2 {
+		q.hurried, q.waiting.observations = time.Now(), make([]observation.Observation, 0, n+n/8)
+	}
 	close(q.writing.taken)
 	return q.writing
 }

@@ -43,7 +43,7 @@ func (s *Store) Latest(ctx context.Context, cluster string, visit func(observati
 }
 
 func (s *Store) latestOf(ctx context.Context, subjects []Subject) ([]observation.Observation, error) {
-	var latest []observation.Observation
+	latest := make([]observation.Observation, 0, 6*len(subjects)) // about what a pod has
 	gone := map[observation.Ref]bool{}
 	// With max(), SQLite takes the other columns from the row that has it.
 	err := decodeEach(ctx, s.readers, subjects, `SELECT o.subject, o.kind, max(o.sequence), o.at, o.body FROM observations o

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"time"
 
 	"podline/test/bench/standin"
@@ -33,16 +35,25 @@ func (b *bench) list(ctx context.Context, t *table) error {
 	return nil
 }
 
-// storm adds to the stored history as fast as Podline will take it.
+// storm sends the cluster's next days as fast as Podline will take them.
 func (b *bench) storm(ctx context.Context, t *table) error {
+	return b.weather(ctx, t, (*standin.Server).BrewDays)
+}
+
+// scatter does the same with what SQLite likes least: a write to another pod each time.
+func (b *bench) scatter(ctx context.Context, t *table) error {
+	return b.weather(ctx, t, (*standin.Server).BrewCrashes)
+}
+
+func (b *bench) weather(ctx context.Context, t *table, brew func(*standin.Server, int) *standin.Storm) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	world, database, err := b.past(ctx, "limit", standin.Scaled(b.pods), b.days)
 	if err != nil {
 		return err
 	}
-	// In a storm every node is in trouble, and serving their counters would take much of the stand-in's time.
 	api := world.Serve(ctx)
+	// The kubelets' counters cannot be sped up.
 	p, err := b.serve(database, api, keepAll, "--probe-counters=off")
 	if err != nil {
 		return err
@@ -52,11 +63,10 @@ func (b *bench) storm(ctx context.Context, t *table) error {
 		return err
 	}
 
-	storm, err := api.Brew(b.fresh("storm"), b.stormSize)
-	if err != nil {
-		return err
-	}
-	defer storm.Close()
+	usual := debug.SetGCPercent(50) // the storm is gigabytes
+	storm := brew(api, b.stormSize)
+	debug.SetGCPercent(usual)
+	runtime.GC()
 
 	const notified = "podline_watch_notifications_total"
 	before, began, podlineBefore, ownBefore := p.metrics(ctx)[notified], time.Now(), p.usage(), usageOf(os.Getpid())

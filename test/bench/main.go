@@ -44,7 +44,8 @@ var scenarios = []scenario{
 	{"list", "A first list", (*bench).list},
 	{"history", "The stored history", (*bench).history},
 	{"pages", "Pages on that history, while recording", (*bench).pages},
-	{"storm", "A storm on that history", (*bench).storm},
+	{"storm", "The next days, all at once", (*bench).storm},
+	{"scatter", "Crashes all over the cluster, all at once", (*bench).scatter},
 	{"export", "Exporting ten times as much", (*bench).export},
 	{"soak", "A soak with a short retention", (*bench).soak},
 }
@@ -58,7 +59,7 @@ func main() {
 	flag.IntVar(&b.labPort, "lab-port", 16463, "`port` of the lab that the benchmark starts")
 	flag.IntVar(&b.pods, "pods", 150_000, "live pods in the stand-in cluster")
 	flag.IntVar(&b.days, "days", 14, "days of history")
-	flag.IntVar(&b.stormSize, "storm", 1_200_000, "notifications in the storm, which take 3 KB of disk each")
+	flag.IntVar(&b.stormSize, "storm", 1_200_000, "notifications in a storm, which take 5 KB of memory each")
 	flag.DurationVar(&b.soakLength, "soak", 30*time.Minute, "length of the soak")
 	flag.Parse()
 	slog.SetLogLoggerLevel(slog.LevelDebug)
@@ -78,7 +79,7 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
-			return fmt.Errorf("there is no benchmark %q; choose from lab, list, history, pages, storm, export and soak", name)
+			return fmt.Errorf("there is no benchmark %q; choose from lab, list, history, pages, storm, scatter, export and soak", name)
 		}
 	}
 	if b.folder == "" {

@@ -1,13 +1,7 @@
 package standin
 
 import (
-	"bufio"
 	"context"
-	"encoding/binary"
-	"errors"
-	"io"
-	"os"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,72 +10,60 @@ import (
 	"podline/internal/observation"
 )
 
-// A Storm is crashes all over the cluster, encoded ahead of time: an API server
-// has cores of its own, and the stand-in would spend Podline's.
+// A Storm is notifications that were encoded ahead of time: an API server has
+// cores of its own, and the stand-in would spend Podline's.
 type Storm struct {
-	server *Server
-	file   *os.File
-	out    *bufio.Writer // holds on to an error until it is flushed
-	size   int
+	server  *Server
+	waiting []notification
 }
 
-// Each frame in the file follows its resource's number, its version and its length.
-const spoolHeader = 1 + 8 + 4
+type notification struct {
+	feed *feed
+	frame
+}
 
-// Brew writes a Storm of at least size notifications to a file. From then on
-// nothing else happens in the cluster, and it cannot be listed.
-func (s *Server) Brew(path string, size int) (*Storm, error) {
-	file, err := os.Create(path)
-	if err != nil {
-		return nil, err
-	}
+// BrewDays returns a Storm of the cluster's next days, as many as it takes to send
+// so many notifications. From then on nothing else happens, and nothing can be listed.
+func (s *Server) BrewDays(size int) *Storm {
+	return s.brew(size, func(w *World) { w.Advance(w.now.Add(time.Second)) })
+}
+
+// BrewCrashes is like BrewDays, with nothing but crashes of pods picked at random.
+func (s *Server) BrewCrashes(size int) *Storm {
+	return s.brew(size, func(w *World) {
+		w.Advance(w.now.Add(300 * time.Microsecond))
+		w.Crash(Name{})
+	})
+}
+
+func (s *Server) brew(size int, step func(*World)) *Storm {
 	s.stop()
-	storm := &Storm{server: s, file: file, out: bufio.NewWriterSize(file, 1<<20)}
-	s.world.listener = storm
-	const pace = time.Second / 20_000
-	for began := time.Now(); storm.size < size; {
-		s.world.Advance(began.Add(time.Duration(storm.size) * pace))
-		s.world.Crash(Name{})
+	storm := &Storm{server: s}
+	for s.world.listener = storm; len(storm.waiting) < size; {
+		step(s.world)
 	}
-	// Otherwise the disk would be busy with it during the Storm.
-	return storm, errors.Join(storm.out.Flush(), file.Sync())
+	return storm
 }
 
 func (s *Storm) notified(resource observation.Resource, change watch.EventType, object runtime.Object) {
-	next := s.server.feeds[resource].encode(s.server.world.version, change, object)
-	header := []byte{byte(slices.IndexFunc(resources, func(r resourceKind) bool { return r.name == resource }))}
-	header = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(header, next.version), uint32(len(next.data)))
-	_, _ = s.out.Write(header)
-	_, _ = s.out.Write(next.data)
-	s.size++
+	f := s.server.feeds[resource]
+	s.waiting = append(s.waiting, notification{f, f.encode(s.server.world.version, change, object)})
 }
 
 func (s *Storm) counted(observation.Ref, observation.ProbeCount) {}
 
 // Break publishes the notifications as fast as the watches are read, so that none is lost.
 func (s *Storm) Break(ctx context.Context) error {
-	in := bufio.NewReaderSize(io.NewSectionReader(s.file, 0, 1<<62), 1<<20)
-	header := make([]byte, spoolHeader)
-	for i := range s.size {
-		for i%500 == 0 && s.server.unsent() > kept/10 {
+	for i, n := range s.waiting {
+		for i%1000 == 0 && s.server.unsent() > kept/10 {
 			if time.Sleep(10 * time.Millisecond); ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}
-		if _, err := io.ReadFull(in, header); err != nil {
-			return err
-		}
-		next := frame{binary.BigEndian.Uint64(header[1:]), make([]byte, binary.BigEndian.Uint32(header[9:]))}
-		if _, err := io.ReadFull(in, next.data); err != nil {
-			return err
-		}
-		s.server.publish(s.server.feeds[resources[header[0]].name], next)
+		s.server.publish(n.feed, n.frame)
 	}
 	return nil
 }
-
-// Close removes the Storm's file.
-func (s *Storm) Close() error { return errors.Join(s.file.Close(), os.Remove(s.file.Name())) }
 
 // unsent returns how far the slowest watch is behind.
 func (s *Server) unsent() int {
