@@ -8,17 +8,20 @@ import (
 	"time"
 )
 
-// limitGarbage keeps a large heap from doubling between collections, as Go would
-// let it, until ctx ends. It leaves a small one alone, and yields to GOMEMLIMIT.
-func limitGarbage(ctx context.Context) error {
-	if os.Getenv("GOMEMLIMIT") != "" {
+// paceCollector overrules Go's habit of letting the heap double between collections,
+// until ctx ends: that is too often for a small heap, and too much memory for a
+// large one. It yields to GOGC and GOMEMLIMIT.
+func paceCollector(ctx context.Context) error {
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
 		return nil
 	}
-	const least = 256 << 20
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	const leastGarbage, leastLimit = 24 << 20, 288 << 20
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for tick := time.Tick(time.Second); ; {
-		metrics.Read(live)
-		debug.SetMemoryLimit(max(least, int64(live[0].Value.Uint64())*3/2))
+		metrics.Read(sample)
+		live := max(int64(sample[0].Value.Uint64()), 4<<20)
+		debug.SetGCPercent(int(max(100, 100*leastGarbage/live)))
+		debug.SetMemoryLimit(max(leastLimit, live*3/2))
 		select {
 		case <-ctx.Done():
 			return nil

@@ -13,6 +13,7 @@ type podProbes struct {
 	created   int64
 	known     int64 // since when the Tracker has known the pod
 	counters  []counter
+	usual     [2]counter // room for most pods' counters, in the same allocation
 }
 
 // A counterName is a hash of a probe's container and kind. Unlike their strings,
@@ -66,6 +67,7 @@ func (t *Tracker) followProbes(pod *trackedObject, o *Observation) {
 func (o *trackedObject) counter(name counterName) *counter {
 	if o.probes == nil {
 		o.probes = &podProbes{node: unique.Make("")}
+		o.probes.counters = o.probes.usual[:0]
 	}
 	if c := o.probes.find(name); c != nil {
 		return c

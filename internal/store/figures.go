@@ -57,7 +57,7 @@ func (s *Store) Figures(ctx context.Context) (Figures, error) {
 func (s *Store) Busy() bool {
 	s.queue.mu.Lock()
 	defer s.queue.mu.Unlock()
-	return s.queue.depth >= queueLimit/2 || time.Since(s.queue.hurried) < time.Second
+	return s.queue.depth >= burst || time.Since(s.queue.hurried) < time.Second
 }
 
 // Metrics returns the figures as a Prometheus collector.

@@ -37,36 +37,62 @@ func OwnerRef(namespace string, owner observation.Ref) observation.Ref {
 	return owner
 }
 
-// A touched is a subject that a transaction has looked up.
-type touched struct {
+// A known is a subject that the writer has looked up.
+type known struct {
 	Change
-	name           string
-	listedBy       ID // the last Service
-	changed, stale bool
+	name     string
+	listedBy ID // the last Service
+
+	// These are of the transaction under way.
+	touched, changed, stale bool
+}
+
+// A memory is what the writer has looked up lately. The same few subjects get most
+// of the writes, and finding one costs as much as writing to it.
+type memory struct {
+	dataVersion int64 // which SQLite changes when another process commits
+	scopes      map[[2]string]int64
+	subjects    map[int64]*known
+}
+
+const mostRemembered = 10_000 // subjects
+
+func (m *memory) forget() { m.scopes, m.subjects = map[[2]string]int64{}, map[int64]*known{} }
+
+// refresh forgets what may no longer be true.
+func (m *memory) refresh(w *writer) error {
+	version, err := one(w.ctx, w.tx, scalar[int64], `PRAGMA data_version`)
+	if version != m.dataVersion || len(m.subjects) > mostRemembered {
+		m.forget()
+	}
+	m.dataVersion = version
+	return err
 }
 
 var lookUpSubject = opaque(`SELECT id, name, coalesce(owner, 0), coalesce(node, 0) FROM subjects WHERE key = ?`)
 
 // subject finds a subject, adding it if it is new.
-func (w *writer) subject(cluster string, ref observation.Ref) (*touched, error) {
-	key := subjectKey(cluster, ref)
-	if subject, ok := w.subjects[key]; ok {
-		return subject, nil
+func (w *writer) subject(cluster string, ref observation.Ref) (*known, error) {
+	return w.find(subjectKey(cluster, ref), cluster, ref)
+}
+
+func (w *writer) find(key int64, cluster string, ref observation.Ref) (subject *known, err error) {
+	if subject = w.subjects[key]; subject == nil {
+		subject = &known{Change: Change{Cluster: cluster, Namespace: ref.Namespace}, name: ref.Name}
+		err = w.tx.QueryRowContext(w.ctx, lookUpSubject, key).
+			Scan((*int64)(&subject.ID), &subject.name, (*int64)(&subject.Owner), (*int64)(&subject.Node))
+		if errors.Is(err, sql.ErrNoRows) {
+			subject.ID, err = w.addSubject(key, cluster, ref)
+		}
+		w.subjects[key] = subject
 	}
-	subject := &touched{Change: Change{Cluster: cluster, Namespace: ref.Namespace}, name: ref.Name}
-	err := w.tx.QueryRowContext(w.ctx, lookUpSubject, key).
-		Scan((*int64)(&subject.ID), &subject.name, (*int64)(&subject.Owner), (*int64)(&subject.Node))
-	if errors.Is(err, sql.ErrNoRows) {
-		subject.ID, err = w.addSubject(key, cluster, ref)
+	if err == nil && !subject.touched {
+		subject.touched, w.touched = true, append(w.touched, subject)
+		if w.importing {
+			err = w.exec(`UPDATE subjects SET imported = ? WHERE id = ?`, w.now, subject.ID)
+		}
 	}
-	if err == nil && w.importing {
-		err = w.exec(`UPDATE subjects SET imported = ? WHERE id = ?`, w.now, subject.ID)
-	}
-	if err != nil {
-		return nil, err
-	}
-	w.subjects[key] = subject
-	return subject, nil
+	return subject, err
 }
 
 func (w *writer) addSubject(key int64, cluster string, ref observation.Ref) (ID, error) {
@@ -88,7 +114,7 @@ func (w *writer) addSubject(key int64, cluster string, ref observation.Ref) (ID,
 
 // rename corrects a pod that was first met in the counters of a kubelet that
 // shortens pods' names.
-func (w *writer) rename(pod *touched, name string) error {
+func (w *writer) rename(pod *known, name string) error {
 	if name == pod.name || name == "" {
 		return nil
 	}

@@ -49,19 +49,24 @@ func (s *Store) Import(ctx context.Context, source Source) error {
 }
 
 func (w *writer) importOne(ctx context.Context, o *observation.Observation) error {
-	const remembered = 10_000 // subjects
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := validate(o); err != nil {
+	r, err := rowOf(o)
+	if err != nil {
 		return err
 	}
-	if len(w.subjects) >= remembered {
+	if len(w.subjects) >= mostRemembered {
 		if err := w.finish(); err != nil {
 			return err
 		}
+		w.forget()
 	}
-	return w.observe(o)
+	subject, err := w.subjectOf(&r)
+	if err != nil {
+		return err
+	}
+	return w.observe(subject, &r)
 }
 
 // importedTimes holds each cluster's first and last arrival.

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// queueLimit is how many observations may wait while as many are being written.
-	queueLimit = 4096
+	// burst is how many observations are written without lingering for more.
+	burst = 2048
 
 	// linger is how long the writer lets a batch grow. It bounds both the delay
 	// before a page hears of a change and the commits a second.
@@ -31,8 +31,8 @@ type cursorKey struct {
 
 // A load is what one transaction commits.
 type load struct {
-	observations []observation.Observation
-	cursors      map[cursorKey]observation.Cursor
+	rows    []row
+	cursors map[cursorKey]observation.Cursor
 
 	taken     chan struct{} // closed when the writer starts on it, which makes room
 	committed chan struct{}
@@ -42,10 +42,12 @@ func newLoad() *load {
 	return &load{cursors: map[cursorKey]observation.Cursor{}, taken: make(chan struct{}), committed: make(chan struct{})}
 }
 
-func (l *load) empty() bool { return len(l.observations) == 0 && len(l.cursors) == 0 }
+func (l *load) empty() bool { return len(l.rows) == 0 && len(l.cursors) == 0 }
 
 // A queue hands loads to the writer, in order.
 type queue struct {
+	limit int // of the rows that may wait while as many are being written
+
 	mu      sync.Mutex
 	waiting *load
 	writing *load // or the last one written
@@ -62,8 +64,11 @@ type queue struct {
 	stop, stopped  chan struct{}
 }
 
-func newQueue() *queue {
+// newQueue returns a queue that is long enough to outlast the disk's syncs, as far as the WAL can take its loads.
+func newQueue(walRoom int64) *queue {
+	const walPerRow = 8 << 10
 	q := &queue{
+		limit:   max(int(walRoom/walPerRow), 2*burst),
 		waiting: newLoad(), writing: newLoad(),
 		started: make(chan struct{}, 1), hurry: make(chan struct{}, 1),
 		stop: make(chan struct{}), stopped: make(chan struct{}),
@@ -81,16 +86,16 @@ func signal(c chan struct{}) {
 
 // Append queues a batch, to be committed whole, with its cursor, and after
 // every batch before it. It blocks while the queue is full, as it is when the
-// disk is: nothing is dropped. The caller may reuse the batch's slice, but must
-// not change what its observations point to.
-func (s *Store) Append(ctx context.Context, batch observation.Batch) error {
-	for i := range batch.Observations {
-		if err := validate(&batch.Observations[i]); err != nil {
+// disk is: nothing is dropped.
+func (s *Store) Append(ctx context.Context, batch observation.Batch) (err error) {
+	rows := make([]row, len(batch.Observations))
+	for i := range rows {
+		if rows[i], err = rowOf(&batch.Observations[i]); err != nil {
 			return err
 		}
 	}
 	for {
-		room, err := s.queue.add(batch)
+		room, err := s.queue.add(rows, batch.Cursor)
 		if room == nil {
 			return err
 		}
@@ -100,26 +105,26 @@ func (s *Store) Append(ctx context.Context, batch observation.Batch) error {
 	}
 }
 
-// add queues the batch, or returns a channel that is closed when there is room.
-func (q *queue) add(batch observation.Batch) (<-chan struct{}, error) {
+// add queues a batch, or returns a channel that is closed when there is room.
+func (q *queue) add(rows []row, cursor *observation.Cursor) (<-chan struct{}, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed {
 		return nil, ErrClosed
 	}
 	l := q.waiting
-	if len(l.observations) >= queueLimit {
+	if len(l.rows) >= q.limit {
 		return l.taken, nil
 	}
 	if l.empty() {
 		signal(q.started)
 	}
-	l.observations = append(l.observations, batch.Observations...)
-	q.depth += len(batch.Observations)
-	if c := batch.Cursor; c != nil {
-		l.cursors[cursorKey{c.Cluster, c.Namespace, c.Resource}] = *c
+	l.rows = append(l.rows, rows...)
+	q.depth += len(rows)
+	if cursor != nil {
+		l.cursors[cursorKey{cursor.Cluster, cursor.Namespace, cursor.Resource}] = *cursor
 	}
-	if len(l.observations) >= queueLimit/2 {
+	if len(l.rows) >= burst {
 		signal(q.hurry)
 	}
 	return nil, nil
@@ -153,8 +158,8 @@ func (q *queue) take() *load {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.writing, q.waiting = q.waiting, newLoad()
-	if n := len(q.writing.observations); n >= queueLimit/2 {
-		q.hurried, q.waiting.observations = time.Now(), make([]observation.Observation, 0, n+n/8)
+	if n := len(q.writing.rows); n >= burst {
+		q.hurried, q.waiting.rows = time.Now(), make([]row, 0, n+n/8)
 	}
 	close(q.writing.taken)
 	return q.writing
@@ -166,10 +171,10 @@ func (q *queue) report(l *load, now time.Time, err error) (changed bool) {
 	defer q.mu.Unlock()
 	changed, q.problem = (err == nil) != (q.problem == nil), err
 	if err == nil {
-		q.depth -= len(l.observations)
-		q.written += int64(len(l.observations))
+		q.depth -= len(l.rows)
+		q.written += int64(len(l.rows))
 		q.lastWrite = now
-		l.observations = nil
+		l.rows = nil
 		close(l.committed)
 	}
 	return changed
@@ -234,14 +239,12 @@ func (s *Store) persist(l *load) bool {
 }
 
 func (s *Store) commit(l *load) error {
-	if err := errors.Join(s.pace(context.Background(), len(l.observations)), s.makeRoom(context.Background())); err != nil {
+	if err := errors.Join(s.pace(context.Background(), len(l.rows)), s.makeRoom(context.Background())); err != nil {
 		return err
 	}
 	return s.write(context.Background(), func(w *writer) error {
-		for i := range l.observations {
-			if err := w.observe(&l.observations[i]); err != nil {
-				return err
-			}
+		if err := w.observeAll(l.rows); err != nil {
+			return err
 		}
 		for _, cursor := range l.cursors {
 			if err := w.saveCursor(cursor); err != nil {

@@ -67,6 +67,7 @@ type Store struct {
 	lock    io.Closer
 	writer  *sql.DB
 	readers *sql.DB
+	memory  memory // for whoever holds the writer
 
 	queue         *queue
 	walSize       atomic.Int64 // at which it is checkpointed
@@ -79,7 +80,9 @@ type Store struct {
 // Open opens the database at path, creating or upgrading it as needed. A file
 // that is not Podline's, or is from a newer Podline, is refused and left untouched.
 func Open(ctx context.Context, path string, options Options) (*Store, error) {
-	s := &Store{path: path, options: options.withDefaults(), queue: newQueue()}
+	s := &Store{path: path, options: options.withDefaults()}
+	s.queue = newQueue(s.walRoom())
+	s.memory.forget()
 	if err := s.connect(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("database %s: %w", path, err), s.disconnect())
 	}

@@ -12,7 +12,7 @@ const calmWAL = 1 << 20
 // pace lets the WAL grow during a burst, when one commit would fill the usual
 // one, and each would then wait for the disk twice.
 func (s *Store) pace(ctx context.Context, observations int) error {
-	if observations >= queueLimit/2 {
+	if observations >= burst {
 		return s.sizeWAL(ctx, max(s.walRoom()/4, calmWAL))
 	}
 	return s.sizeWAL(ctx, calmWAL)

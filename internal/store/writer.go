@@ -3,11 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"time"
-
-	"podline/internal/observation"
-	"podline/internal/store/codec"
 )
 
 // settle is how long a summary waits after a write, so that a burst of writes,
@@ -21,12 +17,9 @@ type writer struct {
 	now int64
 
 	importing bool
-	coder     codec.Coder
 
-	// What this transaction has looked up. Another process may write between
-	// transactions, so nothing is remembered for longer.
-	scopes   map[[2]string]int64
-	subjects map[int64]*touched
+	*memory
+	touched []*known
 
 	texts   [][2]any // each a subject and its new text for the search index
 	dropped []ID     // to be removed from the search index
@@ -49,11 +42,15 @@ func (s *Store) write(ctx context.Context, do func(*writer) error) error {
 	committed := false
 	defer func() {
 		if !committed {
+			s.memory.forget()
 			_, _ = conn.ExecContext(ctx, `ROLLBACK`) // it fails if the error has already ended the transaction
 		}
 	}()
 
-	w := &writer{ctx: ctx, tx: conn, now: s.Now().UnixMilli(), scopes: map[[2]string]int64{}, subjects: map[int64]*touched{}}
+	w := &writer{ctx: ctx, tx: conn, now: s.Now().UnixMilli(), memory: &s.memory}
+	if err := s.memory.refresh(w); err != nil {
+		return err
+	}
 	if err := do(w); err != nil {
 		return err
 	}
@@ -85,120 +82,22 @@ func (w *writer) change(statement string, args ...any) (bool, error) {
 	return rows > 0, err
 }
 
-// finish queues the summaries of the subjects written so far, forgets them, and
-// brings the search index up to date.
+// finish queues the summaries of the subjects written so far, and brings
+// the search index up to date.
 func (w *writer) finish() error {
 	var stale []ID
-	for _, subject := range w.subjects {
+	for _, subject := range w.touched {
 		if subject.stale {
 			stale = append(stale, subject.ID)
 		}
 		if subject.changed && !w.importing {
 			w.changes = append(w.changes, subject.Change)
 		}
+		subject.touched, subject.changed, subject.stale = false, false, false
 	}
-	clear(w.subjects)
+	w.touched = nil
 	if err := w.index(); err != nil {
 		return err
 	}
 	return w.markDirty(stale, w.now+settle.Milliseconds())
-}
-
-func validate(o *observation.Observation) error {
-	if o.Kind() == observation.KindInvalid {
-		return fmt.Errorf("an observation of %s %q is empty", o.Subject.Kind, o.Subject.Name)
-	}
-	return nil
-}
-
-// These restate Observation.Supersedes.
-const (
-	upsertObservation = `INSERT INTO observations (subject, kind, series, sequence, at, body) VALUES (?, ?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET at = excluded.at, body = excluded.body `
-	keepFirst   = upsertObservation + `WHERE excluded.at < at`
-	keepLongest = upsertObservation + `WHERE excluded.at > at`
-)
-
-// stamp returns an observation's arrival, or the end of its stretch.
-func stamp(o *observation.Observation) time.Time {
-	switch {
-	case o.ProbeCount != nil:
-		return o.ProbeCount.To
-	case o.Coverage != nil:
-		return o.Coverage.To
-	}
-	return o.Seen.Latest
-}
-
-func (w *writer) observe(o *observation.Observation) error {
-	subject, err := w.subject(o.Cluster, o.Subject)
-	if err != nil {
-		return err
-	}
-	if o.PodSpec != nil || o.PodStatus != nil {
-		if err := w.rename(subject, o.Subject.Name); err != nil {
-			return err
-		}
-	}
-	statement := keepFirst
-	if o.ProbeCount != nil || o.Coverage != nil {
-		statement = keepLongest
-	}
-	key := o.Key()
-	header := codec.Header{Subject: o.Subject, Kind: key.Kind, Sequence: key.Sequence, At: millis(stamp(o))}
-	header.Subject.Name = subject.name
-	stored, err := w.change(statement, int64(subject.ID), int64(key.Kind), key.Series, key.Sequence, header.At, w.coder.Encode(header, o))
-	if err != nil || !stored {
-		return err
-	}
-	// Coverage and passing probes grow all the time, and change no finding.
-	subject.changed = subject.changed || o.Coverage == nil
-	subject.stale = subject.stale || o.Coverage == nil && (o.ProbeCount == nil || o.ProbeCount.Failures > 0)
-	return w.link(subject, o)
-}
-
-// link records how an observation ties its subject to others.
-func (w *writer) link(subject *touched, o *observation.Observation) error {
-	isPod := o.Subject.Kind == observation.PodKind
-	switch {
-	case o.PodSpec != nil:
-		return w.place(subject, o.PodSpec.Created, o.PodSpec.Owner, o.PodSpec.Node)
-	case o.Workload != nil:
-		return w.place(subject, o.Workload.Created, o.Workload.Owner, "")
-	case o.Gone != nil && isPod:
-		return w.exec(`UPDATE subjects SET gone = ? WHERE id = ?`, max(1, millis(o.Seen.Latest)), subject.ID)
-	case o.Endpoint != nil && isPod:
-		service, err := w.subject(o.Cluster, observation.Ref{Kind: observation.ServiceKind, Namespace: o.Subject.Namespace, Name: o.Endpoint.Service})
-		if err != nil {
-			return err
-		}
-		if service.changed = true; subject.listedBy == service.ID {
-			return nil
-		}
-		subject.listedBy = service.ID
-		return w.exec(`INSERT OR IGNORE INTO members (service, pod) VALUES (?, ?)`, int64(service.ID), int64(subject.ID))
-	}
-	return nil
-}
-
-// place records a subject's owner and node. Neither is ever unset: a later
-// observation that lacks one is a fragment, or of an orphan that is best shown
-// where it came from.
-func (w *writer) place(subject *touched, created observation.Moment, owner *observation.Ref, node string) error {
-	if owner != nil {
-		found, err := w.subject(subject.Cluster, OwnerRef(subject.Namespace, *owner))
-		if err != nil {
-			return err
-		}
-		subject.Owner = found.ID
-	}
-	if node != "" {
-		found, err := w.subject(subject.Cluster, observation.Ref{Kind: observation.NodeKind, Name: node})
-		if err != nil {
-			return err
-		}
-		subject.Node = found.ID
-	}
-	return w.exec(`UPDATE subjects SET owner = nullif(?, 0), node = nullif(?, 0), created = max(created, ?, 1) WHERE id = ?`,
-		int64(subject.Owner), int64(subject.Node), millis(created.Latest), int64(subject.ID))
 }

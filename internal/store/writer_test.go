@@ -82,7 +82,7 @@ func TestAFullDiskHoldsWritersBackAndLosesNothing(t *testing.T) {
 		if cancel(); err != nil {
 			break
 		}
-		if appended++; appended > 3*queueLimit {
+		if appended++; appended > 3*s.queue.limit {
 			t.Fatal("the queue has no bound")
 		}
 	}

@@ -42,9 +42,7 @@ type part struct {
 	inner shape
 }
 
-func shapeOf(object any) shape { return shapeOfType(reflect.TypeOf(object)) }
-
-func shapeOfType(t reflect.Type) shape {
+func shapeOf(t reflect.Type) shape {
 	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}
@@ -61,7 +59,7 @@ func shapeOfType(t reflect.Type) shape {
 		for len(s) <= number {
 			s = append(s, part{})
 		}
-		s[number] = part{kept: true, inner: shapeOfType(f.Type)}
+		s[number] = part{kept: true, inner: shapeOf(f.Type)}
 		trims = trims || s[number].inner != nil
 	}
 	if !trims {

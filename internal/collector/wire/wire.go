@@ -10,9 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 )
@@ -26,6 +29,13 @@ const (
 
 var errMalformed = errors.New("the watch sent malformed protobuf")
 
+// A message is an object with Kubernetes' generated protobuf code.
+type message interface {
+	runtime.Object
+	Reset()
+	Unmarshal([]byte) error
+}
+
 // A Decoder reads one watch's notifications.
 type Decoder struct {
 	body   io.Closer
@@ -35,8 +45,8 @@ type Decoder struct {
 
 	// A watch is of one kind, but for its errors.
 	typeMeta []byte
-	kind     runtime.TypeMeta
 	shape    shape
+	object   message
 }
 
 // NewDecoder returns a Decoder of the kinds in scheme.
@@ -48,6 +58,7 @@ func NewDecoder(body io.ReadCloser, scheme *runtime.Scheme) *Decoder {
 func (d *Decoder) Close() { _ = d.body.Close() }
 
 // Decode returns the next notification, or io.EOF if the watch has ended between two.
+// The next call reuses the object and its lists, but no string, map or pointer in them.
 func (d *Decoder) Decode() (watch.EventType, runtime.Object, error) {
 	if err := d.readFrame(); err != nil {
 		return "", nil, err
@@ -58,12 +69,11 @@ func (d *Decoder) Decode() (watch.EventType, runtime.Object, error) {
 	if !marked || !slices.Contains([]watch.EventType{watch.Added, watch.Modified, watch.Deleted, watch.Bookmark, watch.Error}, change) {
 		return "", nil, errMalformed
 	}
-	object, err := d.object(field(unknown, 1), field(unknown, 2))
-	if err != nil {
+	if err := d.unmarshal(field(unknown, 1), field(unknown, 2)); err != nil {
 		// Not wrapped: a message that ends early must not pass for the end of the watch.
 		return "", nil, fmt.Errorf("%w: %s", errMalformed, err.Error())
 	}
-	return change, object, nil
+	return change, d.object, nil
 }
 
 func (d *Decoder) readFrame() error {
@@ -83,29 +93,51 @@ func (d *Decoder) readFrame() error {
 	return err
 }
 
-func (d *Decoder) object(typeMeta, message []byte) (runtime.Object, error) {
-	changed := !bytes.Equal(typeMeta, d.typeMeta)
-	if changed {
-		d.typeMeta, d.kind = nil, runtime.TypeMeta{}
-		if err := d.kind.Unmarshal(typeMeta); err != nil {
-			return nil, err
+func (d *Decoder) unmarshal(typeMeta, encoded []byte) error {
+	if d.object == nil || !bytes.Equal(typeMeta, d.typeMeta) {
+		if err := d.expect(typeMeta); err != nil {
+			return err
 		}
 	}
-	object, err := d.scheme.New(d.kind.GroupVersionKind())
+	encoded, err := d.shape.trim(encoded)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if changed {
-		d.typeMeta, d.shape = bytes.Clone(typeMeta), shapeOf(object)
+	empty(d.object)
+	return d.object.Unmarshal(encoded)
+}
+
+// expect prepares for objects of another kind.
+func (d *Decoder) expect(typeMeta []byte) error {
+	var kind runtime.TypeMeta
+	if err := kind.Unmarshal(typeMeta); err != nil {
+		return err
 	}
-	if message, err = d.shape.trim(message); err != nil {
-		return nil, err
+	made, err := d.scheme.New(kind.GroupVersionKind())
+	if err != nil {
+		return err
 	}
-	generated, ok := object.(interface{ Unmarshal([]byte) error })
+	object, ok := made.(message)
 	if !ok {
-		return nil, fmt.Errorf("a %T has no protobuf form", object)
+		return fmt.Errorf("a %T has no protobuf form", made)
 	}
-	return object, generated.Unmarshal(message)
+	d.typeMeta, d.shape, d.object = bytes.Clone(typeMeta), shapeOf(reflect.TypeOf(object)), object
+	return nil
+}
+
+// empty resets an object, and keeps the room in its longest lists.
+func empty(object message) {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		*o = corev1.Pod{
+			Spec:   corev1.PodSpec{Containers: o.Spec.Containers[:0]},
+			Status: corev1.PodStatus{Conditions: o.Status.Conditions[:0], ContainerStatuses: o.Status.ContainerStatuses[:0]},
+		}
+	case *discoveryv1.EndpointSlice:
+		*o = discoveryv1.EndpointSlice{Endpoints: o.Endpoints[:0]}
+	default:
+		o.Reset()
+	}
 }
 
 // field returns the bytes of a message's field, or nil.

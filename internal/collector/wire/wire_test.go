@@ -69,7 +69,8 @@ func TestNothingThatIsUsedIsLeftOut(t *testing.T) {
 	)
 	for range 50 {
 		for _, object := range []runtime.Object{
-			&corev1.Pod{}, &corev1.Pod{}, &corev1.Event{}, &corev1.Node{}, &corev1.Service{}, &discoveryv1.EndpointSlice{},
+			&corev1.Pod{}, &corev1.Pod{}, &corev1.Event{}, &corev1.Event{}, &corev1.Node{}, &corev1.Service{},
+			&discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSlice{},
 			&appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{}, &batchv1.Job{}, &batchv1.CronJob{},
 		} {
 			filler.Fill(object)
@@ -84,17 +85,17 @@ func TestNothingThatIsUsedIsLeftOut(t *testing.T) {
 		}
 	}
 
-	// All are decoded first, in case one shares memory with a later one.
-	var trimmed []runtime.Object
+	// All are decoded first, in case an observation shares memory with a later object.
+	var trimmed [][]any
 	for decoder := decoderOf(frames...); len(trimmed) < len(wholes); {
 		change, object, err := decoder.Decode()
 		if err != nil || change != watch.Modified {
 			t.Fatal(change, err)
 		}
-		trimmed = append(trimmed, object)
+		trimmed = append(trimmed, uses(object))
 	}
 	for i, whole := range wholes {
-		if !reflect.DeepEqual(uses(trimmed[i]), uses(whole)) {
+		if !reflect.DeepEqual(trimmed[i], uses(whole)) {
 			t.Fatalf("a %T loses something that is used", whole)
 		}
 	}

@@ -1,0 +1,110 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+
+	"podline/internal/observation"
+)
+
+// These restate Observation.Supersedes.
+const (
+	upsertObservation = `INSERT INTO observations (subject, kind, series, sequence, at, body) VALUES (?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET at = excluded.at, body = excluded.body `
+	keepFirst   = upsertObservation + `WHERE excluded.at < at`
+	keepLongest = upsertObservation + `WHERE excluded.at > at`
+)
+
+// observeAll stores each subject's rows together, since they share pages.
+func (w *writer) observeAll(rows []row) error {
+	type entry struct {
+		subject *known
+		id      ID
+		index   int
+	}
+	entries := make([]entry, len(rows))
+	for i := range rows {
+		subject, err := w.subjectOf(&rows[i])
+		if err != nil {
+			return err
+		}
+		entries[i] = entry{subject, subject.ID, i}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.id, b.id), a.index-b.index) })
+	for _, e := range entries {
+		if err := w.observe(e.subject, &rows[e.index]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) subjectOf(r *row) (*known, error) { return w.find(r.identity, r.Cluster, r.Subject) }
+
+func (w *writer) observe(subject *known, r *row) error {
+	statement := keepFirst
+	switch r.Kind {
+	case observation.KindPodSpec, observation.KindPodStatus:
+		if err := w.rename(subject, r.Subject.Name); err != nil {
+			return err
+		}
+	case observation.KindProbeCount, observation.KindCoverage:
+		statement = keepLongest
+	default:
+	}
+	body, err := r.bodyUnder(subject.name)
+	if err != nil {
+		return err
+	}
+	stored, err := w.change(statement, int64(subject.ID), int64(r.Kind), r.series, r.Sequence, r.At, body)
+	if err != nil || !stored {
+		return err
+	}
+	subject.changed = subject.changed || r.Kind != observation.KindCoverage
+	subject.stale = subject.stale || r.stales
+	return w.link(subject, r)
+}
+
+// link records how an observation ties its subject to others.
+func (w *writer) link(subject *known, r *row) error {
+	isPod := r.Subject.Kind == observation.PodKind
+	switch {
+	case r.place != nil:
+		return w.place(subject, r.place)
+	case r.Kind == observation.KindGone && isPod:
+		return w.exec(`UPDATE subjects SET gone = ? WHERE id = ?`, max(1, r.At), int64(subject.ID))
+	case r.Kind == observation.KindEndpoint && isPod:
+		service, err := w.subject(r.Cluster, observation.Ref{Kind: observation.ServiceKind, Namespace: r.Subject.Namespace, Name: r.service})
+		if err != nil {
+			return err
+		}
+		if service.changed = true; subject.listedBy == service.ID {
+			return nil
+		}
+		subject.listedBy = service.ID
+		return w.exec(`INSERT OR IGNORE INTO members (service, pod) VALUES (?, ?)`, int64(service.ID), int64(subject.ID))
+	}
+	return nil
+}
+
+// place records a subject's owner and node. Neither is ever unset: a later
+// observation that lacks one is a fragment, or of an orphan that is best shown
+// where it came from.
+func (w *writer) place(subject *known, p *place) error {
+	if p.owner != nil {
+		found, err := w.subject(subject.Cluster, OwnerRef(subject.Namespace, *p.owner))
+		if err != nil {
+			return err
+		}
+		subject.Owner = found.ID
+	}
+	if p.node != "" {
+		found, err := w.subject(subject.Cluster, observation.Ref{Kind: observation.NodeKind, Name: p.node})
+		if err != nil {
+			return err
+		}
+		subject.Node = found.ID
+	}
+	return w.exec(`UPDATE subjects SET owner = nullif(?, 0), node = nullif(?, 0), created = max(created, ?, 1) WHERE id = ?`,
+		int64(subject.Owner), int64(subject.Node), millis(p.created), int64(subject.ID))
+}
