@@ -180,7 +180,7 @@ CREATE TABLE counts (
     PRIMARY KEY (hour, subject)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX counts_by_subject ON counts (subject);
-CREATE INDEX counts_by_workload ON counts (workload, hour);
+CREATE INDEX counts_by_workload ON counts (workload, hour, scope, restarts, failures);
 
 -- Names and the text of events. A row's docid is its subject.
 CREATE VIRTUAL TABLE search USING fts4 (text, matchinfo=fts3);

@@ -55,10 +55,17 @@ func (s *scraper) run(ctx context.Context) error {
 		return group.Wait()
 	}
 	group.Go(func() error {
-		return every(ctx, s.timing.urgentScrape/20, func() error {
+		round := s.timing.urgentScrape / 20
+		return every(ctx, round, func() error {
 			if source := s.currentSource(); source != "" {
-				for _, node := range s.schedule.start(now(), s.timing.urgentScrape) {
-					group.Go(func() error { return s.scrape(ctx, source, &node) })
+				for i, node := range s.schedule.start(now(), s.timing.urgentScrape) {
+					group.Go(func() error {
+						// All at once, they would keep every core from the pages.
+						if err := sleep(ctx, round*time.Duration(i)/startsPerRound); err != nil {
+							return err
+						}
+						return s.scrape(ctx, source, &node)
+					})
 				}
 			}
 			return nil

@@ -3,8 +3,11 @@ package history
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"podline/internal/diagnose"
 	"podline/internal/store"
@@ -43,19 +46,20 @@ func (v *View) Overview(ctx context.Context, f Filter, paging Paging) (*Overview
 		return nil, err
 	}
 	o := &Overview{From: s.From, To: s.To, Now: s.clock.now(s.scopes.clusters()...)}
-	stories, err := v.stories(ctx, s, troubles)
-	if err != nil {
-		return nil, err
-	}
-	o.Total = len(stories)
-	if o.Entries, err = v.entries(ctx, selected, pageOf(stories, paging)); err != nil {
-		return nil, err
-	}
-	if o.Histogram, err = v.histogram(ctx, selected, troubles); err != nil {
-		return nil, err
-	}
+	var parts errgroup.Group
+	parts.Go(func() error {
+		stories, err := v.stories(ctx, s, troubles)
+		if o.Total = len(stories); err == nil {
+			o.Entries, err = v.entries(ctx, selected, pageOf(stories, paging))
+		}
+		return err
+	})
+	parts.Go(func() (err error) {
+		o.Histogram, err = v.histogram(ctx, selected, troubles)
+		return err
+	})
 	healthy, err := v.healthy(ctx, s, troubles, Paging{Limit: usualPage})
-	if err != nil {
+	if err := errors.Join(err, parts.Wait()); err != nil {
 		return nil, err
 	}
 	o.Healthy, o.SomeHealthy = healthy.Total, healthy.Items

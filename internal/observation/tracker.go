@@ -22,10 +22,13 @@ type Tracker struct {
 	mu       sync.Mutex
 	began    int64  // the first arrival, in Unix milliseconds like every time kept here
 	position uint64 // stands in for a missing resource version
-	objects  map[Resource]map[string]*trackedObject
+	objects  map[Resource]map[objectKey]*trackedObject
 	mirrors  map[string]string // a static pod's UID at the kubelet -> its UID in the API
 	slices   map[sliceKey]*trackedSlice
 	kubelets map[string]*kubelet
+
+	objectSlab slab[trackedObject]
+	probesSlab slab[podProbes]
 
 	// Each list starts an epoch; what was not touched since then has vanished.
 	epoch uint32
@@ -35,27 +38,28 @@ type Tracker struct {
 // trackedObject is what spotting a change of one object needs. There is one for
 // every live pod, so it is kept small.
 type trackedObject struct {
-	namespace unique.Handle[string]
-	name      string
-	version   uint64
-	state     digest // of the spec, for a pod
-	status    digest
-	epoch     uint32
-	probes    *podProbes // only for a pod that has probes
+	namespace  unique.Handle[string]
+	uidAndName string
+	uidLength  int32
+	epoch      uint32
+	version    uint64
+	state      digest // of the spec, for a pod
+	status     digest
+	probes     *podProbes // only for a pod that has probes
 }
 
 // NewTracker returns a Tracker that knows nothing yet of the named cluster.
 func NewTracker(cluster string) *Tracker {
 	tracker := &Tracker{
 		cluster:  cluster,
-		objects:  map[Resource]map[string]*trackedObject{},
+		objects:  map[Resource]map[objectKey]*trackedObject{},
 		mirrors:  map[string]string{},
 		slices:   map[sliceKey]*trackedSlice{},
 		kubelets: map[string]*kubelet{},
 		lists:    map[listKey]uint32{},
 	}
 	for _, resource := range resourcesByKind {
-		tracker.objects[resource] = map[string]*trackedObject{}
+		tracker.objects[resource] = map[objectKey]*trackedObject{}
 	}
 	return tracker
 }
@@ -99,9 +103,9 @@ func (t *Tracker) notified(object runtime.Object, seen Moment, deleted bool) []O
 		return nil
 	}
 	base.Subject = states[0].Subject
-	changes := states[:0]
+	tracked, changes := t.track(base.Subject), states[:0]
 	for i := range states {
-		if t.remember(&states[i]) {
+		if t.remember(tracked, &states[i]) {
 			changes = append(changes, states[i])
 		}
 	}
@@ -156,8 +160,7 @@ func statesOf(o Observation, object runtime.Object) []Observation {
 }
 
 // remember takes o as its subject's latest state, and reports whether it is a change.
-func (t *Tracker) remember(o *Observation) bool {
-	object := t.track(o.Subject)
+func (t *Tracker) remember(object *trackedObject, o *Observation) bool {
 	object.version, object.epoch = max(object.version, o.Version), t.epoch
 	last := &object.state
 	if o.PodStatus != nil {
@@ -175,33 +178,49 @@ func (t *Tracker) remember(o *Observation) bool {
 }
 
 func (t *Tracker) track(subject Ref) *trackedObject {
-	objects, id := t.objects[ResourceOf(subject.Kind)], identity(subject)
-	object := objects[id]
+	objects, key := t.objects[ResourceOf(subject.Kind)], keyOf(subject)
+	object := objects[key]
 	if object == nil {
-		both := id + subject.Name // one allocation to keep, not two
-		object = &trackedObject{namespace: unique.Make(subject.Namespace), name: both[len(id):]}
-		objects[both[:len(id)]] = object
+		object = t.objectSlab.take()
+		object.namespace, object.uidAndName, object.uidLength = unique.Make(subject.Namespace), subject.UID+subject.Name, int32(len(subject.UID))
+		objects[key] = object
 	}
 	return object
 }
 
+func (o *trackedObject) ref(kind string) Ref {
+	return Ref{Kind: kind, Namespace: o.namespace.Value(), Name: o.uidAndName[o.uidLength:], UID: o.uidAndName[:o.uidLength]}
+}
+
 func (t *Tracker) forget(subject Ref) {
-	objects, id := t.objects[ResourceOf(subject.Kind)], identity(subject)
-	if object := objects[id]; object != nil && object.probes != nil {
-		delete(t.mirrors, object.probes.mirrorUID)
-	}
-	delete(objects, id)
 	if subject.Kind == NodeKind {
 		delete(t.kubelets, subject.Name)
 	}
+	objects, key := t.objects[ResourceOf(subject.Kind)], keyOf(subject)
+	object := objects[key]
+	if object == nil {
+		return
+	}
+	if object.probes != nil {
+		delete(t.mirrors, object.probes.mirrorUID)
+		t.probesSlab.release(object.probes)
+	}
+	delete(objects, key)
+	t.objectSlab.release(object)
 }
 
-// identity falls back on the name for a manifest, which has no UID.
-func identity(subject Ref) string {
+// An objectKey is a hash of a UID. Among 200,000 live objects, two share one in a billion clusters.
+type objectKey digest
+
+// keyOf falls back on the name for a manifest, which has no UID.
+func keyOf(subject Ref) objectKey {
+	var d digest
 	if subject.UID == "" {
-		return subject.Namespace + "/" + subject.Name
+		d.text(subject.Namespace, subject.Name)
+	} else {
+		d.text(subject.UID)
 	}
-	return subject.UID
+	return objectKey(d)
 }
 
 // Restore takes a stored observation as already told, so that a restarted
@@ -216,10 +235,10 @@ func (t *Tracker) Restore(o Observation) {
 		t.restoreCoverage(o.Subject.Name, o.Coverage)
 	case ResourceOf(o.Subject.Kind) == "", o.Event != nil, o.Log != nil:
 	case o.ProbeCount != nil:
-		t.track(o.Subject).restoreCount(o.ProbeCount)
+		t.restoreCount(t.track(o.Subject), o.ProbeCount)
 	case o.Gone != nil:
 		t.forget(o.Subject)
 	default:
-		t.remember(&o)
+		t.remember(t.track(o.Subject), &o)
 	}
 }

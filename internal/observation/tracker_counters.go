@@ -47,7 +47,7 @@ func (t *Tracker) followProbes(pod *trackedObject, o *Observation) {
 	for i := range spec.Containers {
 		for _, kind := range ProbeKinds {
 			if probe := spec.Containers[i].Probe(kind); probe != nil {
-				c := pod.counter(nameOf(spec.Containers[i].Name, kind))
+				c := t.counter(pod, nameOf(spec.Containers[i].Name, kind))
 				c.pace, c.timeout = max(probe.PeriodSeconds, probe.TimeoutSeconds, 1), probe.TimeoutSeconds
 			}
 		}
@@ -63,11 +63,11 @@ func (t *Tracker) followProbes(pod *trackedObject, o *Observation) {
 	}
 }
 
-// counter returns the named counter, adding it if need be.
-func (o *trackedObject) counter(name counterName) *counter {
+// counter returns a pod's counter, adding it if need be.
+func (t *Tracker) counter(o *trackedObject, name counterName) *counter {
 	if o.probes == nil {
-		o.probes = &podProbes{node: unique.Make("")}
-		o.probes.counters = o.probes.usual[:0]
+		o.probes = t.probesSlab.take()
+		o.probes.node, o.probes.counters = unique.Make(""), o.probes.usual[:0]
 	}
 	if c := o.probes.find(name); c != nil {
 		return c
@@ -86,8 +86,8 @@ func (p *podProbes) find(name counterName) *counter {
 // runsOn keeps one kubelet from reporting on another's pods.
 func (p *podProbes) runsOn(node string) bool { return p != nil && p.node.Value() == node }
 
-func (o *trackedObject) restoreCount(count *ProbeCount) {
-	c := o.counter(nameOf(count.Container, count.Probe))
+func (t *Tracker) restoreCount(pod *trackedObject, count *ProbeCount) {
+	c := t.counter(pod, nameOf(count.Container, count.Probe))
 	if millis(count.To) < c.to {
 		return
 	}

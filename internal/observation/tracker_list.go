@@ -53,20 +53,16 @@ func (t *Tracker) vanishedSlices(base Observation, list listKey, began uint32) [
 
 func (t *Tracker) vanishedObjects(base Observation, list listKey, began uint32) []Observation {
 	var ends []Observation
-	for uid, object := range t.objects[list.resource] {
+	for _, object := range t.objects[list.resource] {
 		if object.epoch >= began || !list.holds(object.namespace.Value()) {
 			continue
 		}
-		base.Subject = object.ref(kindOf(list.resource), uid)
+		base.Subject = object.ref(kindOf(list.resource))
 		base.Version, base.Gone = object.version+1, &Gone{Vanished: true}
 		ends = append(ends, base)
 		t.forget(base.Subject)
 	}
 	return ends
-}
-
-func (o *trackedObject) ref(kind, uid string) Ref {
-	return Ref{Kind: kind, Namespace: o.namespace.Value(), Name: o.name, UID: uid}
 }
 
 func kindOf(resource Resource) string {

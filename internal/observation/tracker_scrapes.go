@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"time"
+	"unique"
 )
 
 // kubelet is what the Tracker knows of one node's scrapes.
@@ -52,13 +53,13 @@ func (t *Tracker) Scraped(node string, text []byte, at time.Time) ([]Observation
 	var changes []Observation
 	for _, key := range reading.keys() {
 		uid := cmp.Or(t.mirrors[key.podUID], key.podUID)
-		pod := t.objects[PodsResource][uid]
+		pod := t.objects[PodsResource][keyOf(Ref{UID: uid})]
 		if pod == nil || !pod.probes.runsOn(node) {
 			continue
 		}
 		if count := pod.probes.count(key, reading.totals[key], span, t.began); count != nil {
 			o := base
-			o.Subject, o.ProbeCount = pod.ref(PodKind, uid), count
+			o.Subject, o.ProbeCount = pod.ref(PodKind), count
 			changes = append(changes, o)
 		}
 	}
@@ -88,12 +89,18 @@ func (t *Tracker) ScrapeFailed(node, problem string, at time.Time) []Observation
 func (t *Tracker) ProbedNodes() map[string]string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	nodes := map[string]string{}
+	// Handles are far quicker to hash than their strings, and the watches are waiting.
+	handles := map[unique.Handle[string]]unique.Handle[string]{}
 	for _, pod := range t.objects[PodsResource] {
-		if pod.probes != nil && !pod.probes.runsOn("") {
-			nodes[pod.probes.node.Value()] = pod.namespace.Value()
+		if pod.probes != nil {
+			handles[pod.probes.node] = pod.namespace
 		}
 	}
+	nodes := map[string]string{}
+	for node, namespace := range handles {
+		nodes[node.Value()] = namespace.Value()
+	}
+	delete(nodes, "")
 	maps.DeleteFunc(t.kubelets, func(node string, _ *kubelet) bool {
 		_, probed := nodes[node]
 		return !probed

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -54,8 +55,13 @@ type traceKey struct{}
 // Plans runs do, and returns SQLite's plan for each query that it made with the
 // context that it was given.
 func (s *Store) Plans(ctx context.Context, do func(context.Context)) (map[string][]string, error) {
+	var mu sync.Mutex
 	queries := map[string][]any{}
-	do(context.WithValue(ctx, traceKey{}, func(query string, args []any) { queries[query] = args }))
+	do(context.WithValue(ctx, traceKey{}, func(query string, args []any) {
+		mu.Lock()
+		defer mu.Unlock()
+		queries[query] = args
+	}))
 	plans := map[string][]string{}
 	for query, args := range queries {
 		steps, err := all(ctx, s.readers, func(step *string) []any { return []any{new(int), new(int), new(int), step} }, `EXPLAIN QUERY PLAN `+query, args...)
