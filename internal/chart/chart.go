@@ -5,8 +5,6 @@
 package chart
 
 import (
-	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -131,10 +129,15 @@ func (r Row) Key() Key {
 
 // Rows returns the facts that touch the window as a table, in the order that they began.
 func Rows(groups []*Group, window timeline.Span) []Row {
-	var rows []Row
+	most := 0
 	for _, group := range groups {
 		for _, lane := range group.Lanes {
-			rows = slices.Grow(rows, len(lane.Facts))
+			most += len(lane.Facts)
+		}
+	}
+	rows := make([]Row, 0, most)
+	for _, group := range groups {
+		for _, lane := range group.Lanes {
 			for i := range lane.Facts {
 				if fact := &lane.Facts[i]; !fact.Echo && fact.Overlaps(window) {
 					rows = append(rows, Row{fact, lane, group})
@@ -143,25 +146,6 @@ func Rows(groups []*Group, window timeline.Span) []Row {
 		}
 	}
 	return byStart(rows, func(r Row) time.Time { return r.From })
-}
-
-// byStart returns the items in the order of their starts, and otherwise as they
-// were. It sorts small keys, which is several times quicker than a stable sort.
-func byStart[T any](items []T, start func(T) time.Time) []T {
-	type key struct {
-		at    int64
-		index int
-	}
-	keys := make([]key, len(items))
-	for i, item := range items {
-		keys[i] = key{start(item).UnixMilli(), i}
-	}
-	slices.SortFunc(keys, func(a, b key) int { return cmp.Or(cmp.Compare(a.at, b.at), a.index-b.index) })
-	sorted := make([]T, len(items))
-	for i, k := range keys {
-		sorted[i] = items[k.index]
-	}
-	return sorted
 }
 
 // Answers reports whether a key means the lane. Where a pod is drawn as one

@@ -66,7 +66,7 @@ func Layout(lane *Lane, frame Frame) []Mark {
 	window := frame.Window()
 	for i := range lane.Facts {
 		if fact := &lane.Facts[i]; fact.Overlaps(window) {
-			tracks[fact.Track] = append(tracks[fact.Track], fact)
+			tracks[fact.Track] = timeline.Append(tracks[fact.Track], fact, len(lane.Facts)-i)
 		}
 	}
 	var marks []Mark

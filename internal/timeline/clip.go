@@ -55,12 +55,27 @@ func copies[T any](items []*T, change func(*T)) []*T {
 	return copied
 }
 
+// touching returns the items that touch the range. The result may share their memory.
 func touching[S ~[]T, T interface{ Extent() Span }](items S, r Span) S {
-	outside := func(item T) bool { return !item.Extent().Overlaps(r) }
-	if !slices.ContainsFunc(items, outside) {
+	count, first, last := 0, 0, 0
+	for i := range items {
+		if items[i].Extent().Overlaps(r) {
+			if count++; count == 1 {
+				first = i
+			}
+			last = i + 1
+		}
+	}
+	if items = items[first:last:last]; len(items) == count {
 		return items
 	}
-	return slices.DeleteFunc(slices.Clone(items), outside)
+	kept := make(S, 0, count)
+	for i := range items {
+		if items[i].Extent().Overlaps(r) {
+			kept = append(kept, items[i])
+		}
+	}
+	return kept
 }
 
 func dated[T any](items []T, r Span, at func(T) time.Time) []T {
