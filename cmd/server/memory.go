@@ -15,7 +15,7 @@ func paceCollector(ctx context.Context) error {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
 		return nil
 	}
-	const leastGarbage, leastLimit = 24 << 20, 288 << 20
+	const leastGarbage, leastLimit = 16 << 20, 256 << 20
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for tick := time.Tick(time.Second); ; {
 		metrics.Read(sample)

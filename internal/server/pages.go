@@ -20,6 +20,9 @@ const (
 	entriesPerPage = 30
 	podsPerPage    = 50
 	lanesPerPage   = 50
+
+	// A namespace's pods are not replicas, so each may bring findings of its own.
+	namespaceLanes = 25
 )
 
 // withUsableFilter calls load with the page's filter, leaving out each field that it refuses.
@@ -103,16 +106,21 @@ func (s *Server) subjectPage(kind string) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		ctx, view := s.view(c)
 		site := s.site(c)
-		paging, pager, err := parsePage(site.Query, lanesPerPage)
+		subject := document.Subject{
+			Cluster: site.Query.Get("cluster"), Kind: cmp.Or(kind, document.Kind(pathName(c, "kind"))),
+			Namespace: pathName(c, "namespace"), Name: pathName(c, "name"), UID: site.Query.Get("uid"),
+		}
+		lanes := lanesPerPage
+		if subject.Kind == "" {
+			lanes = namespaceLanes
+		}
+		paging, pager, err := parsePage(site.Query, lanes)
 		if err != nil {
 			return err
 		}
 		query := history.Query{Newest: true, Logs: true, Paging: paging}
 		query.From, query.To = pageRange(site, s.Now())
-		query.Subjects = []document.Subject{{
-			Cluster: site.Query.Get("cluster"), Kind: cmp.Or(kind, document.Kind(pathName(c, "kind"))),
-			Namespace: pathName(c, "namespace"), Name: pathName(c, "name"), UID: site.Query.Get("uid"),
-		}}
+		query.Subjects = []document.Subject{subject}
 		page, err := view.Load(ctx, query)
 		if err != nil {
 			return err

@@ -106,9 +106,14 @@ func (s *Store) Counts(ctx context.Context, f Filter, workloads []ID, step time.
 	where.add(`hour BETWEEN ? AND ?`, millis(f.From)/time.Hour.Milliseconds(), end(f.To)/time.Hour.Milliseconds())
 	where.facets(f)
 	source, workload, group := `counts NOT INDEXED`, `0`, `hour`
-	if workloads != nil {
+	const fewSubjects = 500
+	switch {
+	case workloads != nil:
 		where.add(`workload`+inList, jsonList(workloads))
 		source, workload, group = `counts INDEXED BY counts_by_workload`, `workload`, `workload, hour`
+	case f.Subjects != nil && len(f.Subjects) <= fewSubjects:
+		where.add(`subject`+inList, jsonList(f.Subjects))
+		source = `counts INDEXED BY counts_by_subject`
 	}
 	var (
 		id int64

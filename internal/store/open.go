@@ -33,9 +33,9 @@ const (
 	busyMilliseconds = 5000
 	maxReaders       = 6
 
-	// Only the writer gets a large cache: a commit empties the readers'.
+	// Only the writer gets a large cache: a commit empties the readers', which serve one query at a time.
 	writerPragmas = `PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY`
-	readerPragmas = `PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY`
+	readerPragmas = `PRAGMA cache_size = -3072; PRAGMA temp_store = MEMORY`
 )
 
 func (s *Store) connect(ctx context.Context) error {

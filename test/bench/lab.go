@@ -22,9 +22,9 @@ type watcher struct {
 	command []string
 	data    string // the prefix of its files
 
-	// The addresses, if it has them, of one pod's history, and of a namespace's
-	// as a timeline and as an overview.
-	pod, namespace, overview string
+	// The addresses, if it has them, of one pod's history, of what happened in a
+	// namespace, and of that namespace's pods drawn one by one.
+	pod, namespace, timeline string
 
 	*process
 }
@@ -40,7 +40,7 @@ func (b *bench) watchers(floor string) []*watcher {
 		{name: "Floor", command: []string{floor}},
 		{
 			name: "Podline", command: []string{b.podline, "serve", "--probe-counters=off", "--db", database, "--listen", labAddress}, data: database,
-			pod: labURL + "/pods/load-1/pod-991", namespace: labURL + "/namespaces/load-1", overview: labURL + "/?namespace=load-1",
+			pod: labURL + "/pods/load-1/pod-991", namespace: labURL + "/?namespace=load-1", timeline: labURL + "/namespaces/load-1",
 		},
 	}
 	if b.radar != "" {
@@ -102,7 +102,7 @@ func (b *bench) lab(ctx context.Context, t *table) (err error) {
 }
 
 func (b *bench) compare(ctx context.Context, t *table, watchers []*watcher) error {
-	rows := [][]any{{""}, {"CPU"}, {"Peak memory"}, {"Disk"}, {"One pod's history, median"}, {"A namespace of 500 pods, median"}, {"Its overview, median"}}
+	rows := [][]any{{""}, {"CPU"}, {"Peak memory"}, {"Disk"}, {"One pod's history, median"}, {"A namespace of 500 pods, median"}, {"Its timeline page, median"}}
 	for _, w := range watchers {
 		used, disk := w.usage(), ""
 		if w.data != "" {
@@ -112,20 +112,20 @@ func (b *bench) compare(ctx context.Context, t *table, watchers []*watcher) erro
 			rows[i] = append(rows[i], cell)
 		}
 	}
+	var urls []string
+	for _, w := range watchers {
+		urls = append(urls, w.pod, w.namespace, w.timeline)
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	for _, w := range watchers {
-		for i, url := range []string{w.pod, w.namespace, w.overview} {
-			var median []byte
-			if url != "" {
-				if median, err = b.labCommand(ctx, "exec", self, timeCommand, url).CombinedOutput(); err != nil {
-					return fmt.Errorf("timing %s: %w: %s", w.name, err, median)
-				}
-			}
-			rows[4+i] = append(rows[4+i], string(median))
-		}
+	medians, err := b.labCommand(ctx, append([]string{"exec", self, timeCommand}, urls...)...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("timing the pages: %w: %s", err, medians)
+	}
+	for i, median := range strings.Split(string(medians), "\n")[:len(urls)] {
+		rows[4+i%3] = append(rows[4+i%3], median)
 	}
 	kept, err := b.keptRestarts(ctx, watchers[1].data)
 	rows = append(rows, append([]any{"Restarts kept", "", kept}, slices.Repeat([]any{""}, len(watchers)-2)...))
@@ -165,13 +165,28 @@ func (b *bench) keptRestarts(ctx context.Context, database string) (string, erro
 	return fmt.Sprintf("%d with their cause, %d in the summaries", killed, overview.Histogram.Total().Restarts), nil
 }
 
-// timeCommand has the benchmark time an address, which it does from inside the lab.
+// timeCommand has the benchmark time some addresses, which it does from inside the lab.
 const timeCommand = "time"
 
-func printMedian(ctx context.Context, url string) error {
-	times, err := timeEach(ctx, 21, func(int) string { return url })
-	if err == nil {
-		fmt.Print(millisecs(times.percentile(50)))
+// printMedians prints a line for each address, which is empty if the address is.
+// They take turns, so that the load on the machine weighs on all alike.
+func printMedians(ctx context.Context, urls []string) error {
+	const turns, each = 7, 15
+	times := make([]timings, len(urls))
+	for turn := range turns * len(urls) {
+		if i := turn % len(urls); urls[i] != "" {
+			more, err := timeEach(ctx, each, func(int) string { return urls[i] })
+			if err != nil {
+				return err
+			}
+			times[i] = append(times[i], more...)
+		}
 	}
-	return err
+	for _, t := range times {
+		if slices.Sort(t); len(t) > 0 {
+			fmt.Print(millisecs(t.percentile(50)))
+		}
+		fmt.Println()
+	}
+	return nil
 }

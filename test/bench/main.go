@@ -74,8 +74,8 @@ func main() {
 }
 
 func (b *bench) run(ctx context.Context, names []string) (err error) {
-	if len(names) == 2 && names[0] == timeCommand {
-		return printMedian(ctx, names[1])
+	if len(names) > 1 && names[0] == timeCommand {
+		return printMedians(ctx, names[1:])
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
