@@ -182,8 +182,9 @@ CREATE TABLE counts (
 CREATE INDEX counts_by_subject ON counts (subject);
 CREATE INDEX counts_by_workload ON counts (workload, hour, scope, restarts, failures);
 
--- Names and the text of events. A row's docid is its subject.
-CREATE VIRTUAL TABLE search USING fts4 (text, matchinfo=fts3);
+-- Names and the text of events. A row's docid is its subject. FTS4 keeps an index
+-- for each "language", which here is a shelf.
+CREATE VIRTUAL TABLE search USING fts4 (text, matchinfo=fts3, languageid=shelf);
 INSERT INTO search (search) VALUES ('automerge=8');
 
 -- Incidents, which are never pruned. One that is deleted keeps only its row here.

@@ -119,7 +119,7 @@ func (w *writer) prune(c candidate, cutoff, grace int64) (int, error) {
 
 // drop removes all trace of a subject.
 func (w *writer) drop(id ID) error {
-	w.dropped = append(w.dropped, id)
+	w.unindexed = append(w.unindexed, id)
 	hadOnsets, err := w.change(`DELETE FROM onsets WHERE subject = ?`, int64(id))
 	if w.changedOnsets = w.changedOnsets || hadOnsets; err != nil {
 		return err

@@ -1,11 +1,37 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"unicode"
+
+	"podline/internal/observation"
 )
+
+// A shelf is a part of the search index that can be searched alone, so that the
+// overview never reads the names of all the pods that nothing went wrong with.
+// The numbers are stored.
+type shelf int64
+
+const (
+	otherShelf    shelf = iota
+	troubledShelf       // whatever has findings
+	workloadShelf       // the workloads that have none
+)
+
+func (s *Summary) shelf() shelf {
+	switch {
+	case len(s.Findings) > 0:
+		return troubledShelf
+	case s.Workload == s.Ref && s.Kind != observation.ServiceKind:
+		return workloadShelf
+	}
+	return otherShelf
+}
 
 // words returns the text as the index holds it: runs of letters and digits, in lower case.
 func words(text string) []string {
@@ -13,84 +39,89 @@ func words(text string) []string {
 }
 
 func (w *writer) saveText(s *Summary, old former, _ facets) error {
-	if text := strings.Join(words(s.Text), " "); text != old.text {
-		w.texts = append(w.texts, [2]any{s.ID, text})
+	text := strings.Join(words(s.Text), " ")
+	if text == old.text && (text == "" || s.shelf() == old.shelf) {
+		return nil
+	}
+	if old.text != "" {
+		w.unindexed = append(w.unindexed, s.ID)
+	}
+	if text != "" {
+		w.texts = append(w.texts, [3]any{s.ID, s.shelf(), text})
 	}
 	return nil
 }
 
 // index writes the texts that have changed. Each statement makes a segment of the
-// index, so it takes them all in one.
+// index for each stretch of one shelf, so it takes them all in one, in order.
 func (w *writer) index() error {
-	if len(w.dropped) > 0 {
-		if err := w.exec(`DELETE FROM search WHERE docid`+inList, jsonList(w.dropped)); err != nil {
+	unindexed, texts := w.unindexed, w.texts
+	if w.unindexed, w.texts = nil, nil; len(unindexed) > 0 {
+		if err := w.exec(`DELETE FROM search WHERE docid`+inList, jsonList(unindexed)); err != nil {
 			return err
 		}
 	}
-	if w.dropped = nil; len(w.texts) == 0 {
+	if len(texts) == 0 {
 		return nil
 	}
-	encoded, err := json.Marshal(w.texts)
-	w.texts = nil
+	encoded, err := json.Marshal(texts)
 	if err != nil {
 		return err
 	}
-	return w.exec(`INSERT OR REPLACE INTO search (docid, text) SELECT value ->> 0, value ->> 1 FROM json_each(?) ORDER BY 1`, string(encoded))
+	return w.exec(`INSERT OR REPLACE INTO search (docid, shelf, text) SELECT value ->> 0, value ->> 1, value ->> 2 FROM json_each(?) ORDER BY 2, 1`, string(encoded))
 }
 
-// phrases returns the terms that were typed, all of which must match. A term's
-// parts must be adjacent, as in "checkout-7d9f", and its last may be unfinished.
-func phrases(typed string) []string {
-	var found []string
+// matchOf returns the index's query for what was typed. All its terms must match. A
+// term's parts must be adjacent, as in "checkout-7d9f", and its last may be unfinished.
+func matchOf(typed string) string {
+	var phrases []string
 	for term := range strings.FieldsSeq(typed) {
 		if parts := words(term); len(parts) > 0 {
-			found = append(found, strings.Join(parts, " "))
+			phrases = append(phrases, `"`+strings.Join(parts, " ")+`*"`)
 		}
 	}
-	return found
+	return strings.Join(phrases, " ")
 }
 
-// saying adds that a row's subject matches what was typed. It reads that one
-// subject's text, so unlike the index it costs no more for a common word.
+// selectMatches takes a query from matchOf. An empty one matches nothing.
+func (s shelf) selectMatches() string {
+	return fmt.Sprintf(`SELECT docid FROM search WHERE search MATCH ? AND shelf = %d`, s)
+}
+
+// saying adds that a row's subject, which is a workload, matches what was typed.
 func (c *clause) saying(typed string) {
-	if typed == "" {
-		return
+	if typed != "" {
+		c.add(`+subject IN (`+workloadShelf.selectMatches()+` UNION ALL `+troubledShelf.selectMatches()+`)`, matchOf(typed), matchOf(typed))
 	}
-	var match clause
-	for _, phrase := range phrases(typed) {
-		match.add(`instr(' ' || c0text, ?)`, " "+phrase)
-	}
-	if len(match.terms) == 0 {
-		match.add(`false`)
-	}
-	c.add(`(SELECT `+match.condition()+` FROM search_content WHERE docid = subject)`, match.args...)
 }
 
 // SearchTroubled returns the subjects that match what was typed, and have a
 // finding that the filter selects. The result is not nil.
 func (s *Store) SearchTroubled(ctx context.Context, f Filter, typed string) ([]ID, error) {
-	var said clause
-	said.saying(typed)
 	where := episodesOf(f)
-	found, err := all(ctx, s.readers, idField, `WITH troubled AS MATERIALIZED (SELECT DISTINCT +subject AS subject FROM episodes`+where.String()+`)
-		SELECT subject FROM troubled`+said.String(), append(where.args, said.args...)...)
+	found, err := all(ctx, s.readers, idField, troubledShelf.selectMatches()+` AND +docid IN (SELECT subject FROM episodes`+where.String()+`)`,
+		append([]any{matchOf(typed)}, where.args...)...)
 	return append([]ID{}, found...), err
 }
 
 // Search returns up to limit subjects in the scopes that match what was typed,
 // newest first. Nil scopes are all scopes. The result is not nil.
 func (s *Store) Search(ctx context.Context, typed string, scopes []ID, limit int) ([]ID, error) {
-	wanted := phrases(typed)
-	if len(wanted) == 0 {
-		return []ID{}, nil
-	}
 	var where clause
-	where.add(`search MATCH ?`, `"`+strings.Join(wanted, `*" "`)+`*"`)
 	if scopes != nil {
 		where.add(`(SELECT scope FROM subjects WHERE id = docid)`+inList, jsonList(scopes))
 	}
-	found, err := all(ctx, s.readers, idField, `SELECT docid FROM search`+where.String()+` ORDER BY docid DESC LIMIT ?`, append(where.args, limit)...)
-	return append([]ID{}, found...), err
+	found := []ID{}
+	for _, shelf := range []shelf{otherShelf, troubledShelf, workloadShelf} {
+		more, err := all(ctx, s.readers, idField, shelf.selectMatches()+` AND `+where.condition()+` ORDER BY docid DESC LIMIT ?`,
+			slices.Concat([]any{matchOf(typed)}, where.args, []any{limit})...)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, more...)
+	}
+	slices.SortFunc(found, func(a, b ID) int { return cmp.Compare(b, a) })
+	return found[:min(len(found), limit)], nil
 }
 
 func idField(id *ID) []any { return []any{(*int64)(id)} }

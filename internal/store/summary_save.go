@@ -14,6 +14,7 @@ type former struct {
 	facets
 	owner, first, last, severity int64
 	text, onsets                 string // the latter one after another
+	shelf                        shelf
 	findings, counted            bool
 }
 
@@ -23,11 +24,11 @@ func (w *writer) saveSummary(s *Summary) (ID, error) {
 		return 0, w.markClean(s)
 	}
 	old, err := one(w.ctx, w.tx, func(f *former) []any {
-		return []any{&f.scope, &f.workload, &f.node, &f.labels, &f.owner, &f.first, &f.last, &f.severity, &f.text, &f.findings, &f.onsets, &f.counted}
+		return []any{&f.scope, &f.workload, &f.node, &f.labels, &f.owner, &f.first, &f.last, &f.severity, &f.text, (*int64)(&f.shelf), &f.findings, &f.onsets, &f.counted}
 	}, `SELECT s.scope, coalesce(p.workload, 0), coalesce(p.node, 0), coalesce(p.labels, 0),
-			coalesce(p.owner, 0), coalesce(p.first, 0), coalesce(p.last, 0), coalesce(p.severity, 0), coalesce((SELECT c0text FROM search_content WHERE docid = ?1), ''),
+			coalesce(p.owner, 0), coalesce(p.first, 0), coalesce(p.last, 0), coalesce(p.severity, 0), coalesce(t.c0text, ''), coalesce(t.langid, 0),
 			EXISTS (SELECT 1 FROM findings WHERE subject = ?1), coalesce((SELECT group_concat(whole, '') FROM onsets WHERE subject = ?1), ''), EXISTS (SELECT 1 FROM counts WHERE subject = ?1)
-		FROM subjects s LEFT JOIN pods p ON p.subject = s.id WHERE s.id = ?1`, int64(s.ID))
+		FROM subjects s LEFT JOIN pods p ON p.subject = s.id LEFT JOIN search_content t ON t.docid = s.id WHERE s.id = ?1`, int64(s.ID))
 	if errors.Is(err, ErrNotFound) {
 		return 0, nil // pruned meanwhile
 	}

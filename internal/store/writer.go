@@ -21,8 +21,9 @@ type writer struct {
 	*memory
 	touched []*known
 
-	texts   [][2]any // each a subject and its new text for the search index
-	dropped []ID     // to be removed from the search index
+	// The changes to the search index. Each of the texts is a subject, its shelf and its text.
+	texts     [][3]any
+	unindexed []ID
 
 	changes       []Change
 	changedOnsets bool
