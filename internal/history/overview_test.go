@@ -157,3 +157,18 @@ func TestAnOrdinaryClustersOutageIsOneEntry(t *testing.T) {
 		t.Errorf("the entries are %v", namesOf(o))
 	}
 }
+
+func TestSearchFindsAPodOnceBeforeAndAfterItsTrouble(t *testing.T) {
+	c := open(t).cluster(t)
+	p := c.start("shop", "cart", 0)
+	for _, troubled := range []int{0, 1} {
+		c.summarise()
+		o := overview(t, c.admin, Filter{Search: "cart"})
+		pods, err := c.admin.Pods(t.Context(), Filter{Search: "cart"}, Paging{})
+		if must(t, err); o.Total != troubled || o.Healthy != 1-troubled || pods.Total != 1 {
+			t.Errorf("got %d troubled, %d healthy and %d pods; want %d troubled of one", o.Total, o.Healthy, pods.Total, troubled)
+		}
+		c.wait(time.Minute)
+		p.runOutOfMemory()
+	}
+}
