@@ -59,6 +59,9 @@ func main() {
 }
 
 func run(ctx context.Context, folder string, shots []shot) error {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return err
+	}
 	scratch, err := os.MkdirTemp("", "podline-screenshots-")
 	if err != nil {
 		return err
