@@ -133,7 +133,7 @@ func StatusPage(s *Site, status *history.Status, version string) templ.Component
 				return templ_7745c5c3_Err
 			}
 			templ_7745c5c3_Err = pairs("Size", ofLimit(database.Size, database.MaxSize), "Incidents", ofLimit(database.IncidentsSize, database.IncidentQuota),
-				"Oldest kept", timeText(clock, database.Oldest), "Retention", retentionText(database.Retention),
+				"Kept since", timeText(clock, database.Oldest), "Retention", retentionText(database.Retention),
 				"To be written", timeline.Plural(database.Queued, "observation"), "To be summarised", timeline.Plural(database.Unsummarised, "subject"),
 				"Version", version).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
