@@ -97,9 +97,9 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 	}{
 		{fmt.Sprintf("A pod page, among %d pods", b.pods), 300, s.anyPod},
 		{"A pod page, of the largest workload", 100, func(i int) string { return podPage(s.world.OfLargest(i * 7)) }},
-		{fmt.Sprintf("A crash loop of %d days, first seen", b.days), 1, fixed(podPage(s.world.Endless()) + "?" + whole)},
-		{"The same again, all of it", 20, fixed(podPage(s.world.Endless()) + "?" + whole)},
-		{"The same again, zoomed to an hour", 20, fixed(podPage(s.world.Endless()) + "?from=now-1h")},
+		{fmt.Sprintf("A crash loop of %d days, after each change", b.days), 20, s.changedLoop(whole)},
+		{"The same, unchanged", 40, fixed(podPage(s.world.Endless()) + "?" + whole)},
+		{"The same, zoomed to an hour", 40, fixed(podPage(s.world.Endless()) + "?from=now-1h")},
 		{"The overview", 40, fixed("/")},
 		{fmt.Sprintf("The overview of %d days", b.days), 20, fixed("/?" + whole)},
 		{"Search, as it is typed", 40, func(i int) string { return "/?q=" + url.QueryEscape(typed(i)) }},
@@ -116,6 +116,15 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 	}
 	s.table.add("Peak memory after all that", mebibytes(s.usage().peak), "", "")
 	return nil
+}
+
+// changedLoop changes the longest crash loop before each look at it, so that nothing derived can be reused.
+func (s *site) changedLoop(query string) func(int) string {
+	return func(int) string {
+		s.world.Nag()
+		time.Sleep(time.Second)
+		return podPage(s.world.Endless()) + "?" + query
+	}
 }
 
 // typed returns what a search box holds after some keystrokes.

@@ -268,6 +268,13 @@ func (w *World) Crash(name Name) bool {
 	return true
 }
 
+// Nag sends one more BackOff event about the pod that never stops crash-looping.
+func (w *World) Nag() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.occur(w.workloads[endless].pods[0], "BackOff", false)
+}
+
 func (w *World) find(name Name) *pod {
 	for _, d := range w.workloads {
 		for _, p := range d.pods {
