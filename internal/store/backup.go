@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // Backup writes a consistent, compact copy of the database at path to a new
@@ -31,9 +32,29 @@ func Backup(ctx context.Context, path, destination string) error {
 	defer os.Remove(partial.Name())
 
 	db := pool(path, "mode=ro", "", 1)
-	_, err = db.ExecContext(ctx, `VACUUM INTO ?`, partial.Name())
-	if err := errors.Join(err, db.Close(), partial.Sync(), partial.Close()); err != nil {
+	err = syncWhile(partial, func() error {
+		_, err := db.ExecContext(ctx, `VACUUM INTO ?`, partial.Name())
+		return err
+	})
+	if err := errors.Join(err, db.Close(), partial.Close()); err != nil {
 		return fmt.Errorf("copying %s to %s: %w", path, destination, err)
 	}
 	return os.Rename(partial.Name(), destination)
+}
+
+// syncWhile syncs a file as it is written, and once more after. A single sync of
+// gigabytes would hold up the recorder's own, on the same disk.
+func syncWhile(file *os.File, write func() error) error {
+	written := make(chan error)
+	go func() { written <- write() }()
+	for tick := time.Tick(100 * time.Millisecond); ; {
+		select {
+		case err := <-written:
+			return errors.Join(err, file.Sync())
+		case <-tick:
+			if err := file.Sync(); err != nil {
+				return errors.Join(err, <-written)
+			}
+		}
+	}
 }
