@@ -165,3 +165,9 @@ func BenchmarkPodPage(b *testing.B) {
 		})
 	}
 }
+
+func TestANamespaceNamesItsClusterOnlyIfItHasOne(t *testing.T) {
+	s := serveDemo(t)
+	s.get("/namespaces/cases?cluster=demo").expect(t, http.StatusOK, "<span>cluster demo</span>")
+	s.get("/namespaces/cases").expect(t, http.StatusOK).lacks(t, "<span>cluster </span>")
+}
