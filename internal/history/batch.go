@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -47,11 +46,7 @@ func (b *batch) summarise(work []store.Work) {
 // observation or a rule's bug, from stopping the others or the recorder.
 func (b *batch) attempt(work []store.Work, summarise func([]store.Work) ([]store.Summary, error)) {
 	summaries, err := func() (_ []store.Summary, err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("%v", cause)
-			}
-		}()
+		defer contain(&err)
 		return summarise(work)
 	}()
 	switch {

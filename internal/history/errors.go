@@ -34,3 +34,11 @@ func (e *Error) Unwrap() error { return e.Kind }
 func refuse(kind error, field, format string, args ...any) error {
 	return &Error{Kind: kind, Field: field, Message: fmt.Sprintf(format, args...)}
 }
+
+// contain, when deferred, turns a panic into an error. Off a request's own
+// goroutine nothing else would, and the recorder would end with it.
+func contain(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%v", cause)
+	}
+}

@@ -47,7 +47,8 @@ func (v *View) Overview(ctx context.Context, f Filter, paging Paging) (*Overview
 	}
 	o := &Overview{From: s.From, To: s.To, Now: s.clock.now(s.scopes.clusters()...)}
 	var parts errgroup.Group
-	parts.Go(func() error {
+	parts.Go(func() (err error) {
+		defer contain(&err)
 		stories, err := v.stories(ctx, s, troubles)
 		if o.Total = len(stories); err == nil {
 			o.Entries, err = v.entries(ctx, selected, pageOf(stories, paging))
@@ -55,6 +56,7 @@ func (v *View) Overview(ctx context.Context, f Filter, paging Paging) (*Overview
 		return err
 	})
 	parts.Go(func() (err error) {
+		defer contain(&err)
 		o.Histogram, err = v.histogram(ctx, selected, troubles)
 		return err
 	})
