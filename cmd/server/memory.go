@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// paceCollector overrules Go's habit of letting the heap double between collections,
+// paceGC overrules Go's habit of letting the heap double between collections,
 // until ctx ends: that is too often for a small heap, and too much memory for a
 // large one. It yields to GOGC and GOMEMLIMIT.
-func paceCollector(ctx context.Context) error {
+func paceGC(ctx context.Context) error {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
 		return nil
 	}

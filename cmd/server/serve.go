@@ -125,7 +125,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	group, ctx := errgroup.WithContext(cmd.Context())
 	group.Go(func() error { return source.collectors.Run(ctx, source.store) })
 	group.Go(func() error { return source.history.Run(ctx) })
-	group.Go(func() error { return paceCollector(ctx) })
+	group.Go(func() error { return paceGC(ctx) })
 	group.Go(func() error { return serveHTTP(ctx, listener, handler) })
 	return group.Wait()
 }

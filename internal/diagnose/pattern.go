@@ -10,14 +10,14 @@ import (
 // A pattern matches the output of probes. It remembers its answers, since a loop
 // repeats a few messages thousands of times, and its replicas the same ones.
 type pattern struct {
-	*regexp.Regexp
+	expression *regexp.Regexp
 
 	mu      sync.Mutex
 	answers map[string]bool
 }
 
 func newPattern(expression string) *pattern {
-	return &pattern{Regexp: regexp.MustCompile(expression), answers: map[string]bool{}}
+	return &pattern{expression: regexp.MustCompile(expression), answers: map[string]bool{}}
 }
 
 func (p *pattern) matches(output string) bool {
@@ -32,7 +32,7 @@ func (p *pattern) matches(output string) bool {
 		if len(p.answers) == remembered {
 			clear(p.answers)
 		}
-		answer = p.MatchString(output)
+		answer = p.expression.MatchString(output)
 		p.answers[output] = answer
 	}
 	return answer

@@ -126,20 +126,22 @@ func (w *writer) drop(id ID) error {
 	}
 	err = w.exec(`DELETE FROM workloads WHERE subject IN (?1, (SELECT workload FROM pods WHERE subject = ?1))
 		AND NOT EXISTS (SELECT 1 FROM pods WHERE workload = workloads.subject AND subject != ?1)`, int64(id))
+	if err != nil {
+		return err
+	}
 	for _, rows := range []string{
 		`observations WHERE subject`, `members WHERE pod`, `dirty WHERE subject`, `pods WHERE subject`, `findings WHERE subject`,
 		`episodes WHERE subject`, `counts WHERE subject`,
 	} {
-		if err != nil {
+		if err := w.exec(`DELETE FROM `+rows+` = ?`, int64(id)); err != nil {
 			return err
 		}
-		err = w.exec(`DELETE FROM `+rows+` = ?`, int64(id))
 	}
-	keys, keysErr := all(w.ctx, w.tx, scalar[int64], `DELETE FROM subjects WHERE id = ? RETURNING key`, int64(id))
+	keys, err := all(w.ctx, w.tx, scalar[int64], `DELETE FROM subjects WHERE id = ? RETURNING key`, int64(id))
 	for _, key := range keys {
 		delete(w.subjects, key)
 	}
-	return errors.Join(err, keysErr)
+	return err
 }
 
 // Tidy removes what pruning leaves unused, and the findings of workloads and
@@ -149,7 +151,7 @@ func (s *Store) Tidy(ctx context.Context) error {
 	return s.write(ctx, func(w *writer) error {
 		outdated, err := all(w.ctx, w.tx, scalar[ID], `SELECT subject FROM episodes CROSS JOIN subjects s ON s.id = subject
 			WHERE severity IN (1, 2, 3) AND last < ?1 AND NOT of_pod AND s.imported < ?1`, cutoff)
-		clear(w.scopes)
+		clear(w.scopes) // some are about to be deleted
 		return errors.Join(err, w.markDirty(outdated, w.now),
 			w.exec(`DELETE FROM dirty WHERE due = ? AND rest < ?`, forever, w.now),
 			w.exec(`DELETE FROM labels WHERE NOT EXISTS (SELECT 1 FROM pods WHERE labels = labels.labels)

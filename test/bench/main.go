@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 	"text/tabwriter"
 	"time"
@@ -77,9 +78,13 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	if len(names) > 1 && names[0] == timeCommand {
 		return printMedians(ctx, names[1:])
 	}
+	var known []string
+	for _, s := range scenarios {
+		known = append(known, s.name)
+	}
 	for _, name := range names {
-		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
-			return fmt.Errorf("there is no benchmark %q; choose from lab, list, history, pages, storm, scatter, export and soak", name)
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("there is no benchmark %q; choose from %s", name, strings.Join(known, ", "))
 		}
 	}
 	if b.folder == "" {
