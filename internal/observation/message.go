@@ -14,6 +14,9 @@ var urlQuery = regexp.MustCompile(`(https?://[^\s"?]*)\?[^\s"]*`)
 // bytes, and without the queries of URLs, which a failed probe would repeat.
 // A long message loses its middle: its start says what failed, and its end why.
 func Message(text string) string {
+	if text == "" {
+		return ""
+	}
 	if strings.Contains(text, "?") {
 		text = urlQuery.ReplaceAllString(text, "$1")
 	}

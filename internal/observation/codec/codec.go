@@ -12,6 +12,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/maphash"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,11 +40,11 @@ type Header struct {
 	At       int64 // Unix milliseconds; the body's times are offsets from it
 }
 
-// A Coder encodes and decodes observations. The zero value is ready to use,
-// by one goroutine at a time.
+// A Coder encodes and decodes observations. The zero value is ready to use, by one goroutine
+// at a time. It never writes to what it encodes, which other goroutines may be reading.
 type Coder struct {
 	reading bool
-	plain   bool   // strings are written as they are, which is quicker
+	plain   bool   // it is only to be hashed, so nothing is shortened or sorted
 	inLater bool   // the second part is under way
 	data    []byte // what has been written, or what is left to read
 	err     error
@@ -83,14 +84,14 @@ func (c *Coder) beginWriting(base int64) {
 	if c.reading {
 		c.data = nil // it belongs to the caller of Decode
 	}
-	*c = Coder{data: c.data[:0], base: base, earlier: c.earlier[:0], structs: c.structs[:0], keys: c.keys}
+	c.reading, c.plain, c.inLater, c.base = false, false, false, base
+	c.data, c.earlier, c.structs = c.data[:0], c.earlier[:0], c.structs[:0]
 }
 
 // Decode returns the observation in body. The result does not refer to body.
 func (c *Coder) Decode(h Header, body []byte) (observation.Observation, error) {
 	*c = Coder{reading: true, data: body, base: h.At, earlier: c.before[:0], before: c.earlier, structs: c.structs[:0]}
-	var parts uint64
-	c.unsigned(&parts)
+	parts := c.readNumber()
 	if parts > twoParts {
 		return observation.Observation{}, errNewer
 	}
@@ -108,45 +109,49 @@ func (c *Coder) Decode(h Header, body []byte) (observation.Observation, error) {
 	return o, nil
 }
 
-func (c *Coder) unsigned(n *uint64) {
-	if !c.reading {
-		c.data = binary.AppendUvarint(c.data, *n)
-		return
+// oneByte bounds the numbers that take one byte, as nearly all do.
+const oneByte = 1 << 7
+
+func (c *Coder) writeNumber(n uint64) {
+	if n < oneByte {
+		c.data = append(c.data, byte(n))
+	} else {
+		c.data = binary.AppendUvarint(c.data, n)
 	}
-	value, size := binary.Uvarint(c.data)
+}
+
+func (c *Coder) readNumber() uint64 {
+	n, size := binary.Uvarint(c.data)
 	if size <= 0 {
 		c.fail()
-		return
+		return 0
 	}
-	*n, c.data = value, c.data[size:]
+	c.data = c.data[size:]
+	return n
 }
 
 func (c *Coder) fail() { c.err, c.data = cmp.Or(c.err, errDamaged), nil }
-
-// set stores a decoded value. An encoded observation is never written to,
-// since other goroutines may be reading it.
-func set[T any](c *Coder, field *T, value T) {
-	if c.reading {
-		*field = value
-	}
-}
 
 func zigzag(n int64) uint64   { return uint64(n<<1 ^ n>>63) }
 func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
 
 func number[T int32 | int64](c *Coder, n *T) {
-	coded := zigzag(int64(*n))
-	c.unsigned(&coded)
-	set(c, n, T(unzigzag(coded)))
+	if c.reading {
+		*n = T(unzigzag(c.readNumber()))
+	} else {
+		c.writeNumber(zigzag(int64(*n)))
+	}
 }
 
 func boolean(c *Coder, b *bool) {
-	var coded uint64
-	if *b {
-		coded = 1
+	switch {
+	case c.reading:
+		*b = c.readNumber() == 1
+	case *b:
+		c.data = append(c.data, 1)
+	default:
+		c.data = append(c.data, 0)
 	}
-	c.unsigned(&coded)
-	set(c, b, coded == 1)
 }
 
 // The low bits of a coded time give its unit. Most of Kubernetes' times are
@@ -159,30 +164,44 @@ const (
 )
 
 func instant(c *Coder, t *time.Time) {
-	var coded uint64
-	if !t.IsZero() {
-		if ms := t.UnixMilli(); ms%1000 == 0 {
-			coded = zigzag(ms/1000-c.base/1000)<<unitBits | inSeconds
-		} else {
-			coded = zigzag(ms-c.base)<<unitBits | inMilliseconds
-		}
+	if c.reading {
+		*t = c.readInstant()
+	} else {
+		c.writeInstant(*t)
 	}
-	c.unsigned(&coded)
+}
+
+func (c *Coder) writeInstant(t time.Time) {
+	switch ms := t.UnixMilli(); {
+	case t.IsZero():
+		c.writeNumber(noTime)
+	case ms%1000 == 0:
+		c.writeNumber(zigzag(ms/1000-c.base/1000)<<unitBits | inSeconds)
+	default:
+		c.writeNumber(zigzag(ms-c.base)<<unitBits | inMilliseconds)
+	}
+}
+
+func (c *Coder) readInstant() time.Time {
+	coded := c.readNumber()
 	offset := unzigzag(coded >> unitBits)
 	switch coded & (1<<unitBits - 1) {
 	case inSeconds:
-		set(c, t, time.Unix(c.base/1000+offset, 0).UTC())
+		return time.Unix(c.base/1000+offset, 0).UTC()
 	case inMilliseconds:
-		set(c, t, time.UnixMilli(c.base+offset).UTC())
-	case noTime:
+		return time.UnixMilli(c.base + offset).UTC()
 	}
+	return time.Time{}
 }
 
 // length codes the size of a collection, each element of which takes a byte or more.
 func (c *Coder) length(n int) int {
-	coded := uint64(n)
-	c.unsigned(&coded)
-	if c.reading && coded > uint64(len(c.data)) {
+	if !c.reading {
+		c.writeNumber(uint64(n))
+		return n
+	}
+	coded := c.readNumber()
+	if coded > uint64(len(c.data)) {
 		c.fail()
 		return 0
 	}
@@ -216,23 +235,40 @@ func list[T any](c *Coder, items *[]T, code func(*Coder, *T)) {
 
 func labels(c *Coder, m *map[string]string) {
 	n := c.length(len(*m))
-	if !c.reading {
-		c.keys = c.keys[:0]
-		for key := range *m {
-			c.keys = append(c.keys, key)
-		}
-		slices.Sort(c.keys)
-		for _, key := range c.keys {
-			c.writeText(key)
-			c.writeText((*m)[key])
-		}
-		return
+	switch {
+	case n == 0:
+	case c.reading:
+		*m = c.readLabels(n)
+	case c.plain:
+		c.hashLabels(*m)
+	default:
+		c.writeLabels(*m)
 	}
-	if n > 0 {
-		*m = make(map[string]string, n)
-	}
+}
+
+func (c *Coder) readLabels(n int) map[string]string {
+	m := make(map[string]string, n)
 	for range n {
 		key := c.readText()
-		(*m)[key] = c.readText()
+		m[key] = c.readText()
 	}
+	return m
+}
+
+func (c *Coder) writeLabels(m map[string]string) {
+	c.keys = slices.AppendSeq(c.keys[:0], maps.Keys(m))
+	slices.Sort(c.keys)
+	for _, key := range c.keys {
+		c.writeText(key)
+		c.writeText(m[key])
+	}
+}
+
+// hashLabels writes a sum, which needs no order.
+func (c *Coder) hashLabels(m map[string]string) {
+	var sum uint64
+	for key, value := range m {
+		sum += maphash.Comparable(digestSeed, [2]string{key, value})
+	}
+	c.data = binary.LittleEndian.AppendUint64(c.data, sum)
 }

@@ -9,7 +9,9 @@ func (c *Coder) observation(h Header, o *observation.Observation) {
 	moment(c, &o.Seen)
 	pastSequence := int64(o.Version) - h.Sequence
 	number(c, &pastSequence)
-	set(c, &o.Version, uint64(h.Sequence+pastSequence))
+	if c.reading {
+		o.Version = uint64(h.Sequence + pastSequence)
+	}
 	c.body(h, o)
 }
 

@@ -69,24 +69,26 @@ func countLaterFields() int {
 // mayGrow gives a struct of the first part a position, by which the second part adds to it.
 func (c *Coder) mayGrow(pointer any) { c.structs = append(c.structs, pointer) }
 
-func (c *Coder) writeNumber(n uint64) { c.unsigned(&n) }
-
-func (c *Coder) readNumber() (n uint64) {
-	c.unsigned(&n)
-	return n
-}
-
 // writeLater writes the second part, and reports whether there is one.
 func (c *Coder) writeLater() bool {
 	c.inLater = true
 	start := len(c.data)
+	var (
+		planned reflect.Type // structs of one type come together
+		plan    []laterField
+	)
 	//nolint:intrange // a later field can hold a released struct, which lengthens the list
 	for i := 0; i < len(c.structs); i++ {
+		if pointer := reflect.TypeOf(c.structs[i]); pointer != planned {
+			planned, plan = pointer, plans[pointer.Elem()]
+		}
+		if len(plan) == 0 {
+			continue
+		}
 		value := reflect.ValueOf(c.structs[i]).Elem()
-		plan := plans[value.Type()]
-		if slices.ContainsFunc(plan, func(f laterField) bool { return isSet(value.Field(f.index)) }) {
+		if first := slices.IndexFunc(plan, func(f laterField) bool { return isSet(value.Field(f.index)) }); first >= 0 {
 			c.writeNumber(uint64(i + 1))
-			c.writeFields(value, plan)
+			c.writeFields(value, plan[first:])
 		}
 	}
 	if len(c.data) == start {

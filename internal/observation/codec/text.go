@@ -18,9 +18,12 @@ const (
 const remembered = 32
 
 func text[T ~string](c *Coder, s *T) {
-	if c.reading {
+	switch {
+	case c.reading:
 		*s = T(c.readText())
-	} else {
+	case *s == "":
+		c.data = append(c.data, literal)
+	default:
 		c.writeText(string(*s))
 	}
 }
@@ -61,17 +64,16 @@ func (c *Coder) writeText(s string) {
 	c.data = append(c.data, s...)
 }
 
-func (c *Coder) writeTag(form, n int) {
-	tag := uint64(n<<formBits | form)
-	c.unsigned(&tag)
-}
+func (c *Coder) writeTag(form, n int) { c.writeNumber(uint64(n<<formBits | form)) }
 
 func (c *Coder) readText() string {
 	form, n := c.readTag()
-	switch form {
-	case word:
+	switch {
+	case form == literal && n == 0:
+		return ""
+	case form == word:
 		return c.pick(words, n)
-	case repeated:
+	case form == repeated:
 		return c.pick(c.earlier, n)
 	}
 	var start string
@@ -103,8 +105,7 @@ func (c *Coder) join(start string, rest []byte) string {
 }
 
 func (c *Coder) readTag() (form, n uint64) {
-	var tag uint64
-	c.unsigned(&tag)
+	tag := c.readNumber()
 	return tag & (1<<formBits - 1), tag >> formBits
 }
 

@@ -15,16 +15,23 @@ const restartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
 
 // PodSpecOf returns what is kept of a pod's metadata and spec.
 func PodSpecOf(pod *corev1.Pod) *observation.PodSpec {
-	spec := specOf(pod.Name, pod.Labels, &pod.Spec)
+	spec := &observation.PodSpec{}
+	fillPodSpec(spec, pod)
+	return spec
+}
+
+// fillPodSpec is PodSpecOf into memory that the caller has. It replaces all that was there.
+func fillPodSpec(spec *observation.PodSpec, pod *corev1.Pod) {
+	fillSpec(spec, pod.Name, pod.Labels, &pod.Spec)
 	spec.Created = observation.At(instantOf(pod.CreationTimestamp))
 	spec.Owner = controllerOf(&pod.ObjectMeta)
 	spec.MirrorUID = pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return spec
 }
 
 // TemplateOf returns what is kept of a workload's pod template.
 func TemplateOf(template *corev1.PodTemplateSpec) *observation.PodSpec {
-	spec := specOf("", template.Labels, &template.Spec)
+	spec := &observation.PodSpec{}
+	fillSpec(spec, "", template.Labels, &template.Spec)
 	spec.RestartedAt = template.Annotations[restartedAtAnnotation]
 	for i := range spec.Containers {
 		container := &spec.Containers[i]
@@ -33,8 +40,9 @@ func TemplateOf(template *corev1.PodTemplateSpec) *observation.PodSpec {
 	return spec
 }
 
-func specOf(name string, labels map[string]string, from *corev1.PodSpec) *observation.PodSpec {
-	spec := &observation.PodSpec{
+func fillSpec(spec *observation.PodSpec, name string, labels map[string]string, from *corev1.PodSpec) {
+	*spec = observation.PodSpec{
+		Containers:    spec.Containers[:0],
 		Labels:        nilIfEmpty(labels),
 		Node:          from.NodeName,
 		RestartPolicy: string(cmp.Or(from.RestartPolicy, corev1.RestartPolicyAlways)),
@@ -72,7 +80,6 @@ func specOf(name string, labels map[string]string, from *corev1.PodSpec) *observ
 		container := (*corev1.Container)(&from.EphemeralContainers[i].EphemeralContainerCommon)
 		spec.Containers = append(spec.Containers, ContainerOf(container, observation.EphemeralContainer))
 	}
-	return spec
 }
 
 func initKind(container *corev1.Container) observation.ContainerKind {

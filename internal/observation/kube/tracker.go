@@ -33,6 +33,9 @@ type Tracker struct {
 	configs  configs
 	coder    codec.Coder
 
+	// spareSpec is the last pod spec that turned out not to be new, as few are. The next is made in its memory.
+	spareSpec *observation.PodSpec
+
 	objectSlab slab[trackedObject]
 	probesSlab slab[podProbes]
 
@@ -112,28 +115,55 @@ func (t *Tracker) notified(object runtime.Object, seen observation.Moment, delet
 		return t.sliceChanged(base, sliceKey{from.Namespace, from.Name}, service, sliceMembers(from), deleted)
 	case *corev1.Endpoints: //nolint:staticcheck // old clusters and old dumps have nothing newer
 		return t.sliceChanged(base, sliceKey{from.Namespace, from.Name}, from.Name, legacyMembers(from.Subsets), deleted)
+	case *corev1.Pod:
+		base.Subject = RefOf(observation.PodKind, &from.ObjectMeta)
+		return t.withEnd(t.podChanges(base, from), base, deleted)
 	}
 
-	states := statesOf(base, object)
-	if len(states) == 0 || t.holdBack(&states[0], deleted) {
+	state := converted(base, object)
+	if state.Kind() == observation.KindInvalid || t.holdBack(&state, deleted) {
 		return nil
 	}
-	base.Subject = states[0].Subject
-	tracked, changes := t.track(base.Subject), states[:0]
-	for i := range states {
-		if t.remember(tracked, &states[i]) {
-			changes = append(changes, states[i])
+	base.Subject = state.Subject
+	var changes []observation.Observation
+	if t.remember(t.track(base.Subject), &state) {
+		changes = append(changes, state)
+		if state.Workload != nil && !deleted {
+			changes = append(changes, t.nameConfigs(&state)...)
 		}
 	}
-	if len(changes) > 0 && changes[0].Workload != nil && !deleted {
-		changes = append(changes, t.nameConfigs(&changes[0])...)
+	return t.withEnd(changes, base, deleted)
+}
+
+// podChanges returns whichever is new of a pod's spec and status.
+func (t *Tracker) podChanges(base observation.Observation, pod *corev1.Pod) []observation.Observation {
+	if t.spareSpec == nil {
+		t.spareSpec = &observation.PodSpec{}
 	}
-	if deleted {
-		t.forget(base.Subject)
-		base.Gone = &observation.Gone{}
-		changes = append(changes, base)
+	fillPodSpec(t.spareSpec, pod)
+	spec, status := base, base
+	spec.PodSpec, status.PodStatus = t.spareSpec, PodStatusOf(pod)
+
+	var changes []observation.Observation
+	tracked := t.track(base.Subject)
+	if t.remember(tracked, &spec) {
+		changes = append(make([]observation.Observation, 0, 2), spec)
+		t.spareSpec = nil // it is the caller's now
+	}
+	if t.remember(tracked, &status) {
+		changes = append(changes, status)
 	}
 	return changes
+}
+
+// withEnd adds the subject's end to its changes, if it was deleted.
+func (t *Tracker) withEnd(changes []observation.Observation, base observation.Observation, deleted bool) []observation.Observation {
+	if !deleted {
+		return changes
+	}
+	t.forget(base.Subject)
+	base.Gone = &observation.Gone{}
+	return append(changes, base)
 }
 
 // observed returns an observation that lacks its subject and body.
@@ -159,13 +189,9 @@ func eventObservations(o observation.Observation, event *corev1.Event, deleted b
 	return []observation.Observation{o}
 }
 
-func statesOf(o observation.Observation, object runtime.Object) []observation.Observation {
+// converted returns the observation of an object other than a pod. The result has no body if its kind is not followed.
+func converted(o observation.Observation, object runtime.Object) observation.Observation {
 	switch from := object.(type) {
-	case *corev1.Pod:
-		o.Subject = RefOf(observation.PodKind, &from.ObjectMeta)
-		states := []observation.Observation{o, o}
-		states[0].PodSpec, states[1].PodStatus = PodSpecOf(from), PodStatusOf(from)
-		return states
 	case *corev1.Node:
 		o.Subject, o.Node = RefOf(observation.NodeKind, &from.ObjectMeta), NodeOf(from)
 	case *corev1.Service:
@@ -176,10 +202,7 @@ func statesOf(o observation.Observation, object runtime.Object) []observation.Ob
 			o.Subject, o.State = StateOf(object)
 		}
 	}
-	if o.Kind() == observation.KindInvalid {
-		return nil
-	}
-	return []observation.Observation{o}
+	return o
 }
 
 // remember takes o as its subject's latest state, and reports whether it is a change.
