@@ -2,6 +2,7 @@ package chart_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -68,11 +69,33 @@ func TestAGapHatchesOnlyItsOwnTime(t *testing.T) {
 
 func TestEveryRowIsFoundByItsKey(t *testing.T) {
 	groups, frame := draw(t, script.CrashLoop(4), 1000)
-	for _, row := range chart.Rows(groups, frame.Window()) {
+	rows, _ := chart.FirstRows(groups, frame.Window(), math.MaxInt)
+	for _, row := range rows {
 		key, _ := chart.ParseKey(row.Key().String())
 		if found, _ := chart.Find(groups, key, frame.Now); found.Fact != row.Fact || row.Describe(frame.Clock) == "" {
 			t.Errorf("%s finds %q, want %q", key, found.Describe(frame.Clock), row.Describe(frame.Clock))
 		}
+	}
+}
+
+func TestAnyStartOfTheTableAgreesWithTheWhole(t *testing.T) {
+	groups, frame := draw(t, script.CrashLoop(20), 1000)
+	window := timeline.Between(frame.From.Add(5*time.Minute), frame.To)
+	whole, total := chart.FirstRows(groups, window, math.MaxInt)
+	inOrder := slices.IsSortedFunc(whole, func(a, b chart.Row) int { return a.From.Compare(b.From) })
+	if total < 100 || total != len(whole) || !inOrder {
+		t.Fatalf("the table has %d rows of %d; in order: %t", len(whole), total, inOrder)
+	}
+	for place, row := range whole {
+		if first, counted := chart.FirstRows(groups, window, place); !slices.Equal(first, whole[:place]) || counted != total {
+			t.Errorf("the first %d rows differ, or %d are counted", place, counted)
+		}
+		if got := chart.PlaceOf(row.Fact, groups, window); got != place {
+			t.Errorf("row %d is said to be at %d", place, got)
+		}
+	}
+	if got := chart.PlaceOf(&groups[0].Lanes[0].Facts[0], groups, window); got != -1 {
+		t.Errorf("a run before the window is at %d", got)
 	}
 }
 

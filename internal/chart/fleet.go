@@ -40,7 +40,7 @@ func Service(t *timeline.Timeline, s *timeline.Service, pods []*timeline.Pod) []
 		lane := podLane(p)
 		lane.Facts = endpointFacts(p, s.Name, Bars)
 		for _, c := range p.Containers {
-			lane.Facts = append(lane.Facts, endFacts(c, false)...)
+			lane.Facts = appendEnds(lane.Facts, c, false)
 		}
 		members.Lanes = append(members.Lanes, lane.hatch(t, p, observation.SlicesResource))
 	}
@@ -135,8 +135,8 @@ func podSummary(t *timeline.Timeline, p *timeline.Pod) *Lane {
 	var pauses []Fact
 	for _, c := range p.Containers {
 		running = append(running, c.Running()...)
-		pauses = append(pauses, pauseFacts(c)...)
-		lane.Facts = append(lane.Facts, endFacts(c, false)...)
+		pauses = appendPauses(pauses, c)
+		lane.Facts = appendEnds(lane.Facts, c, false)
 		for i := range c.Probes {
 			if span := &c.Probes[i]; span.Result == timeline.ProbeError {
 				lane.Facts = append(lane.Facts, probeFact(span))

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -51,12 +52,28 @@ func makeKeysUnique(groups []*Group) {
 		if n := lanesByID[lane.ID]; n > 1 {
 			lane.ID += "-" + strconv.Itoa(n)
 		}
-		factsByStart := make(map[int64]int32, len(lane.Facts))
-		for i := range lane.Facts {
-			if fact := &lane.Facts[i]; !fact.Echo {
-				start := fact.From.UnixMilli()
-				fact.number = factsByStart[start] + 1
-				factsByStart[start] = fact.number
+		numberFacts(lane.Facts)
+	}
+}
+
+func numberFacts(facts []Fact) {
+	// Only a fact that begins no later than one before it can share its start. In most lanes, few do.
+	sharable := map[int64]int32{}
+	latest := int64(math.MinInt64)
+	for i := range facts {
+		if fact := &facts[i]; !fact.Echo {
+			if fact.start() <= latest {
+				sharable[fact.start()] = 0
+			}
+			latest = max(latest, fact.start())
+		}
+	}
+	for i := range facts {
+		if fact := &facts[i]; !fact.Echo {
+			earlier, isSharable := sharable[fact.start()]
+			fact.number = earlier + 1
+			if isSharable {
+				sharable[fact.start()] = fact.number
 			}
 		}
 	}

@@ -30,9 +30,28 @@ func (f Frame) AsSeen() Frame {
 func (f Frame) Window() timeline.Span { return timeline.Between(f.From, f.To) }
 
 // Pixel returns where a time lies, held within the frame.
-func (f Frame) Pixel(t time.Time) float64 {
-	share := float64(t.UnixMilli()-f.From.UnixMilli()) / float64(max(f.To.UnixMilli()-f.From.UnixMilli(), 1))
-	return min(max(share, 0), 1) * float64(f.Width)
+func (f Frame) Pixel(t time.Time) float64 { return f.ruler().pixel(t.UnixMilli()) }
+
+// A ruler is what a frame needs to place the many times of a lane, which it takes in Unix milliseconds.
+type ruler struct {
+	from          int64
+	length, width float64
+}
+
+func (f Frame) ruler() ruler {
+	from := f.From.UnixMilli()
+	return ruler{from: from, length: float64(max(f.To.UnixMilli()-from, 1)), width: float64(f.Width)}
+}
+
+func (r ruler) pixel(at int64) float64 {
+	share := float64(at-r.from) / r.length
+	switch {
+	case share < 0:
+		return 0
+	case share > 1:
+		return r.width
+	}
+	return share * r.width
 }
 
 // A Mark is a shape to draw: one fact, or several that lie too close to tell apart.
@@ -71,7 +90,9 @@ func Layout(lane *Lane, frame Frame) []Mark {
 	}
 	var marks []Mark
 	for i, facts := range tracks {
-		slices.SortStableFunc(facts, func(a, b *Fact) int { return a.From.Compare(b.From) })
+		if !slices.IsSortedFunc(facts, compareStarts) {
+			slices.SortStableFunc(facts, compareStarts)
+		}
 		placed := merge(facts, frame)
 		for j := range placed {
 			placed[j].finish(frame, roomAfter(placed, j, frame))
@@ -89,6 +110,8 @@ func Layout(lane *Lane, frame Frame) []Mark {
 	}
 	return marks
 }
+
+func compareStarts(a, b *Fact) int { return a.From.Compare(b.From) }
 
 // unlabelCovered takes the labels off marks where those of a higher track would be drawn over them.
 func unlabelCovered(marks, above []Mark) {
@@ -108,13 +131,13 @@ func labelWidth(label string) float64 {
 
 func merge(facts []*Fact, frame Frame) []Mark {
 	var marks []Mark
-	joinable := false
+	ruler, joinable := frame.ruler(), false
 	for _, fact := range facts {
-		x := frame.Pixel(fact.From)
-		next := Mark{Fact: fact, Span: fact.Span, Facts: 1, Count: max(fact.Count, 1), X: x, Width: frame.Pixel(fact.End(frame.Now)) - x}
+		start, end := ruler.pixel(fact.start()), ruler.pixel(fact.End(frame.Now).UnixMilli())
+		next := Mark{Fact: fact, Span: fact.Span, Facts: 1, Count: max(fact.Count, 1), X: start, Width: end - start}
 		narrow := next.Width < mergeBelow
-		if n := len(marks) - 1; n >= 0 && marks[n].accepts(next, joinable && narrow) {
-			marks[n].absorb(next, frame.Now)
+		if n := len(marks) - 1; n >= 0 && marks[n].accepts(&next, joinable && narrow) {
+			marks[n].absorb(&next, frame.Now)
 			continue
 		}
 		marks, joinable = append(marks, next), narrow
@@ -122,7 +145,7 @@ func merge(facts []*Fact, frame Frame) []Mark {
 	return marks
 }
 
-func (m *Mark) accepts(next Mark, bothNarrow bool) bool {
+func (m *Mark) accepts(next *Mark, bothNarrow bool) bool {
 	hole := next.X - (m.X + m.Width)
 	switch {
 	case m.Fact.Track == Points:
@@ -134,7 +157,7 @@ func (m *Mark) accepts(next Mark, bothNarrow bool) bool {
 	return bothNarrow && hole < narrowest && next.X+next.Width-m.X <= widestMerge
 }
 
-func (m *Mark) absorb(next Mark, now time.Time) {
+func (m *Mark) absorb(next *Mark, now time.Time) {
 	switch {
 	case next.Fact.State == m.Fact.State:
 		m.Count += next.Count

@@ -24,8 +24,14 @@ func TestAPlotIsCutAtTheFrameAndBrokenAtAGap(t *testing.T) {
 	if want := "M0.0 80.0L0.0 80.0L10.0 60.0M90.0 50.0L90.0 50.0L100.0 40.0"; d.Line != want {
 		t.Errorf("the line is %s, want %s", d.Line, want)
 	}
-	if len(d.Columns) != 2 || !strings.HasSuffix(d.Columns[0].Text, "40m, 40% of its limit") {
-		t.Errorf("the values under the pointer are %+v, want none in the gap", d.Columns)
+	var values []string
+	for _, column := range Columns(frame) {
+		if text := plot.Describe(&column); text != "" {
+			values = append(values, text)
+		}
+	}
+	if len(values) != 2 || !strings.HasSuffix(values[0], "40m, 40% of its limit") {
+		t.Errorf("the values under the pointer are %q, want none in the gap", values)
 	}
 }
 

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"podline/internal/observation"
@@ -78,7 +79,7 @@ func runsLane(p *timeline.Pod, c *timeline.Container) *Lane {
 		}
 		lane.Facts = append(lane.Facts, Fact{Span: run.Extent(), State: state, Basis: placement(run), Count: run.Times(), source: run})
 	}
-	lane.Facts = append(append(lane.Facts, pauseFacts(c)...), endFacts(c, true)...)
+	lane.Facts = appendEnds(appendPauses(lane.Facts, c), c, true)
 	if len(lane.Facts) == 0 && c.Spec.Partial {
 		lane.Note = "its runs are not shown"
 	}
@@ -93,8 +94,8 @@ func placement(run *timeline.Run) timeline.Basis {
 	return timeline.Inferred
 }
 
-func pauseFacts(c *timeline.Container) []Fact {
-	facts := make([]Fact, 0, len(c.Backoffs)+len(c.Waits))
+func appendPauses(facts []Fact, c *timeline.Container) []Fact {
+	facts = slices.Grow(facts, len(c.Backoffs)+len(c.Waits))
 	for i := range c.Backoffs {
 		backoff := &c.Backoffs[i]
 		facts = append(facts, Fact{Span: backoff.Span, State: Backoff, Basis: backoff.Basis, source: backoff})
@@ -109,8 +110,8 @@ func pauseFacts(c *timeline.Container) []Fact {
 	return facts
 }
 
-func endFacts(c *timeline.Container, echo bool) []Fact {
-	facts := make([]Fact, 0, len(c.Runs))
+func appendEnds(facts []Fact, c *timeline.Container, echo bool) []Fact {
+	facts = slices.Grow(facts, len(c.Runs))
 	for i := range c.Runs {
 		if run := &c.Runs[i]; !run.Open && (run.Count == 0 || !echo) {
 			end := run.Extent().To

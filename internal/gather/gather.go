@@ -49,8 +49,11 @@ type Gatherer struct {
 	source Source
 	err    error
 
-	records      map[stored.ID]*Record
-	observations []observation.Observation
+	records map[stored.ID]*Record
+
+	// blocks holds the observations. One slice would copy a long history several times over as it grew.
+	blocks [][]observation.Observation
+	count  int
 
 	// named holds the claims, ConfigMaps and Secrets that the subjects read whole refer to.
 	named map[stored.Object]bool
@@ -89,10 +92,19 @@ func (g *Gatherer) list(subjects []stored.Subject, err error) []stored.Subject {
 }
 
 // Len returns how many observations it holds.
-func (g *Gatherer) Len() int { return len(g.observations) }
+func (g *Gatherer) Len() int { return g.count }
 
-// Reserve makes room for a history of a known size, and for what surrounds it.
-func (g *Gatherer) Reserve(size int) { g.observations = slices.Grow(g.observations, size+size/8+32) }
+func (g *Gatherer) add(o observation.Observation) {
+	const smallestBlock, largestBlock = 32, 1024
+	last := len(g.blocks) - 1
+	if last < 0 || len(g.blocks[last]) == cap(g.blocks[last]) {
+		size := min(max(g.count/2, smallestBlock), largestBlock)
+		g.blocks = append(g.blocks, make([]observation.Observation, 0, size))
+		last++
+	}
+	g.blocks[last] = append(g.blocks[last], o)
+	g.count++
+}
 
 // Record returns what has been read of a subject, or nil.
 func (g *Gatherer) Record(id stored.ID) *Record { return g.records[id] }
@@ -110,7 +122,7 @@ func (g *Gatherer) Changed() time.Time {
 
 // Timeline builds the timeline of what it holds.
 func (g *Gatherer) Timeline(now time.Time) *timeline.Timeline {
-	return timeline.Build(g.observations, now)
+	return timeline.BuildFromBlocks(g.blocks, now)
 }
 
 // Subjects looks up subjects by their IDs, among which there may be zeros and repeats.
@@ -137,11 +149,12 @@ func (g *Gatherer) Sorted(keep func(*Record) bool) []observation.Observation {
 	for _, record := range g.records {
 		kept[record.Object().Identity()] = keep(record)
 	}
-	order := make([]keyed, 0, len(g.observations))
-	for i := range g.observations {
-		o := &g.observations[i]
-		if kept[stored.Object{Cluster: o.Cluster, Ref: o.Subject}.Identity()] {
-			order = append(order, keyed{o.Key(), o})
+	order := make([]keyed, 0, g.count)
+	for _, block := range g.blocks {
+		for i := range block {
+			if o := &block[i]; kept[stored.Object{Cluster: o.Cluster, Ref: o.Subject}.Identity()] {
+				order = append(order, keyed{o.Key(), o})
+			}
 		}
 	}
 	slices.SortStableFunc(order, compareKeyed)

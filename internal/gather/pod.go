@@ -36,17 +36,15 @@ func (g *Gatherer) Pods(pods []stored.Subject) {
 	g.strays(fresh)
 	g.twins(fresh)
 
-	by := lastEnd(fresh)
-	g.owners(fresh, by)
 	var around []stored.ID
 	for _, pod := range fresh {
-		around = append(around, pod.Node)
+		around = append(around, pod.Owner, pod.Node)
 	}
 	for _, m := range g.memberships(stored.IDs(fresh)) {
 		g.services[m.Pod] = append(g.services[m.Pod], m.Service)
 		around = append(around, m.Service)
 	}
-	g.recent(g.Subjects(around), by)
+	g.recent(g.withOwners(around), lastEnd(fresh))
 	g.coverage(fresh)
 }
 
@@ -85,14 +83,25 @@ func (g *Gatherer) Namesakes(pod stored.Subject) []stored.Subject {
 
 // owners reads the subjects' owners, and theirs.
 func (g *Gatherer) owners(subjects []stored.Subject, by time.Time) {
+	g.recent(g.withOwners(ownersOf(subjects)), by)
+}
+
+// withOwners looks up some subjects, their owners, and theirs.
+func (g *Gatherer) withOwners(ids []stored.ID) []stored.Subject {
+	var all []stored.Subject
 	for range DeepestOwner {
-		ids := make([]stored.ID, len(subjects))
-		for i, s := range subjects {
-			ids[i] = s.Owner
-		}
-		subjects = g.Subjects(ids)
-		g.recent(subjects, by)
+		subjects := g.Subjects(ids)
+		all, ids = append(all, subjects...), ownersOf(subjects)
 	}
+	return all
+}
+
+func ownersOf(subjects []stored.Subject) []stored.ID {
+	ids := make([]stored.ID, len(subjects))
+	for i, s := range subjects {
+		ids[i] = s.Owner
+	}
+	return ids
 }
 
 // coverage reads what was watched in the subjects' namespaces.

@@ -114,7 +114,7 @@ func (g *Gatherer) take(id stored.ID, o observation.Observation) {
 	} else if o.Event != nil && record.Kind == observation.NodeKind && !aboutTheNodeAlone(o.Event) {
 		return
 	}
-	g.observations = timeline.Append(g.observations, o, len(g.observations)+32)
+	g.add(o)
 }
 
 // aboutTheNodeAlone reports whether a node's event is fit for whoever sees one

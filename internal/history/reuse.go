@@ -95,12 +95,12 @@ func (p *plan) deriveOnePod(ctx context.Context, _ *gather.Gatherer) (*draft, er
 	}
 	var life *document.Document
 	if size < worthReusing {
-		life, err = p.deriveLife(ctx, p.store, size)
+		life, err = p.deriveLife(ctx, p.store)
 	} else {
 		key := lifeKey{pod: pod.ID, logs: p.showsLogs(ctx, pod.Cluster, pod.Namespace)}
 		life, err = p.history.lives.get(key, func() (*document.Document, error) {
 			source := recalling{Store: p.store, lives: p.history.lives, pod: pod, size: size, now: p.now}
-			return p.deriveLife(context.WithoutCancel(ctx), source, size)
+			return p.deriveLife(context.WithoutCancel(ctx), source)
 		})
 	}
 	if err != nil {
@@ -124,9 +124,8 @@ func (p *plan) sizeOf(ctx context.Context, pod stored.ID) (int, error) {
 	return sizes[pod], err
 }
 
-func (p *plan) deriveLife(ctx context.Context, source gather.Source, size int) (*document.Document, error) {
+func (p *plan) deriveLife(ctx context.Context, source gather.Source) (*document.Document, error) {
 	pod, g := p.namedPods[0], gather.New(ctx, source)
-	g.Reserve(size)
 	g.Pods(p.namedPods)
 	g.Successors(pod)
 	g.Drawn(nil)

@@ -122,29 +122,52 @@ func (w *writer) expireSeries(candidates []stored.Candidate, cutoff time.Time) e
 			WHERE id`+inList, numbers(pods)))
 }
 
-// Series returns each pod's vitals in a range and a little beyond, a chunk to a Series. A zero time sets no bound.
+// A storedLine is some chunks of one line.
+type storedLine struct {
+	lineKey
+	chunks []storedChunk
+}
+
+// Series returns each pod's vitals in a range and a little beyond, a line to a Series. A zero time sets no bound.
 func (s *Store) Series(ctx context.Context, pods []stored.ID, from, to time.Time) (map[stored.ID][]observation.Series, error) {
 	const beyond = int64(time.Hour / time.Millisecond) // a line may come from the chunk before, or go on to the next
 	var (
-		pod, first int64
-		measure    int
-		container  string
-		data       sql.RawBytes
+		lines []storedLine
+		key   lineKey
+		chunk storedChunk
 	)
-	found := map[stored.ID][]observation.Series{}
+	targets := []any{(*int64)(&key.pod), &key.container, &key.measure, &chunk.first, &chunk.data}
 	err := each(ctx, s.readers, `SELECT subject, container, measure, first, points FROM series
 		WHERE subject`+inList+` AND last >= ? AND first <= ? ORDER BY subject, container, measure, first`,
 		[]any{numbers(pods), millis(from) - beyond, end(to) + beyond},
 		func(rows *sql.Rows) error {
-			if err := rows.Scan(&pod, &container, &measure, &first, &data); err != nil || measure >= len(observation.Measures) {
+			if err := rows.Scan(targets...); err != nil || key.measure >= len(observation.Measures) {
 				return err
 			}
-			// A damaged chunk is left out: nothing is concluded from a line.
-			if chunk, err := vitals.DecodeChunk(observation.Measures[measure], time.UnixMilli(first), data); err == nil {
-				lines := []observation.Line{{Measure: chunk.Measure, Points: chunk.Points}}
-				found[stored.ID(pod)] = append(found[stored.ID(pod)], observation.Series{Container: container, Lines: lines, Thinned: true})
+			if len(lines) == 0 || lines[len(lines)-1].lineKey != key {
+				lines = append(lines, storedLine{lineKey: key})
 			}
+			line := &lines[len(lines)-1]
+			line.chunks = append(line.chunks, chunk)
 			return nil
 		})
+	found := map[stored.ID][]observation.Series{}
+	for _, line := range lines {
+		series := observation.Series{Container: line.container, Lines: []observation.Line{line.decode()}, Thinned: true}
+		found[line.pod] = append(found[line.pod], series)
+	}
 	return found, err
+}
+
+func (l storedLine) decode() observation.Line {
+	count := 0
+	for _, chunk := range l.chunks {
+		count += vitals.CountPoints(chunk.data)
+	}
+	line := observation.Line{Measure: observation.Measures[l.measure], Points: make([]observation.Point, 0, count)}
+	for _, chunk := range l.chunks {
+		// A damaged chunk is left out: nothing is concluded from a line.
+		line.Points, _ = vitals.AppendPoints(line.Points, line.Measure, time.UnixMilli(chunk.first), chunk.data)
+	}
+	return line
 }

@@ -8,8 +8,13 @@ import (
 
 // Build reconstructs the timeline that the observations show at the time now.
 func Build(observations []observation.Observation, now time.Time) *Timeline {
+	return BuildFromBlocks([][]observation.Observation{observations}, now)
+}
+
+// BuildFromBlocks is Build for observations that lie in several slices.
+func BuildFromBlocks(blocks [][]observation.Observation, now time.Time) *Timeline {
 	now = observation.Instant(now)
-	records := sortOut(observations)
+	records := sortOut(blocks)
 	watched := newCoverage(records, now)
 	t := &Timeline{Now: now, Snapshot: watched.none(), Relative: observation.IsRelative(now), Pods: []*Pod{}, coverage: watched}
 

@@ -60,26 +60,28 @@ func copies[T any](items []*T, change func(*T)) []*T {
 }
 
 // touching returns the items that touch the range. The result may share their memory.
-func touching[S ~[]T, T interface{ Extent() Span }](items S, r Span) S {
-	count, first, last := 0, 0, 0
-	for i := range items {
-		if items[i].Extent().Overlaps(r) {
-			if count++; count == 1 {
-				first = i
-			}
-			last = i + 1
+func touching[S ~[]T, T any, P interface {
+	*T
+	Extent() Span
+}](items S, r Span) S {
+	var stretches []S
+	for first := 0; first < len(items); first++ {
+		end := first
+		for end < len(items) && P(&items[end]).Extent().Overlaps(r) {
+			end++
 		}
-	}
-	if items = items[first:last:last]; len(items) == count {
-		return items
-	}
-	kept := make(S, 0, count)
-	for i := range items {
-		if items[i].Extent().Overlaps(r) {
-			kept = append(kept, items[i])
+		if end > first {
+			stretches = append(stretches, items[first:end:end])
 		}
+		first = end
 	}
-	return kept
+	switch len(stretches) {
+	case 0:
+		return items[:0:0]
+	case 1:
+		return stretches[0]
+	}
+	return slices.Concat(stretches...)
 }
 
 func dated[T any](items []T, r Span, at func(T) time.Time) []T {

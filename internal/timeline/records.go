@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -95,14 +96,28 @@ type records struct {
 	workloads []*record
 }
 
-func sortOut(observations []observation.Observation) records {
-	all := map[identity]*record{}
-	for len(observations) > 0 {
-		// A store yields one subject's observations together.
-		first, together := &observations[0], 1
-		for together < len(observations) && observations[together].Subject == first.Subject && observations[together].Cluster == first.Cluster {
-			together++
+// bySubject yields the stretches of observations that have one subject. A store yields a subject's together.
+func bySubject(blocks [][]observation.Observation) iter.Seq[[]observation.Observation] {
+	return func(yield func([]observation.Observation) bool) {
+		for _, block := range blocks {
+			for len(block) > 0 {
+				first, together := &block[0], 1
+				for together < len(block) && block[together].Subject == first.Subject && block[together].Cluster == first.Cluster {
+					together++
+				}
+				if !yield(block[:together]) {
+					return
+				}
+				block = block[together:]
+			}
 		}
+	}
+}
+
+func recordsOf(blocks [][]observation.Observation) map[identity]*record {
+	all := map[identity]*record{}
+	for stretch := range bySubject(blocks) {
+		first := &stretch[0]
 		id := identify(first.Cluster, first.Subject)
 		r := all[id]
 		if r == nil {
@@ -111,12 +126,18 @@ func sortOut(observations []observation.Observation) records {
 		}
 		r.ref.Namespace = max(r.ref.Namespace, first.Subject.ByName().Namespace)
 		r.ref.Name = max(r.ref.Name, first.Subject.Name)
-		r.entries = slices.Grow(r.entries, together)
-		for i := range together {
-			r.entries = append(r.entries, entry{observations[i].Key(), &observations[i]})
+		if len(r.entries)+len(stretch) > cap(r.entries) {
+			r.entries = slices.Grow(r.entries, len(r.entries)+len(stretch))
 		}
-		observations = observations[together:]
+		for i := range stretch {
+			r.entries = append(r.entries, entry{stretch[i].Key(), &stretch[i]})
+		}
 	}
+	return all
+}
+
+func sortOut(blocks [][]observation.Observation) records {
+	all := recordsOf(blocks)
 	adoptStrays(all)
 
 	var sorted records

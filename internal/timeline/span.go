@@ -39,7 +39,8 @@ func (s Span) Contains(t time.Time) bool { return !t.Before(s.From) && !t.After(
 
 // Overlaps reports whether the spans share an instant.
 func (s Span) Overlaps(other Span) bool {
-	return !s.From.After(other.end()) && !other.From.After(s.end())
+	beginsInTime := other.Open || !s.From.After(other.To)
+	return beginsInTime && (s.Open || !other.From.After(s.To))
 }
 
 // Widened returns the span with a margin before and after.

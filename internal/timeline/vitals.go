@@ -32,7 +32,11 @@ func (b *podBuilder) vitals() []observation.Series {
 
 // JoinVitals makes one Series for each container out of parts in any order. It
 // keeps the points in the range, and the next on either side that a line leads to.
+// The result may share memory with the parts, which it does not change.
 func JoinVitals(parts []observation.Series, r Span) []observation.Series {
+	if len(parts) == 0 {
+		return nil
+	}
 	type key struct {
 		container string
 		measure   observation.Measure
@@ -49,13 +53,14 @@ func JoinVitals(parts []observation.Series, r Span) []observation.Series {
 	for _, k := range slices.SortedFunc(maps.Keys(lines), func(a, b key) int {
 		return cmp.Or(strings.Compare(a.container, b.container), cmp.Compare(a.measure, b.measure))
 	}) {
-		points := slices.Concat(lines[k]...)
-		slices.SortStableFunc(points, func(a, b observation.Point) int { return a.At.Compare(b.At) })
-		points = pointsIn(slices.CompactFunc(points, func(a, b observation.Point) bool { return a.At.Equal(b.At) }), r)
+		points := pointsIn(joinPoints(lines[k]), r)
 		if len(points) == 0 {
 			continue
 		}
-		points[0].AfterGap = true
+		if !points[0].AfterGap {
+			points = slices.Clone(points)
+			points[0].AfterGap = true
+		}
 		if len(joined) == 0 || joined[len(joined)-1].Container != k.container {
 			joined = append(joined, observation.Series{Container: k.container, Thinned: !hasReadings})
 		}
@@ -63,6 +68,25 @@ func JoinVitals(parts []observation.Series, r Span) []observation.Series {
 		series.Lines = append(series.Lines, observation.Line{Measure: k.measure, Points: points})
 	}
 	return joined
+}
+
+// joinPoints returns the points in order, one for each time.
+func joinPoints(parts [][]observation.Point) []observation.Point {
+	if len(parts) == 1 && isAscending(parts[0]) {
+		return parts[0]
+	}
+	points := slices.Concat(parts...)
+	slices.SortStableFunc(points, func(a, b observation.Point) int { return a.At.Compare(b.At) })
+	return slices.CompactFunc(points, func(a, b observation.Point) bool { return a.At.Equal(b.At) })
+}
+
+func isAscending(points []observation.Point) bool {
+	for i := 1; i < len(points); i++ {
+		if !points[i].At.After(points[i-1].At) {
+			return false
+		}
+	}
+	return true
 }
 
 func pointsIn(points []observation.Point, r Span) []observation.Point {

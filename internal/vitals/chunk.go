@@ -73,9 +73,9 @@ func Tolerance(measure observation.Measure, value int64, untilNext time.Duration
 	return tolerance
 }
 
-// unit is what a stored value counts.
-func (c *Chunk) unit() int64 {
-	if c.Measure == observation.MemoryMeasure {
+// unitOf returns what a stored value counts.
+func unitOf(measure observation.Measure) int64 {
+	if measure == observation.MemoryMeasure {
 		return 64 << 10
 	}
 	return 1
@@ -83,12 +83,13 @@ func (c *Chunk) unit() int64 {
 
 // Encode returns the two slopes and then, for each point, its seconds and its value as differences from the one before.
 func (c *Chunk) Encode() []byte {
-	data := make([]byte, 0, 8+4*len(c.Points))
+	data := make([]byte, 0, slopesSize+4*len(c.Points))
 	data = binary.LittleEndian.AppendUint32(data, math.Float32bits(c.lowest))
 	data = binary.LittleEndian.AppendUint32(data, math.Float32bits(c.highest))
+	unit := unitOf(c.Measure)
 	at, units := c.Points[0].At.Unix(), int64(0)
 	for _, p := range c.Points {
-		step, next := uint64(p.At.Unix()-at)<<1, (p.Value+c.unit()/2)/c.unit()
+		step, next := uint64(p.At.Unix()-at)<<1, (p.Value+unit/2)/unit
 		if p.AfterGap {
 			step |= 1
 		}
@@ -100,24 +101,47 @@ func (c *Chunk) Encode() []byte {
 
 var errDamaged = errors.New("damaged vitals")
 
+// slopesSize is how many bytes of a chunk come before its points.
+const slopesSize = 8
+
 // DecodeChunk is the inverse of Encode, given the time of the first point.
 func DecodeChunk(measure observation.Measure, first time.Time, data []byte) (*Chunk, error) {
-	if len(data) <= 8 {
-		return nil, errDamaged
+	points, err := AppendPoints(make([]observation.Point, 0, CountPoints(data)+1), measure, first, data)
+	if err != nil {
+		return nil, err
 	}
-	const smallestPoint = 2 // bytes
-	c := &Chunk{Measure: measure, Points: make([]observation.Point, 0, len(data)/smallestPoint)}
+	c := &Chunk{Measure: measure, Points: points}
 	c.lowest = math.Float32frombits(binary.LittleEndian.Uint32(data))
 	c.highest = math.Float32frombits(binary.LittleEndian.Uint32(data[4:]))
+	return c, nil
+}
+
+// CountPoints returns how many points an encoded chunk has.
+func CountPoints(data []byte) int {
+	numbers := 0
+	for _, b := range data[min(slopesSize, len(data)):] {
+		if endsNumber := b < 0x80; endsNumber {
+			numbers++
+		}
+	}
+	return numbers / 2
+}
+
+// AppendPoints adds the points of an encoded chunk to a line. It adds none if the chunk is damaged.
+func AppendPoints(line []observation.Point, measure observation.Measure, first time.Time, data []byte) ([]observation.Point, error) {
+	if len(data) <= slopesSize {
+		return line, errDamaged
+	}
+	points, unit := line, unitOf(measure)
 	at, units := first.Unix(), int64(0)
-	for data = data[8:]; len(data) > 0; {
+	for data = data[slopesSize:]; len(data) > 0; {
 		step, n := binary.Uvarint(data)
 		change, m := binary.Varint(data[max(n, 0):])
 		if n <= 0 || m <= 0 {
-			return nil, errDamaged
+			return line, errDamaged
 		}
 		at, units, data = at+int64(step>>1), units+change, data[n+m:]
-		c.Points = append(c.Points, observation.Point{At: time.Unix(at, 0).UTC(), Value: units * c.unit(), AfterGap: step&1 == 1})
+		points = append(points, observation.Point{At: time.Unix(at, 0).UTC(), Value: units * unit, AfterGap: step&1 == 1})
 	}
-	return c, nil
+	return points, nil
 }

@@ -1,7 +1,7 @@
 package vitals
 
 import (
-	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -13,7 +13,7 @@ func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 // Cores writes thousandths of a core as Kubernetes does: "30m", "1.5 cores".
 func Cores(millicores int64) string {
 	if millicores <= 1000 {
-		return fmt.Sprintf("%dm", millicores)
+		return strconv.FormatInt(millicores, 10) + "m"
 	}
 	return humanize.FtoaWithDigits(float64(millicores)/1000, 2) + " cores"
 }
@@ -21,7 +21,7 @@ func Cores(millicores int64) string {
 // Millis writes a latency: "880 ms", "1.5 s".
 func Millis(millis int64) string {
 	if millis < 1000 {
-		return fmt.Sprintf("%d ms", max(millis, 1))
+		return strconv.FormatInt(max(millis, 1), 10) + " ms"
 	}
 	return humanize.FtoaWithDigits(float64(millis)/1000, 1) + " s"
 }

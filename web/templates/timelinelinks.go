@@ -10,7 +10,7 @@ import (
 )
 
 func (v *Timeline) selectURL(key chart.Key) templ.SafeURL {
-	return v.Site.near("sel", key.String(), "rows", "")
+	return v.Site.near("sel", key.String(), rowsParam, "")
 }
 
 // showURL selects what evidence points to, and brings it into view.
@@ -27,7 +27,7 @@ func (v *Timeline) showURL(e timeline.Evidence) (templ.SafeURL, bool) {
 }
 
 func (v *Timeline) selectWithin(key chart.Key, from, to time.Time) templ.SafeURL {
-	return v.Site.near("sel", key.String(), "rows", "", "from", millis(from), "to", millis(to))
+	return v.Site.near("sel", key.String(), rowsParam, "", "from", millis(from), "to", millis(to))
 }
 
 func (v *Timeline) hasLane(key chart.Key) bool {
@@ -55,7 +55,7 @@ func (v *Timeline) fitURL(span timeline.Span, key chart.Key) templ.SafeURL {
 
 // stepURL selects the row before or after the selected one.
 func (v *Timeline) stepURL(by int) templ.SafeURL {
-	i := v.selectedRow() + by
+	i := v.selectedRow + by
 	if i < 0 || i >= len(v.rows) {
 		return ""
 	}
@@ -67,5 +67,5 @@ func (v *Timeline) zoomURL(scale, shift float64) templ.SafeURL {
 	length := float64(v.Frame.To.Sub(v.Frame.From))
 	middle := v.Frame.From.Add(time.Duration(length * (0.5 + shift)))
 	half := max(time.Duration(length*scale/2), time.Second)
-	return v.Site.near("from", millis(middle.Add(-half)), "to", millis(middle.Add(half)), "rows", "")
+	return v.Site.near("from", millis(middle.Add(-half)), "to", millis(middle.Add(half)), rowsParam, "")
 }

@@ -38,12 +38,15 @@ type Timeline struct {
 	// RunLinks returns the team's own links for a run. It may be nil.
 	RunLinks func(*timeline.Pod, *timeline.Container, *timeline.Run) []Link
 
-	stories  []document.Story
-	marks    map[*chart.Lane][]chart.Mark
-	undrawn  int // lanes that there was no room for
-	rows     []chart.Row
-	selected chart.Row
-	pager    Pager
+	stories []document.Story
+	marks   map[*chart.Lane][]chart.Mark
+	columns []plotColumn // made for the first plot
+	undrawn int          // lanes that there was no room for
+	rows    []chart.Row  // the table, as far as the page needs it
+	pager   Pager
+
+	selected    chart.Row
+	selectedRow int // -1 unless the selection is in the table
 }
 
 // A Link leads out of Podline.
@@ -58,6 +61,7 @@ const (
 )
 
 const (
+	rowsParam   = "rows" // the page of the table, in the address
 	rowsPerPage = 30
 	stillRows   = 500
 
@@ -66,13 +70,13 @@ const (
 	mostMarks = 20_000
 )
 
-// NewTimeline lays a document out for a plot of the given width.
+// NewTimeline lays a document out for a plot of the given width. It has no table until it is served.
 func NewTimeline(d *document.Document, zone *time.Location, width int) *Timeline {
 	return layOut(d, chart.FrameOf(d, zone, width))
 }
 
 func layOut(d *document.Document, frame chart.Frame) *Timeline {
-	v := &Timeline{Doc: d, Frame: frame, Groups: chart.Document(d), stories: d.Stories()}
+	v := &Timeline{Doc: d, Frame: frame, Groups: chart.Document(d), stories: d.Stories(), selectedRow: -1}
 	if frame.From.After(frame.Now) {
 		v.Groups = nil // what was still going on when the record ends is not known to have lasted
 	}
@@ -85,9 +89,17 @@ func layOut(d *document.Document, frame chart.Frame) *Timeline {
 			break
 		}
 	}
-	v.rows = chart.Rows(v.Groups, frame.Window())
-	v.pager = Pager{Param: "rows", Page: 1, Size: stillRows, Total: len(v.rows)}
 	return v
+}
+
+// turnTo lists a page of the table, and the rows on either side of the selection.
+func (v *Timeline) turnTo(page, size int) {
+	const lastPossible = 1 << 24
+	page = min(max(page, 1), lastPossible)
+	afterSelection := v.selectedRow + 1
+	v.pager = Pager{Param: rowsParam, Size: size}
+	v.rows, v.pager.Total = chart.FirstRows(v.Groups, v.Frame.Window(), max(page*size, afterSelection+1))
+	v.pager.Page = min(page, v.pager.LastPage())
 }
 
 // placeMarks lays the lanes out, and returns how many marks that made.
@@ -109,25 +121,23 @@ func (v *Timeline) undrawnText() string {
 func NewStill(d *document.Document, zone *time.Location) *Timeline {
 	frame := chart.FrameOf(d, zone, stillWidth)
 	frame.Seen = DefaultWidth
-	return layOut(d, frame)
+	v := layOut(d, frame)
+	v.turnTo(1, stillRows)
+	return v
 }
 
 // Serve ties the timeline to a page's address, which holds its selection and the page of its table.
 func (v *Timeline) Serve(s *Site) *Timeline {
-	v.Site, v.pager.Size = s, rowsPerPage
+	v.Site = s
 	if key, ok := chart.ParseKey(s.Query.Get("sel")); ok {
 		v.selected, _ = chart.Find(v.Groups, key, v.Frame.Now)
 	}
-	page, _ := strconv.Atoi(s.Query.Get(v.pager.Param))
-	if page == 0 {
-		page = v.selectedRow()/rowsPerPage + 1
+	if v.selected.Fact != nil {
+		v.selectedRow = chart.PlaceOf(v.selected.Fact, v.Groups, v.Frame.Window())
 	}
-	v.pager.Page = max(min(page, v.pager.LastPage()), 1)
+	page, _ := strconv.Atoi(s.Query.Get(rowsParam))
+	v.turnTo(cmp.Or(page, v.selectedRow/rowsPerPage+1), rowsPerPage)
 	return v
-}
-
-func (v *Timeline) selectedRow() int {
-	return slices.IndexFunc(v.rows, func(r chart.Row) bool { return r.Fact == v.selected.Fact })
 }
 
 func (v *Timeline) pageOfRows() []chart.Row {
