@@ -98,6 +98,7 @@ CREATE TABLE counted (
 ) STRICT, WITHOUT ROWID;
 ALTER TABLE pods DROP COLUMN counted;
 
+CREATE INDEX subjects_with_coverage ON subjects (scope) WHERE kind = 'Cluster';
 CREATE INDEX pods_by_status ON pods (status, scope) WHERE status != 'Running' AND NOT gone;
 CREATE INDEX pods_unready ON pods (workload, scope)
     WHERE NOT ready AND NOT gone AND phase IN ('Pending', 'Running') AND status != 'Terminating';

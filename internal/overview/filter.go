@@ -168,11 +168,23 @@ func (v *View) forFindings(ctx context.Context, q *query) (stored.Filter, error)
 // Choices are the values for the filter's menus.
 type Choices struct {
 	Clusters, Namespaces []string
+
+	// Statuses are the values for Filter.Status that select one of the viewer's pods, or may.
+	Statuses []string
 }
 
-// Choices returns the clusters that the viewer sees, and their namespaces or those of one.
+// Choices returns the clusters that the viewer sees, their namespaces or those of one, and their pods' statuses.
 func (v *View) Choices(ctx context.Context, cluster string) (Choices, error) {
 	visible, err := access.VisibleScopes(ctx, v.viewer, v.store)
+	if err != nil {
+		return Choices{}, err
+	}
+	choices := choicesOf(visible, cluster)
+	choices.Statuses, err = v.statuses(ctx, visible.Filter())
+	return choices, err
+}
+
+func choicesOf(visible access.Scopes, cluster string) Choices {
 	choices := Choices{Clusters: visible.Clusters()}
 	for _, scope := range visible.In(cluster, "").List {
 		if scope.Namespace != "" {
@@ -181,16 +193,7 @@ func (v *View) Choices(ctx context.Context, cluster string) (Choices, error) {
 	}
 	slices.Sort(choices.Namespaces)
 	choices.Namespaces = slices.Compact(choices.Namespaces)
-	return choices, err
-}
-
-// Statuses returns the values for Filter.Status that select one of the viewer's pods, or may.
-func (v *View) Statuses(ctx context.Context) ([]string, error) {
-	visible, err := access.VisibleScopes(ctx, v.viewer, v.store)
-	if err != nil {
-		return nil, err
-	}
-	return v.statuses(ctx, visible.Filter())
+	return choices
 }
 
 func (v *View) statuses(ctx context.Context, scopes []stored.ID) ([]string, error) {

@@ -38,6 +38,9 @@ type Overview struct {
 
 	// SomeHealthy and SomeUnknown are the first of them, by namespace and name.
 	SomeHealthy, SomeUnknown []Workload
+
+	// Choices are the clusters and namespaces that the filter could name. They have no Statuses.
+	Choices Choices
 }
 
 // Read returns a page of the overview, 25 entries by default. It reads only summaries.
@@ -56,36 +59,53 @@ func (v *View) Read(ctx context.Context, f Filter, page paging.Range) (*Overview
 	if err := v.settleRange(ctx, q); err != nil {
 		return nil, err
 	}
-	selected, err := v.forFindings(ctx, q)
-	if err != nil {
-		return nil, err
-	}
-	troubles, err := v.store.Troubles(ctx, selected)
-	if err != nil {
+
+	o := &Overview{From: q.From, To: q.To, Now: q.clock.Now(q.scopes.Clusters()...), Choices: choicesOf(q.visible, f.Cluster)}
+	var (
+		parts      errgroup.Group
+		selected   stored.Filter
+		troubles   []stored.Trouble
+		untroubled *stored.WorkloadFilter
+	)
+	start := func(job func() error) { parts.Go(func() error { return panics.Catch(job) }) }
+	start(func() (err error) {
+		if selected, err = v.forFindings(ctx, q); err != nil {
+			return err
+		}
+		troubles, err = v.store.Troubles(ctx, selected)
+		return err
+	})
+	start(func() (err error) {
+		untroubled, err = v.addCoverage(ctx, o, q)
+		return err
+	})
+	if err := parts.Wait(); err != nil {
 		return nil, err
 	}
 
-	o := &Overview{From: q.From, To: q.To, Now: q.clock.Now(q.scopes.Clusters()...)}
-	var parts errgroup.Group
-	start := func(job func() error) { parts.Go(func() error { return panics.Catch(job) }) }
-	start(func() error {
-		stories, err := v.stories(ctx, q, selected, troubles)
-		if err != nil {
-			return err
-		}
-		o.Total = len(stories)
-		o.Entries, err = v.entries(ctx, q, selected, paging.Of(stories, page))
-		return err
-	})
+	start(func() error { return v.addEntries(ctx, o, q, selected, troubles, page) })
 	start(func() (err error) {
 		o.Histogram, err = v.histogram(ctx, selected, troubles)
 		return err
 	})
-	start(func() error { return v.addUntroubled(ctx, o, q, troubles) })
+	if untroubled != nil {
+		untroubled.Except = append(untroubled.Except, workloadsOf(troubles)...)
+		start(func() error { return v.addUntroubled(ctx, o, q, *untroubled) })
+	}
 	if err := parts.Wait(); err != nil {
 		return nil, err
 	}
 	return o, nil
+}
+
+func (v *View) addEntries(ctx context.Context, o *Overview, q *query, selected stored.Filter, troubles []stored.Trouble, page paging.Range) error {
+	stories, err := v.stories(ctx, q, selected, troubles)
+	if err != nil {
+		return err
+	}
+	o.Total = len(stories)
+	o.Entries, err = v.entries(ctx, q, selected, paging.Of(stories, page))
+	return err
 }
 
 const (

@@ -28,6 +28,7 @@ type Catalogue interface {
 // An EpisodeIndex knows when findings held.
 type EpisodeIndex interface {
 	Troubles(ctx context.Context, f stored.Filter) ([]stored.Trouble, error)
+	TroubledWorkloads(ctx context.Context, f stored.Filter) ([]stored.ID, error)
 	Episodes(ctx context.Context, f stored.Filter, workloads []stored.ID) ([]stored.Episode, error)
 	Extents(ctx context.Context, f stored.Filter, offset, limit int) ([]stored.Episode, int, error)
 	ExtentsOf(ctx context.Context, f stored.Filter, subjects []stored.ID) ([]stored.Episode, error)

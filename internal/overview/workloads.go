@@ -31,31 +31,32 @@ type Workload struct {
 	Failed    int `json:"failed,omitempty"`
 }
 
-// addUntroubled adds to the overview its gaps, and the workloads that have no entry.
-func (v *View) addUntroubled(ctx context.Context, o *Overview, q *query, troubles []stored.Trouble) error {
+// addCoverage adds to the overview its gaps. It returns the filter for the workloads that may be
+// listed beside its entries, or nil if none may.
+func (v *View) addCoverage(ctx context.Context, o *Overview, q *query) (*stored.WorkloadFilter, error) {
 	watched, err := v.readCoverage(ctx, q)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	o.Gaps = watched.gaps(q.scopes.List, q.span())
 	o.Thinned = slices.ContainsFunc(q.scopes.Clusters(), func(name string) bool { return q.clock.Clusters[name].ThinnedTo.After(q.From) })
 	if q.Code != "" || q.Severity > diagnose.Warning.Rank() {
-		return nil // what such a filter leaves out need not be healthy
+		return nil, nil // what such a filter leaves out need not be healthy
 	}
-	f := stored.WorkloadFilter{Filter: q.Filter, Except: workloadsOf(troubles)}
+	f := &stored.WorkloadFilter{Filter: q.Filter}
 	f.Watched, f.Snapshots = watched.divide(q.scopes.List, q.span())
 	if f.Unready, err = v.store.UnreadyWorkloads(ctx, q.presentScopes()); err != nil {
-		return err
+		return nil, err
 	}
 	// A workload is not healthy just because a mute or a filter hides its failure.
 	if len(q.Mutes) > 0 || q.search != "" || q.Nodes != nil || !q.Selector.Empty() {
-		failures, err := v.store.Troubles(ctx, q.failures())
-		if err != nil {
-			return err
-		}
-		f.Except = append(f.Except, workloadsOf(failures)...)
+		f.Except, err = v.store.TroubledWorkloads(ctx, q.failures())
 	}
+	return f, err
+}
 
+// addUntroubled adds to the overview the workloads that have no entry.
+func (v *View) addUntroubled(ctx context.Context, o *Overview, q *query, f stored.WorkloadFilter) (err error) {
 	f.Saying = q.search
 	if err := v.listWorkloads(ctx, o, q, f); err != nil || q.search == "" || o.Healthy+o.Unknown > 0 {
 		return err
@@ -81,6 +82,9 @@ func (q *query) presentScopes() []stored.ID {
 		if q.reachesThePresent(scope.Cluster) {
 			ids = append(ids, scope.ID)
 		}
+	}
+	if len(ids) == len(q.scopes.List) {
+		return q.Scopes
 	}
 	return ids
 }

@@ -62,9 +62,6 @@ func (s *Server) overviewPage(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if v.Choices, err = view.Overview.Choices(ctx, v.Site.Query.Get("cluster")); err != nil {
-		return err
-	}
 	v.Pager, v.Pager.Total = pager, v.Total
 	if s.Demo && !v.Site.Query.Has("cluster") && pager.Page == 1 {
 		v.Tour = demoTour
@@ -96,9 +93,6 @@ func (s *Server) podsPage(c echo.Context) error {
 	}
 	pager.Total, pager.TotalIsLowerBound = pods.Total, pods.AtLeast
 	v := templates.PodsView{Site: site, Frame: frame, Pods: pods.Items, Choices: choices, Pager: pager}
-	if v.Statuses, err = view.Overview.Statuses(ctx); err != nil {
-		return err
-	}
 	return showPaged(c, site, pager, templates.PodsPage(v))
 }
 

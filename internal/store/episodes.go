@@ -24,6 +24,12 @@ func (s *Store) Troubles(ctx context.Context, f stored.Filter) ([]stored.Trouble
 		FROM episodes`+where.String()+` GROUP BY workload, story`, where.args...)
 }
 
+// TroubledWorkloads returns the workloads of the episodes that the filter selects.
+func (s *Store) TroubledWorkloads(ctx context.Context, f stored.Filter) ([]stored.ID, error) {
+	where := episodesOf(f)
+	return all(ctx, s.readers, idField, `SELECT DISTINCT workload FROM episodes`+where.String(), where.args...)
+}
+
 const (
 	selectEpisodes = `SELECT finding, subject, workload, story, code, severity, first, last FROM episodes`
 

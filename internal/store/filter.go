@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 
 	"podline/internal/stored"
@@ -17,6 +18,13 @@ type clause struct {
 
 func (c *clause) add(term string, args ...any) {
 	c.terms, c.args = append(c.terms, term), append(c.args, args...)
+}
+
+// and returns a copy with one more term.
+func (c *clause) and(term string, args ...any) *clause {
+	longer := &clause{terms: slices.Clone(c.terms), args: slices.Clone(c.args)}
+	longer.add(term, args...)
+	return longer
 }
 
 func (c *clause) addNot(other *clause) { c.add("NOT ("+other.condition()+")", other.args...) }
@@ -47,7 +55,10 @@ func (c *clause) facets(f stored.Filter) {
 }
 
 func (c *clause) during(f stored.Filter) {
-	c.add(`last >= ? AND first <= ?`, millis(f.From), end(f.To))
+	c.add(`last >= ?`, millis(f.From))
+	if !f.To.IsZero() { // without it, an index is often enough
+		c.add(`first <= ?`, millis(f.To))
+	}
 }
 
 // findings adds what selects episodes by their finding.

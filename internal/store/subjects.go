@@ -63,7 +63,7 @@ func (s *Store) Makers(ctx context.Context, cluster string, namespaces, names []
 
 // AllWatches returns the subjects that hold a cluster's coverage, of whichever namespace.
 func (s *Store) AllWatches(ctx context.Context, cluster string) ([]stored.Subject, error) {
-	return all(ctx, s.readers, subjectFields, selectByScope+`WHERE scopes.cluster = ? AND s.kind = 'Cluster'`, cluster)
+	return all(ctx, s.readers, subjectFields, selectSubjects+`WHERE s.kind = 'Cluster' AND scopes.cluster = ?`, cluster)
 }
 
 // Objects returns what the scopes hold other than pods and coverage, by name.

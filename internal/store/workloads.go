@@ -50,14 +50,9 @@ func (c *clause) workloads(f stored.WorkloadFilter) {
 	c.among("scopes.id", f.Scopes)
 	c.add(`scope = scopes.id`)
 	c.selector("+labels", f.Selector)
-	c.add(`+subject NOT`+inList, numbers(f.Except))
 	if f.Nodes != nil {
 		c.add(`+subject IN (SELECT p.workload FROM subjects s CROSS JOIN pods p ON p.subject = s.id WHERE s.node`+inList+`)`,
 			numbers(f.Nodes))
-	}
-	if f.Subjects != nil {
-		c.add(`+subject IN (SELECT coalesce((SELECT workload FROM pods WHERE subject = found.value), found.value) FROM json_each(?) found)`,
-			numbers(f.Subjects))
 	}
 }
 
@@ -71,18 +66,66 @@ func (s *Store) OtherWorkloads(ctx context.Context, f stored.WorkloadFilter, lim
 	return s.workloads(ctx, f, s.otherWorkloads(f), limit)
 }
 
+// The two ways through the workloads.
+const (
+	byNamespace = ` FROM scopes CROSS JOIN workloads`
+	byID        = ` FROM workloads NOT INDEXED CROSS JOIN scopes`
+)
+
 func (s *Store) workloads(ctx context.Context, f stored.WorkloadFilter, where *clause, limit int) (stored.Workloads, error) {
 	where.workloads(f)
-	if f.Saying != "" {
-		matches, args := s.matches(f.Saying, workloadSection, troubledSection)
-		where.add(`+subject IN (`+matches+`)`, args...)
+	found, foundArgs := s.workloadsFound(f)
+	if found == "" {
+		return s.allWorkloads(ctx, where, f.Except, limit)
 	}
-	total, err := one(ctx, s.readers, scalar[int], `SELECT count(*) FROM scopes CROSS JOIN workloads`+where.String(), where.args...)
+	where.add(`+subject NOT`+inList, numbers(f.Except))
+	lookedUp := where.and(`subject IN (`+found+`)`, foundArgs...)
+	total, err := s.countWorkloads(ctx, byID, lookedUp)
+	if err != nil {
+		return stored.Workloads{}, err
+	}
+	const worthSorting = 1000
+	if total <= worthSorting {
+		return s.firstWorkloads(ctx, byID, lookedUp, total, limit)
+	}
+	return s.firstWorkloads(ctx, byNamespace, where.and(`+subject IN (`+found+`)`, foundArgs...), total, limit)
+}
+
+// workloadsFound returns a query for the workloads that the filter's search has found, if it has one.
+func (s *Store) workloadsFound(f stored.WorkloadFilter) (query string, args []any) {
+	switch {
+	case f.Saying != "":
+		return s.matches(f.Saying, workloadSection, troubledSection)
+	case f.Subjects != nil:
+		const listedUnder = `SELECT coalesce((SELECT workload FROM pods WHERE subject = found.value), found.value) FROM json_each(?) found`
+		return listedUnder, []any{numbers(f.Subjects)}
+	}
+	return "", nil
+}
+
+func (s *Store) allWorkloads(ctx context.Context, where *clause, except []stored.ID, limit int) (stored.Workloads, error) {
+	// To count the exceptions apart is several times as quick as to look for each workload among them.
+	total, err := s.countWorkloads(ctx, byNamespace, where)
 	if err != nil || total == 0 {
 		return stored.Workloads{}, err
 	}
-	// Going a namespace at a time sorts no more than the page needs.
-	first, err := all(ctx, s.readers, idField, `SELECT subject FROM scopes CROSS JOIN workloads`+where.String()+`
+	excepted, err := s.countWorkloads(ctx, byID, where.and(`subject`+inList, numbers(except)))
+	if err != nil {
+		return stored.Workloads{}, err
+	}
+	return s.firstWorkloads(ctx, byNamespace, where.and(`+subject NOT`+inList, numbers(except)), total-excepted, limit)
+}
+
+func (s *Store) countWorkloads(ctx context.Context, from string, where *clause) (int, error) {
+	return one(ctx, s.readers, scalar[int], `SELECT count(*)`+from+where.String(), where.args...)
+}
+
+// firstWorkloads sorts no more than the page needs, if it goes by namespace.
+func (s *Store) firstWorkloads(ctx context.Context, from string, where *clause, total, limit int) (stored.Workloads, error) {
+	if total <= 0 {
+		return stored.Workloads{}, nil
+	}
+	first, err := all(ctx, s.readers, idField, `SELECT subject`+from+where.String()+`
 		ORDER BY scopes.namespace, scopes.cluster, (SELECT name FROM subjects WHERE id = subject), subject LIMIT ?`, append(where.args, limit)...)
 	return stored.Workloads{First: first, Total: total}, err
 }

@@ -55,6 +55,7 @@ CREATE TABLE subjects (
 CREATE INDEX subjects_by_name ON subjects (scope, kind, name);
 CREATE INDEX subjects_by_owner ON subjects (owner, kind, created) WHERE owner IS NOT NULL;
 CREATE INDEX subjects_by_node ON subjects (node) WHERE node IS NOT NULL;
+CREATE INDEX subjects_with_coverage ON subjects (scope) WHERE kind = 'Cluster';
 CREATE INDEX subjects_by_review ON subjects (review);
 
 -- Stretches and chunks grow all the time. The room that is left on each page lets them do so without touching an index.

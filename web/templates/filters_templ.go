@@ -151,7 +151,7 @@ func nothingFound(s *Site, choices overview.Choices, nothing string) templ.Compo
 }
 
 // filters has a menu of statuses only if it is given some.
-func filters(s *Site, choices overview.Choices, statuses []string) templ.Component {
+func filters(s *Site, choices overview.Choices) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -209,8 +209,8 @@ func filters(s *Site, choices overview.Choices, statuses []string) templ.Compone
 				return templ_7745c5c3_Err
 			}
 		}
-		if len(statuses) > 0 {
-			templ_7745c5c3_Err = choice(s, "status", "Status", statuses).Render(ctx, templ_7745c5c3_Buffer)
+		if len(choices.Statuses) > 0 {
+			templ_7745c5c3_Err = choice(s, "status", "Status", choices.Statuses).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
