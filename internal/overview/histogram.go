@@ -66,7 +66,9 @@ func (h *Histogram) Total() Count {
 func (v *View) histogram(ctx context.Context, f stored.Filter, troubles []stored.Trouble) (Histogram, error) {
 	h := newHistogram(f, overviewBuckets)
 	var workloads []stored.ID
-	if f.Code != "" {
+	// A search has found only troubled subjects. To read their workloads' counts is quicker than to read all, if they are few.
+	const few = 600
+	if f.Code != "" || (f.Subjects != nil && len(troubles) <= few) {
 		workloads = workloadsOf(troubles)
 	}
 	err := v.store.Counts(ctx, f, workloads, h.Step, func(_ stored.ID, at time.Time, count Count) { h.add(at, count) })

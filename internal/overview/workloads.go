@@ -90,11 +90,7 @@ func (q *query) presentScopes() []stored.ID {
 }
 
 func (v *View) listWorkloads(ctx context.Context, o *Overview, q *query, f stored.WorkloadFilter) error {
-	healthy, err := v.store.KnownWorkloads(ctx, f, paging.UsualLimit)
-	if err != nil {
-		return err
-	}
-	unknown, err := v.store.OtherWorkloads(ctx, f, paging.UsualLimit)
+	healthy, unknown, err := v.store.Workloads(ctx, f, paging.UsualLimit)
 	if err != nil {
 		return err
 	}

@@ -112,14 +112,9 @@ func (q countQuery) from(firstHour, lastHour int64) (clauses string, args []any,
 	where.add(`hour BETWEEN ? AND ?`, firstHour, lastHour)
 	where.facets(q.filter)
 	index, workload := `NOT INDEXED`, `0`
-	const fewSubjects = 500
-	switch {
-	case q.workloads != nil:
+	if q.workloads != nil {
 		where.add(`workload`+inList, numbers(q.workloads))
 		index, workload = `INDEXED BY counts_by_workload`, `workload`
-	case q.filter.Subjects != nil && len(q.filter.Subjects) <= fewSubjects:
-		where.add(`subject`+inList, numbers(q.filter.Subjects))
-		index = `INDEXED BY counts_by_subject`
 	}
 	return ` FROM counts ` + index + where.String(), where.args, workload
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"time"
 
 	"podline/internal/stored"
@@ -56,39 +57,46 @@ func (c *clause) workloads(f stored.WorkloadFilter) {
 	}
 }
 
-// KnownWorkloads returns up to limit of the known workloads that the filter selects, by namespace and name.
-func (s *Store) KnownWorkloads(ctx context.Context, f stored.WorkloadFilter, limit int) (stored.Workloads, error) {
-	return s.workloads(ctx, f, s.knownWorkloads(f), limit)
-}
-
-// OtherWorkloads is like KnownWorkloads, for those that are not known.
-func (s *Store) OtherWorkloads(ctx context.Context, f stored.WorkloadFilter, limit int) (stored.Workloads, error) {
-	return s.workloads(ctx, f, s.otherWorkloads(f), limit)
-}
-
 // The two ways through the workloads.
 const (
 	byNamespace = ` FROM scopes CROSS JOIN workloads`
 	byID        = ` FROM workloads NOT INDEXED CROSS JOIN scopes`
 )
 
-func (s *Store) workloads(ctx context.Context, f stored.WorkloadFilter, where *clause, limit int) (stored.Workloads, error) {
-	where.workloads(f)
-	found, foundArgs := s.workloadsFound(f)
-	if found == "" {
-		return s.allWorkloads(ctx, where, f.Except, limit)
+// A workloadQuery is a way through the workloads, and the conditions that they must meet.
+type workloadQuery struct {
+	from  string
+	where *clause
+}
+
+// Workloads returns the workloads that the filter selects: those that are known, and the others.
+// It gives up to limit of each, by namespace and name.
+func (s *Store) Workloads(ctx context.Context, f stored.WorkloadFilter, limit int) (known, other stored.Workloads, err error) {
+	selected := &clause{}
+	selected.workloads(f)
+	listed := workloadQuery{byNamespace, selected.and(`+subject NOT`+inList, numbers(f.Except))}
+
+	var total workloadCounts
+	if found, args := s.workloadsFound(f); found != "" {
+		const worthSorting = 1000
+		lookedUp := workloadQuery{byID, listed.where.and(`subject IN (`+found+`)`, args...)}
+		listed.where.add(`+subject IN (`+found+`)`, args...)
+		total, err = s.countWorkloads(ctx, f, lookedUp)
+		if total.known+total.other <= worthSorting {
+			listed = lookedUp
+		}
+	} else {
+		total, err = s.countAllButExceptions(ctx, f, selected)
 	}
-	where.add(`+subject NOT`+inList, numbers(f.Except))
-	lookedUp := where.and(`subject IN (`+found+`)`, foundArgs...)
-	total, err := s.countWorkloads(ctx, byID, lookedUp)
 	if err != nil {
-		return stored.Workloads{}, err
+		return known, other, err
 	}
-	const worthSorting = 1000
-	if total <= worthSorting {
-		return s.firstWorkloads(ctx, byID, lookedUp, total, limit)
+	known, err = s.firstWorkloads(ctx, listed, s.knownWorkloads(f), total.known, limit)
+	if err != nil {
+		return known, other, err
 	}
-	return s.firstWorkloads(ctx, byNamespace, where.and(`+subject IN (`+found+`)`, foundArgs...), total, limit)
+	other, err = s.firstWorkloads(ctx, listed, s.otherWorkloads(f), total.other, limit)
+	return known, other, err
 }
 
 // workloadsFound returns a query for the workloads that the filter's search has found, if it has one.
@@ -103,29 +111,32 @@ func (s *Store) workloadsFound(f stored.WorkloadFilter) (query string, args []an
 	return "", nil
 }
 
-func (s *Store) allWorkloads(ctx context.Context, where *clause, except []stored.ID, limit int) (stored.Workloads, error) {
-	// To count the exceptions apart is several times as quick as to look for each workload among them.
-	total, err := s.countWorkloads(ctx, byNamespace, where)
-	if err != nil || total == 0 {
-		return stored.Workloads{}, err
-	}
-	excepted, err := s.countWorkloads(ctx, byID, where.and(`subject`+inList, numbers(except)))
+type workloadCounts struct{ known, other int }
+
+func (s *Store) countWorkloads(ctx context.Context, f stored.WorkloadFilter, q workloadQuery) (workloadCounts, error) {
+	known, other := s.knownWorkloads(f), s.otherWorkloads(f)
+	return one(ctx, s.readers, func(c *workloadCounts) []any { return []any{&c.known, &c.other} },
+		`SELECT count(*) FILTER (`+known.String()+`), count(*) FILTER (`+other.String()+`)`+q.from+q.where.String(),
+		slices.Concat(known.args, other.args, q.where.args)...)
+}
+
+// countAllButExceptions counts the exceptions apart, which is several times as quick as looking for each workload among them.
+func (s *Store) countAllButExceptions(ctx context.Context, f stored.WorkloadFilter, selected *clause) (workloadCounts, error) {
+	total, err := s.countWorkloads(ctx, f, workloadQuery{byNamespace, selected})
 	if err != nil {
-		return stored.Workloads{}, err
+		return total, err
 	}
-	return s.firstWorkloads(ctx, byNamespace, where.and(`+subject NOT`+inList, numbers(except)), total-excepted, limit)
+	excepted, err := s.countWorkloads(ctx, f, workloadQuery{byID, selected.and(`subject`+inList, numbers(f.Except))})
+	return workloadCounts{total.known - excepted.known, total.other - excepted.other}, err
 }
 
-func (s *Store) countWorkloads(ctx context.Context, from string, where *clause) (int, error) {
-	return one(ctx, s.readers, scalar[int], `SELECT count(*)`+from+where.String(), where.args...)
-}
-
-// firstWorkloads sorts no more than the page needs, if it goes by namespace.
-func (s *Store) firstWorkloads(ctx context.Context, from string, where *clause, total, limit int) (stored.Workloads, error) {
+// firstWorkloads sorts no more than the page needs, if the query goes by namespace.
+func (s *Store) firstWorkloads(ctx context.Context, q workloadQuery, class *clause, total, limit int) (stored.Workloads, error) {
 	if total <= 0 {
 		return stored.Workloads{}, nil
 	}
-	first, err := all(ctx, s.readers, idField, `SELECT subject`+from+where.String()+`
+	where := q.where.and(class.condition(), class.args...)
+	first, err := all(ctx, s.readers, idField, `SELECT subject`+q.from+where.String()+`
 		ORDER BY scopes.namespace, scopes.cluster, (SELECT name FROM subjects WHERE id = subject), subject LIMIT ?`, append(where.args, limit)...)
 	return stored.Workloads{First: first, Total: total}, err
 }
