@@ -14,6 +14,7 @@ import (
 	"podline/internal/notify"
 	"podline/internal/observation"
 	"podline/internal/overview"
+	"podline/internal/summary"
 )
 
 // A listener reads a cluster's outbox. Nothing is delivered.
@@ -43,7 +44,7 @@ func (l *listener) pass(d time.Duration) {
 	for range d / step {
 		l.summarise()
 		l.wait(step)
-		_, _, err := l.summariser.Step(l.t.Context(), 0)
+		_, _, err := l.summariser.Step(l.t.Context(), summary.Position{})
 		must(l.t, err)
 		must(l.t, l.notifier.Review(l.t.Context()))
 	}
@@ -139,7 +140,7 @@ func TestASilenceIsNoEnd(t *testing.T) {
 	l.want(t, "opened cart")
 	for range 60 {
 		c.set(c.now().Add(time.Minute))
-		_, _, err := c.summariser.Step(t.Context(), 0)
+		_, _, err := c.summariser.Step(t.Context(), summary.Position{})
 		must(t, err)
 		must(t, l.notifier.Review(t.Context()))
 	}

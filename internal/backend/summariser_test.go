@@ -27,9 +27,10 @@ import (
 
 // tick does the work that the background loop would find due.
 func (c *cluster) tick() {
+	var at summary.Position
 	for pause := time.Duration(0); pause == 0; {
 		var err error
-		_, pause, err = c.summariser.Step(c.t.Context(), 0)
+		at, pause, err = c.summariser.Step(c.t.Context(), at)
 		must(c.t, err)
 	}
 }

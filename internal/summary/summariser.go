@@ -110,18 +110,18 @@ func (s *Summariser) catchUp(ctx context.Context) error {
 // Run summarises whatever falls due until ctx ends.
 func (s *Summariser) Run(ctx context.Context) {
 	var (
-		after  stored.ID
+		at     Position
 		resume time.Time
 	)
 	step := func() (pause time.Duration, err error) {
-		if isBehind := after != 0 || s.store.Busy(); isBehind {
+		if isBehind := at != (Position{}) || s.store.Busy(); isBehind {
 			err = s.Hurry(ctx)
 		}
 		if rest := time.Until(resume); rest > 0 || err != nil {
 			return min(rest, hurryPause), err
 		}
 		began := time.Now()
-		after, pause, err = s.Step(ctx, after)
+		at, pause, err = s.Step(ctx, at)
 		if s.store.Busy() {
 			pause = max(pause, min(time.Since(began)*giveWay, longestWayGiven))
 		}
@@ -137,22 +137,49 @@ func (s *Summariser) Run(ctx context.Context) {
 	})
 }
 
+// A Position is how far the Summariser has come through a backlog. It is zero when there is none.
+type Position struct {
+	stage stage
+	after stored.ID
+}
+
+// A backlog takes two passes. The leaves come first, or their owners would be judged both before and after them.
+type stage int
+
+const (
+	noBacklog stage = iota
+	leavesStage
+	restStage
+)
+
+// next returns the position after a batch, given the last subject of a full one or else zero.
+func (p Position) next(last stored.ID) Position {
+	switch {
+	case last != 0:
+		return Position{stage: max(p.stage, leavesStage), after: last}
+	case p.stage == leavesStage:
+		return Position{stage: restStage}
+	}
+	return Position{}
+}
+
 // Step does the next work that is due or, when none is, queues more of
 // a rebuild. It returns where to go on from, and when.
-func (s *Summariser) Step(ctx context.Context, after stored.ID) (stored.ID, time.Duration, error) {
-	next, err := s.summariseNext(ctx, stored.Pass{By: s.store.Now(), After: after})
-	if err != nil || next != 0 {
-		return next, 0, err
+func (s *Summariser) Step(ctx context.Context, at Position) (Position, time.Duration, error) {
+	last, err := s.summariseNext(ctx, stored.Pass{By: s.store.Now(), After: at.after, LeavesOnly: at.stage == leavesStage})
+	at = at.next(last)
+	if err != nil || at.stage != noBacklog {
+		return at, 0, err
 	}
 	// A cluster may have been taken over from a replica with other rules.
 	if err := s.useRules(ctx); err != nil {
-		return 0, 0, err
+		return at, 0, err
 	}
 	rebuilding, err := s.store.ContinueRebuild(ctx, batchSize)
 	if rebuilding {
-		return 0, 0, err
+		return at, 0, err
 	}
-	return 0, idlePause, err
+	return at, idlePause, err
 }
 
 // summariseNext summarises the next batch of a pass. It returns the
