@@ -104,6 +104,9 @@ type step struct {
 	// into takes the statement's one row, if it returns any.
 	into []any
 
+	// newID takes the ID of the row that an INSERT adds. SQLite tells that in half the time that RETURNING takes.
+	newID *int64
+
 	// then, if it is set, is told whether the statement returned or changed a row.
 	then func(found bool) error
 }

@@ -31,9 +31,11 @@ func (s *Store) Figures(ctx context.Context) (stored.Figures, error) {
 // Busy reports whether observations are arriving about as fast as they can be
 // written, so that other work should give way.
 func (s *Store) Busy() bool {
-	s.queue.mu.Lock()
-	defer s.queue.mu.Unlock()
-	return s.queue.depth >= burst || time.Since(s.queue.hurried) < time.Second
+	q := s.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	isFull := len(q.waiting.rows) >= q.limit
+	return isFull || q.waiting.watched+q.writing.watched >= burst || time.Since(q.hurried) < time.Second
 }
 
 // Metrics returns the figures as a Prometheus collector.

@@ -117,9 +117,9 @@ func (w *writer) addSubject(subject *known, key int64, uid string) error {
 		return err
 	}
 	return w.tx.run(step{
-		statement: `INSERT INTO subjects (key, scope, kind, name, uid, review) VALUES (?, ?, ?, ?, ?, ?) RETURNING id`,
+		statement: `INSERT INTO subjects (key, scope, kind, name, uid, review) VALUES (?, ?, ?, ?, ?, ?)`,
 		args:      []any{key, scope, subject.kind, subject.name, uid, w.now},
-		into:      []any{(*int64)(&subject.ID)},
+		newID:     (*int64)(&subject.ID),
 	})
 }
 

@@ -18,6 +18,9 @@ type load struct {
 
 	clusters []string // of all those
 
+	// watched counts the rows that a watch gave. Only they make a storm: scrapes come in bursts, but at Podline's own pace.
+	watched int
+
 	taken     chan struct{} // closed when the writer starts on it, which makes room
 	committed chan struct{}
 }

@@ -62,7 +62,9 @@ func (t *postgresTransaction) openingSteps(turn turn) []step {
 			}
 			return nil
 		}
-		steps = append(steps, step{`SELECT pg_try_advisory_xact_lock(?)`, []any{t.keyOf(lock)}, []any{&got}, refuseUnlessGot})
+		steps = append(steps, step{
+			statement: `SELECT pg_try_advisory_xact_lock(?)`, args: []any{t.keyOf(lock)}, into: []any{&got}, then: refuseUnlessGot,
+		})
 	}
 	return steps
 }
@@ -70,6 +72,9 @@ func (t *postgresTransaction) openingSteps(turn turn) []step {
 func (t *postgresTransaction) followsAnother() bool { return t.afterAnother }
 
 func (t *postgresTransaction) run(s step) error {
+	if s.newID != nil {
+		s.statement, s.into = s.statement+` RETURNING id`, []any{s.newID}
+	}
 	t.heldBack = append(t.heldBack, s)
 	if len(t.heldBack) < mostHeldBack {
 		return nil

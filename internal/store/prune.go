@@ -168,7 +168,7 @@ func (w *writer) drop(id stored.ID) error {
 		delete(w.subjects, key)
 		return nil
 	}
-	return w.tx.run(step{`DELETE FROM subjects WHERE id = ? RETURNING key`, []any{int64(id)}, []any{&key}, forget})
+	return w.tx.run(step{statement: `DELETE FROM subjects WHERE id = ? RETURNING key`, args: []any{int64(id)}, into: []any{&key}, then: forget})
 }
 
 // DropUneventful removes the oldest of the deleted pods that nothing went wrong with, and reports whether there were any.

@@ -26,7 +26,7 @@ type queue struct {
 	depth   int
 	closed  bool
 
-	hurried time.Time // when a load last filled before it had lingered
+	hurried time.Time // when the watches last filled a load before it had lingered
 
 	written   int64
 	lastWrite time.Time
@@ -96,6 +96,9 @@ func (q *queue) add(rows []row, cursor *observation.Cursor) (<-chan struct{}, er
 	q.depth += len(rows)
 	for i := range rows {
 		l.note(rows[i].Cluster)
+		if !rows[i].isScraped() {
+			l.watched++
+		}
 	}
 	if cursor != nil {
 		l.note(cursor.Cluster)
@@ -135,8 +138,10 @@ func (q *queue) take() *load {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.writing, q.waiting = q.waiting, newLoad()
-	if n := len(q.writing.rows); n >= burst {
+	if q.writing.watched >= burst {
 		q.hurried = time.Now()
+	}
+	if n := len(q.writing.rows); n >= burst {
 		q.waiting.rows = make([]row, 0, n+n/8)
 	}
 	close(q.writing.taken)
@@ -153,7 +158,7 @@ func (q *queue) report(l *load, now time.Time, err error) (changed bool) {
 		q.depth -= len(l.rows)
 		q.written += int64(len(l.rows))
 		q.lastWrite = now
-		l.rows = nil
+		l.rows, l.watched = nil, 0
 		close(l.committed)
 	}
 	return changed

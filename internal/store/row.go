@@ -66,6 +66,10 @@ func rowOf(o *observation.Observation) (row, error) {
 	return r, nil
 }
 
+func (r *row) isScraped() bool {
+	return r.Kind == observation.KindProbeCount || r.Kind == observation.KindSeries || r.Kind == observation.KindUsage
+}
+
 // bodyUnder returns the body for a subject that is stored under a name, which bodies refer to.
 func (r *row) bodyUnder(name string) ([]byte, error) {
 	if name == r.Subject.Name {

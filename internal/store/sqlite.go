@@ -110,6 +110,10 @@ func (t *sqliteTransaction) outcome(s step) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if s.newID != nil {
+		*s.newID, err = result.LastInsertId()
+		return true, err
+	}
 	changed, err := result.RowsAffected()
 	return changed > 0, err
 }
