@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"net/url"
 	"time"
 
 	"github.com/a-h/templ"
@@ -9,8 +10,27 @@ import (
 	"podline/internal/timeline"
 )
 
+// selections are the starts of the addresses that select something. A chart has thousands of those.
+type selections struct {
+	inRange   string // keeps the page's range
+	elsewhere string // leaves the range to be added
+}
+
+func selectionsOf(s *Site) selections {
+	start := func(address templ.SafeURL) string {
+		if address == "" {
+			return "?"
+		}
+		return string(address) + "&"
+	}
+	return selections{
+		inRange:   start(s.near("sel", "", rowsParam, "")),
+		elsewhere: start(s.near("sel", "", rowsParam, "", "from", "", "to", "")),
+	}
+}
+
 func (v *Timeline) selectURL(key chart.Key) templ.SafeURL {
-	return v.Site.near("sel", key.String(), rowsParam, "")
+	return templ.SafeURL(v.selections.inRange + "sel=" + url.QueryEscape(key.String()))
 }
 
 // showURL selects what evidence points to, and brings it into view.
@@ -27,7 +47,7 @@ func (v *Timeline) showURL(e timeline.Evidence) (templ.SafeURL, bool) {
 }
 
 func (v *Timeline) selectWithin(key chart.Key, from, to time.Time) templ.SafeURL {
-	return v.Site.near("sel", key.String(), rowsParam, "", "from", millis(from), "to", millis(to))
+	return templ.SafeURL(v.selections.elsewhere + "from=" + millis(from) + "&sel=" + url.QueryEscape(key.String()) + "&to=" + millis(to))
 }
 
 func (v *Timeline) hasLane(key chart.Key) bool {

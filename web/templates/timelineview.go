@@ -45,6 +45,7 @@ type Timeline struct {
 	rows    []chart.Row  // the table, as far as the page needs it
 	pager   Pager
 
+	selections  selections
 	selected    chart.Row
 	selectedRow int // -1 unless the selection is in the table
 }
@@ -128,7 +129,7 @@ func NewStill(d *document.Document, zone *time.Location) *Timeline {
 
 // Serve ties the timeline to a page's address, which holds its selection and the page of its table.
 func (v *Timeline) Serve(s *Site) *Timeline {
-	v.Site = s
+	v.Site, v.selections = s, selectionsOf(s)
 	if key, ok := chart.ParseKey(s.Query.Get("sel")); ok {
 		v.selected, _ = chart.Find(v.Groups, key, v.Frame.Now)
 	}

@@ -60,17 +60,17 @@ func (k Key) fingerprinter() func(name string, value []byte) string {
 		sumLength  = 8 // characters: one change in a million million goes unseen
 		nameLength = 4
 	)
-	keyName := k.sign("", nil)[:nameLength]
-	return func(name string, value []byte) string {
-		return observation.Fingerprint(k.sign(name+"\x00", value)[:sumLength], keyName)
-	}
-}
-
-func (k Key) sign(prefix string, value []byte) string {
 	mac := hmac.New(sha256.New, k)
-	mac.Write([]byte(prefix))
-	mac.Write(value)
-	return base32.HexEncoding.EncodeToString(mac.Sum(nil))
+	sign := func(prefix string, value []byte) string {
+		mac.Reset()
+		mac.Write([]byte(prefix))
+		mac.Write(value)
+		return base32.HexEncoding.EncodeToString(mac.Sum(nil))
+	}
+	keyName := sign("", nil)[:nameLength]
+	return func(name string, value []byte) string {
+		return observation.Fingerprint(sign(name+"\x00", value)[:sumLength], keyName)
+	}
 }
 
 func annotate(meta *metav1.ObjectMeta, name, fingerprint string) {
