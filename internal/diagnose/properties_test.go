@@ -112,7 +112,7 @@ func outline(d *document.Document) string {
 
 // Stored summaries are made again only when Version changes.
 func TestVersionChangesWithTheFindings(t *testing.T) {
-	const version, answers = 4, "daa99d225a75f677"
+	const version, answers = 5, "daa99d225a75f677"
 	digest := sha256.New()
 	everyScript(t, func(_ *testing.T, _ *script.Script, whole *document.Document) { digest.Write([]byte(outline(whole))) })
 	if got := hex.EncodeToString(digest.Sum(nil)[:8]); diagnose.Version != version || got != answers {

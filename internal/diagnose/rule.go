@@ -12,7 +12,7 @@ import (
 )
 
 // Version changes whenever a rule or the timeline does, so that stored summaries are rebuilt.
-const Version = 4
+const Version = 5
 
 // A Rule makes the findings of one code.
 type Rule struct {

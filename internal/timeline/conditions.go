@@ -8,26 +8,41 @@ import (
 	"podline/internal/observation"
 )
 
+// A heldValue is a condition's latest span, with the last state that showed it and the transition time that it gave.
+type heldValue struct {
+	place int
+	since time.Time
+	shown *observation.Observation
+}
+
+// outlasted reports whether the next value repeats this one's transition time, though this one was seen to hold long
+// after. The API does not check that time, so a controller can change a condition and leave it as it was.
+func (v heldValue) outlasted(next time.Time) bool {
+	return next.Equal(v.since) && known(v.shown.Seen.Earliest, v.shown.Seen.Latest).Sub(next) > time.Minute
+}
+
 // buildConditions turns successive states into one span for each value that each condition held.
 func buildConditions(states []entry, of func(entry) []observation.Condition, life Span) []Condition {
 	var spans []Condition
-	current := map[string]int{}
+	current := map[string]heldValue{}
 	for n, state := range states {
 		for _, c := range of(state) {
 			from := known(c.Since, state.Seen.Latest)
-			if i, ok := current[c.Type]; ok {
-				held := &spans[i]
+			last, isKnown := current[c.Type]
+			if isKnown {
+				held := &spans[last.place]
 				if held.Status == c.Status && held.Reason == c.Reason {
 					held.Message = c.Message
+					current[c.Type] = heldValue{last.place, c.Since, state.Observation}
 					continue
 				}
 				// A new reason leaves the transition time as it was.
-				if held.Status == c.Status || from.Before(held.From) {
+				if held.Status == c.Status || from.Before(held.From) || last.outlasted(c.Since) {
 					from = later(held.From, state.Seen.Latest)
 				}
 				held.closeAt(from)
 			}
-			current[c.Type] = len(spans)
+			current[c.Type] = heldValue{len(spans), c.Since, state.Observation}
 			spans = Append(spans, Condition{Type: c.Type, Status: c.Status, Span: Since(from), Reason: c.Reason, Message: c.Message}, len(states)-n)
 		}
 	}
