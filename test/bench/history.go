@@ -17,6 +17,9 @@ import (
 // holds it. Generating one takes minutes, so the original is kept; its
 // modification time says when it ends.
 func (b *bench) past(ctx context.Context, name string, config standin.Config, days int) (*standin.World, string, error) {
+	if b.noVitals {
+		name, config.NoVitals = name+"-no-vitals", true
+	}
 	original := b.path(fmt.Sprintf("original-%s-%d-%d.db", name, config.Pods, days))
 	length := time.Duration(days) * 24 * time.Hour
 	info, err := os.Stat(original)

@@ -32,6 +32,7 @@ type bench struct {
 	baseline        string
 	postgres        string
 	labPort         int
+	noVitals        bool
 
 	pods, days, stormSize int
 	soakLength            time.Duration
@@ -66,6 +67,7 @@ func main() {
 	flag.StringVar(&b.radar, "radar", "", "`binary` of Radar, likewise")
 	flag.StringVar(&b.baseline, "baseline", "", "`binary` of an earlier Podline, likewise")
 	flag.StringVar(&b.postgres, "postgres", "", "`address` of a PostgreSQL server on this machine, in which the schema "+schemaName+" is replaced")
+	flag.BoolVar(&b.noVitals, "no-vitals", false, "neither record nor store vitals, to compare with a release that has none")
 	flag.IntVar(&b.labPort, "lab-port", 16463, "`port` of the lab that the benchmark starts")
 	flag.IntVar(&b.pods, "pods", 150_000, "live pods in the stand-in cluster")
 	flag.IntVar(&b.days, "days", 14, "days of history")

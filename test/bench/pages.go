@@ -79,7 +79,7 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 		return err
 	}
 	s.table.add("Listed again", seconds(time.Since(s.began)), "peak memory "+mebibytes(s.usage().peak), seconds(s.usage().cpu))
-	err = s.awaitSteady(ctx, api, b.pods, true)
+	err = s.awaitSteady(ctx, api, b.pods, !b.noVitals)
 	const calm = 20 * time.Second
 	before, serverBefore := s.usage().cpu, s.schema.serverCPU()
 	if err := errors.Join(err, pause(ctx, calm)); err != nil {

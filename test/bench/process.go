@@ -122,6 +122,9 @@ func (b *bench) serveAll(database string, apis []*standin.Server, flags ...strin
 	for i := range apis {
 		flags = append(flags, "--kubeconfig="+b.path("kubeconfig"), "--context="+standin.ClusterName(i))
 	}
+	if b.noVitals {
+		flags = append(flags, "--vitals=off")
+	}
 	if isFile := filepath.IsAbs(database); isFile {
 		flags = append(flags, "--max-size=8GiB")
 	}

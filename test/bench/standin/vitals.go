@@ -43,7 +43,7 @@ func (t temperament) cpuSeconds(at int64, every time.Duration) float64 {
 // measure tells what reading the pod's latest run all the time would have. It thins the lines as the store does, which is quicker here.
 func (w *World) measure(p *pod) {
 	r, recording := w.listener.(*recorder)
-	if !recording || p.started.IsZero() || p.state == backingOff {
+	if !recording || w.config.NoVitals || p.started.IsZero() || p.state == backingOff {
 		return
 	}
 	const closely, closelyFor = 12 * time.Second, 3 * time.Minute

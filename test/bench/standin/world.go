@@ -33,6 +33,9 @@ type Config struct {
 	// for one that never stops. They wait Backoff between runs.
 	Looping              int
 	LongestLoop, Backoff time.Duration
+
+	// NoVitals leaves them out of the recorded past.
+	NoVitals bool
 }
 
 // Scaled returns a cluster of so many pods, with the proportions of one at Kubernetes' limit of 150,000.
