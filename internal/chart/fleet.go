@@ -38,7 +38,7 @@ func Service(t *timeline.Timeline, s *timeline.Service, pods []*timeline.Pod) []
 	members := &Group{Title: "pods"}
 	for _, p := range byAge(pods) {
 		lane := podLane(p)
-		lane.Facts = endpointFacts(p, s.Name, Bars)
+		lane.Facts = appendEndpoints(nil, p, s.Name, Bars)
 		for _, c := range p.Containers {
 			lane.Facts = appendEnds(lane.Facts, c, false)
 		}
@@ -131,6 +131,7 @@ func podLane(p *timeline.Pod) *Lane {
 // podSummary returns a whole pod as one lane: its worst state at each time, over its membership of Services.
 func podSummary(t *timeline.Timeline, p *timeline.Pod) *Lane {
 	lane := podLane(p)
+	lane.Facts = newFacts(expectedFacts(p))
 	var running []timeline.Span
 	var pauses []Fact
 	for _, c := range p.Containers {
@@ -146,7 +147,9 @@ func podSummary(t *timeline.Timeline, p *timeline.Pod) *Lane {
 	var taken timeline.Spans
 	fill := func(spans timeline.Spans, state State, basis timeline.Basis, text string) {
 		free, source := spans.Without(taken), any(remark{state.Look().Name, text})
-		lane.Facts = slices.Grow(lane.Facts, len(free))
+		if len(free) == 0 {
+			return
+		}
 		for _, span := range free {
 			lane.Facts = append(lane.Facts, Fact{Span: span, State: state, Basis: basis, source: source})
 		}
@@ -181,6 +184,16 @@ func podSummary(t *timeline.Timeline, p *timeline.Pod) *Lane {
 		fill(timeline.Spans{p.Life}, Unseen, timeline.Inferred, "What it did is not shown.")
 	}
 	lane.Facts = append(lane.Facts, listingFacts(p)...)
-	lane.Facts = append(lane.Facts, endpointFacts(p, "", Strip)...)
+	lane.Facts = appendEndpoints(lane.Facts, p, "", Strip)
 	return lane.hatch(t, p, observation.PodsResource)
+}
+
+// expectedFacts is about how many a pod's summary has, so that a long one is not copied as it grows.
+func expectedFacts(p *timeline.Pod) int {
+	const forEachRun = 4 // its end, its unready start and finish, and the wait after it
+	count := len(p.Endpoints)
+	for _, c := range p.Containers {
+		count += forEachRun*len(c.Runs) + len(c.Ready) + len(c.Backoffs)
+	}
+	return count
 }

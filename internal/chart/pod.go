@@ -31,7 +31,7 @@ func Pod(t *timeline.Timeline, p *timeline.Pod) []*Group {
 		if s := t.Service(p, name); s != nil {
 			lane.Subject = &s.Object
 		}
-		lane.Facts = endpointFacts(p, name, Bars)
+		lane.Facts = appendEndpoints(newFacts(len(p.Endpoints)), p, name, Bars)
 		whole.Lanes = append(whole.Lanes, lane.hatch(t, p, observation.SlicesResource))
 	}
 	if p.Departure != nil {
@@ -197,8 +197,8 @@ func readyState(p *timeline.Pod) State {
 	return Unchecked
 }
 
-func endpointFacts(p *timeline.Pod, service string, track Track) []Fact {
-	facts := newFacts(len(p.Endpoints))
+func appendEndpoints(facts []Fact, p *timeline.Pod, service string, track Track) []Fact {
+	facts = slices.Grow(facts, len(p.Endpoints))
 	for i := range p.Endpoints {
 		if e := &p.Endpoints[i]; service == "" || e.Service == service {
 			facts = append(facts, Fact{Span: e.Span, Track: track, State: endpointStates[e.State], Basis: e.Basis, source: e})

@@ -17,23 +17,26 @@ type heldValue struct {
 
 // outlasted reports whether the next value repeats this one's transition time, though this one was seen to hold long
 // after. The API does not check that time, so a controller can change a condition and leave it as it was.
-func (v heldValue) outlasted(next time.Time) bool {
+func (v *heldValue) outlasted(next time.Time) bool {
 	return next.Equal(v.since) && known(v.shown.Seen.Earliest, v.shown.Seen.Latest).Sub(next) > time.Minute
 }
 
 // buildConditions turns successive states into one span for each value that each condition held.
 func buildConditions(states []entry, of func(entry) []observation.Condition, life Span) []Condition {
 	var spans []Condition
-	current := map[string]heldValue{}
+	current := map[string]*heldValue{}
 	for n, state := range states {
 		for _, c := range of(state) {
 			from := known(c.Since, state.Seen.Latest)
-			last, isKnown := current[c.Type]
-			if isKnown {
+			last := current[c.Type]
+			if last == nil {
+				last = &heldValue{}
+				current[c.Type] = last
+			} else {
 				held := &spans[last.place]
 				if held.Status == c.Status && held.Reason == c.Reason {
 					held.Message = c.Message
-					current[c.Type] = heldValue{last.place, c.Since, state.Observation}
+					last.since, last.shown = c.Since, state.Observation
 					continue
 				}
 				// A new reason leaves the transition time as it was.
@@ -42,7 +45,7 @@ func buildConditions(states []entry, of func(entry) []observation.Condition, lif
 				}
 				held.closeAt(from)
 			}
-			current[c.Type] = heldValue{len(spans), c.Since, state.Observation}
+			*last = heldValue{len(spans), c.Since, state.Observation}
 			spans = Append(spans, Condition{Type: c.Type, Status: c.Status, Span: Since(from), Reason: c.Reason, Message: c.Message}, len(states)-n)
 		}
 	}

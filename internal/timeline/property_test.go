@@ -151,6 +151,10 @@ func TestSetsOfSpans(outer *testing.T) {
 	})
 	rapid.Check(outer, func(t *rapid.T) {
 		a, b := anySet.Draw(t, "a"), anySet.Draw(t, "b")
+		touching := b.Without(timeline.Spans{timeline.Between(script.Start.Add(20*time.Second), script.Start.Add(20*time.Second))})
+		if got, want := a.Within(touching), a.Without(a.Without(touching)); !slices.Equal(got, want) {
+			t.Fatalf("%v within %v is %v, want %v", a, touching, got, want)
+		}
 		for second := range 50 {
 			at := script.Start.Add(time.Duration(second)*time.Second + time.Second/2)
 			instant := timeline.Between(at, at)

@@ -146,7 +146,30 @@ func (s Spans) Without(other Spans) Spans {
 }
 
 // Within returns the times that are in both sets.
-func (s Spans) Within(other Spans) Spans { return s.Without(s.Without(other)) }
+func (s Spans) Within(other Spans) Spans {
+	var shared Spans
+	for i, span := range s {
+		other = other.reaching(span.From)
+		own := len(shared) // where this span's parts begin
+		for _, part := range other {
+			if !part.From.Before(span.end()) {
+				break
+			}
+			from, to := later(span.From, part.From), part.end()
+			if span.end().Before(to) {
+				to = span.end()
+			}
+			switch last := len(shared) - 1; {
+			case !from.Before(to):
+			case last >= own && shared[last].To.Equal(from):
+				shared[last] = spanTo(shared[last].From, to)
+			default:
+				shared = Append(shared, spanTo(from, to), len(s)-i)
+			}
+		}
+	}
+	return shared
+}
 
 // Length returns how much time the set holds by now.
 func (s Spans) Length(now time.Time) time.Duration {
