@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -71,14 +72,14 @@ func fillSpec(spec *observation.PodSpec, name string, labels map[string]string, 
 	}
 	for i := range from.InitContainers {
 		container := &from.InitContainers[i]
-		spec.Containers = append(spec.Containers, ContainerOf(container, initKind(container)))
+		spec.Containers = appendContainer(spec.Containers, container, initKind(container))
 	}
 	for i := range from.Containers {
-		spec.Containers = append(spec.Containers, ContainerOf(&from.Containers[i], observation.AppContainer))
+		spec.Containers = appendContainer(spec.Containers, &from.Containers[i], observation.AppContainer)
 	}
 	for i := range from.EphemeralContainers {
 		container := (*corev1.Container)(&from.EphemeralContainers[i].EphemeralContainerCommon)
-		spec.Containers = append(spec.Containers, ContainerOf(container, observation.EphemeralContainer))
+		spec.Containers = appendContainer(spec.Containers, container, observation.EphemeralContainer)
 	}
 }
 
@@ -89,17 +90,20 @@ func initKind(container *corev1.Container) observation.ContainerKind {
 	return observation.InitContainer
 }
 
-// ContainerOf returns what is kept of a container's spec.
-func ContainerOf(from *corev1.Container, kind observation.ContainerKind) observation.Container {
-	container := observation.Container{
+// appendContainer adds what is kept of a container's spec, in the memory of whichever had its place before.
+func appendContainer(containers []observation.Container, from *corev1.Container, kind observation.ContainerKind) []observation.Container {
+	place := len(containers)
+	containers = slices.Grow(containers, 1)[:place+1]
+	container := &containers[place]
+	*container = observation.Container{
 		Name:      from.Name,
 		Kind:      kind,
 		Image:     from.Image,
 		Requests:  resourcesOf(from.Resources.Requests),
 		Limits:    resourcesOf(from.Resources.Limits),
-		Liveness:  ProbeOf(from.LivenessProbe),
-		Readiness: ProbeOf(from.ReadinessProbe),
-		Startup:   ProbeOf(from.StartupProbe),
+		Liveness:  probeOf(from.LivenessProbe, container.Liveness),
+		Readiness: probeOf(from.ReadinessProbe, container.Readiness),
+		Startup:   probeOf(from.StartupProbe, container.Startup),
 	}
 	for _, port := range from.Ports {
 		container.Ports = append(container.Ports, observation.Port{
@@ -116,7 +120,7 @@ func ContainerOf(from *corev1.Container, kind observation.ContainerKind) observa
 		container.PostStart = hookOf(from.Lifecycle.PostStart)
 		container.PreStop = hookOf(from.Lifecycle.PreStop)
 	}
-	return container
+	return containers
 }
 
 func protocolOf(protocol corev1.Protocol) string {
@@ -145,12 +149,16 @@ func resourcesOf(list corev1.ResourceList) observation.Resources {
 	return resources
 }
 
-// ProbeOf returns a probe's settings with the defaults filled in, or nil for nil.
-func ProbeOf(from *corev1.Probe) *observation.Probe {
+// probeOf returns a probe's settings with the defaults filled in, or nil for nil. It overwrites spare, if there is one.
+func probeOf(from *corev1.Probe, spare *observation.Probe) *observation.Probe {
 	if from == nil {
 		return nil
 	}
-	probe := &observation.Probe{
+	probe := spare
+	if probe == nil {
+		probe = &observation.Probe{}
+	}
+	*probe = observation.Probe{
 		InitialDelaySeconds: from.InitialDelaySeconds,
 		PeriodSeconds:       cmp.Or(from.PeriodSeconds, 10),
 		TimeoutSeconds:      cmp.Or(from.TimeoutSeconds, 1),

@@ -23,7 +23,8 @@ func PodStatusOf(pod *corev1.Pod) *observation.PodStatus {
 	if len(from.Conditions) > 0 {
 		status.Conditions = make([]observation.Condition, len(from.Conditions))
 	}
-	for i, c := range from.Conditions {
+	for i := range from.Conditions {
+		c := &from.Conditions[i]
 		status.Conditions[i] = conditionOf(string(c.Type), c.Status, c.LastTransitionTime, c.Reason, c.Message)
 	}
 	for i := range from.InitContainerStatuses {
@@ -77,7 +78,7 @@ func ContainerStatusOf(from *corev1.ContainerStatus, kind observation.ContainerK
 		RestartCount: new(from.RestartCount),
 		Last:         terminationOf(from.LastTerminationState.Terminated, ""),
 	}
-	switch state := from.State; {
+	switch state := &from.State; {
 	case state.Terminated != nil:
 		status.Terminated = terminationOf(state.Terminated, from.ContainerID)
 	case state.Running != nil:

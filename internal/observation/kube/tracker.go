@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"hash/maphash"
 	"strconv"
 	"sync"
 	"unique"
@@ -274,7 +275,7 @@ func keyOf(subject observation.Ref) objectKey {
 	if subject.UID == "" {
 		return objectKey(digestOf(subject.Kind, subject.Namespace, subject.Name))
 	}
-	return objectKey(digestOf(subject.UID))
+	return objectKey(maphash.String(digestSeed, subject.UID))
 }
 
 // Restore takes a stored observation as already told, so that a restarted

@@ -93,6 +93,22 @@ func TestOnlyChangesAreTold(t *testing.T) {
 	equal(t, "expired", told(tracker.Deleted(event, seen)), "")
 }
 
+func TestASpecThatWasToldIsNotOverwrittenByLaterPods(t *testing.T) {
+	tracker, seen := NewTracker("c"), observation.At(epoch)
+	large := probedPod("shop", "large", 1)
+	large.Spec.Containers = append(large.Spec.Containers, corev1.Container{Name: "proxy", StartupProbe: &corev1.Probe{PeriodSeconds: 7}})
+	large.Spec.Containers[0].LivenessProbe.Exec = &corev1.ExecAction{Command: []string{"true"}}
+	small := probedPod("shop", "small", 2)
+	small.Spec.Containers[0].ReadinessProbe = nil
+
+	first := tracker.Changed(large, seen)
+	tracker.Changed(large, seen) // its spec is not new, and so is spare
+	second := tracker.Changed(small, seen)
+	tracker.Changed(large, seen)
+	equal(t, "the first spec", first[0].PodSpec, PodSpecOf(large))
+	equal(t, "the one made in spare memory", second[0].PodSpec, PodSpecOf(small))
+}
+
 func TestEndpointsAreToldByMember(t *testing.T) {
 	tracker, seen := NewTracker("c"), observation.At(epoch)
 	equal(t, "added", told(tracker.Changed(sliceOf(1, map[string]bool{"a": true, "b": false, "c": true}), seen)), "a ready@1, b not-ready@1, c ready@1")
