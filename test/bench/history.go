@@ -17,10 +17,11 @@ import (
 // holds it. Generating one takes minutes, so the original is kept; its
 // modification time says when it ends.
 func (b *bench) past(ctx context.Context, name string, config standin.Config, days int) (*standin.World, string, error) {
+	file := fmt.Sprintf("original-%s-%d-%d", name, config.Pods, days)
 	if b.noVitals {
-		name, config.NoVitals = name+"-no-vitals", true
+		file, config.NoVitals = file+"-no-vitals", true
 	}
-	original := b.path(fmt.Sprintf("original-%s-%d-%d.db", name, config.Pods, days))
+	original := b.path(file + ".db")
 	length := time.Duration(days) * 24 * time.Hour
 	info, err := os.Stat(original)
 	if err != nil {
