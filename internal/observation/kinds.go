@@ -78,28 +78,31 @@ var Kinds = []KindInfo{
 	{Name: ClusterKind, Class: ClusterClass, Namespaced: true},
 }
 
-var kindsByName = func() map[string]*KindInfo {
-	byName := map[string]*KindInfo{}
+var unknownKind = KindInfo{Namespaced: true}
+
+// rowOf searches, which is quicker than a map here: the table is short, and its first row is nearly always the one.
+func rowOf(kind string) *KindInfo {
 	for i := range Kinds {
-		byName[Kinds[i].Name] = &Kinds[i]
+		if Kinds[i].Name == kind {
+			return &Kinds[i]
+		}
 	}
-	return byName
-}()
+	return &unknownKind
+}
 
 // InfoOf returns a kind's row. A kind that has none is namespaced and of UnknownClass.
 func InfoOf(kind string) KindInfo {
-	if info := kindsByName[kind]; info != nil {
-		return *info
-	}
-	return KindInfo{Name: kind, Namespaced: true}
+	info := *rowOf(kind)
+	info.Name = kind
+	return info
 }
 
 // ClassOf returns a kind's class.
-func ClassOf(kind string) Class { return InfoOf(kind).Class }
+func ClassOf(kind string) Class { return rowOf(kind).Class }
 
 // ResourceOf returns the resource that holds objects of a kind, or "" for a
 // kind that Podline does not follow.
-func ResourceOf(kind string) Resource { return InfoOf(kind).Resource }
+func ResourceOf(kind string) Resource { return rowOf(kind).Resource }
 
 // KindNamed returns the kind that a word means to kubectl, or the word itself if
 // Podline knows no such kind.
@@ -116,7 +119,7 @@ func KindNamed(word string) string {
 // Identity returns the part of a Ref that tells its subject from every other:
 // a pod's UID, and the name of anything else.
 func (r Ref) Identity() Ref {
-	if r.UID != "" && InfoOf(r.Kind).ByUID {
+	if r.UID != "" && rowOf(r.Kind).ByUID {
 		return Ref{Kind: r.Kind, UID: r.UID}
 	}
 	return r.ByName()
@@ -126,7 +129,7 @@ func (r Ref) Identity() Ref {
 // the events of a node or a volume are filed.
 func (r Ref) ByName() Ref {
 	r.UID = ""
-	if !InfoOf(r.Kind).Namespaced {
+	if !rowOf(r.Kind).Namespaced {
 		r.Namespace = ""
 	}
 	return r

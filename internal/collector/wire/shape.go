@@ -50,24 +50,42 @@ func (s shape) trim(message []byte) ([]byte, error) {
 	}
 	kept := message[:0]
 	for len(message) > 0 {
-		number, kind, size := protowire.ConsumeField(message)
-		if size < 0 {
-			return nil, protowire.ParseError(size)
+		number, start, end := measure(message)
+		if end < 0 {
+			return nil, protowire.ParseError(end)
 		}
 		switch {
 		case int(number) >= len(s) || !s[number].kept:
-		case s[number].inner == nil || kind != protowire.BytesType:
-			kept = append(kept, message[:size]...)
+		case s[number].inner == nil || start == 0:
+			kept = append(kept, message[:end]...)
 		default:
-			inner, err := s[number].inner.trim(contents(message))
+			inner, err := s[number].inner.trim(message[start:end])
 			if err != nil {
 				return nil, err
 			}
 			if len(inner) > 0 || !s[number].dropIfEmpty {
-				kept = protowire.AppendBytes(protowire.AppendTag(kept, number, kind), inner)
+				kept = protowire.AppendBytes(protowire.AppendTag(kept, number, protowire.BytesType), inner)
 			}
 		}
-		message = message[size:]
+		message = message[end:]
 	}
 	return kept, nil
+}
+
+// measure returns the number of a message's first field, and where its contents start and end. The
+// start is zero unless it is a field of bytes, and the end is negative if it is malformed.
+func measure(message []byte) (number protowire.Number, start, end int) {
+	// Nearly every field is a few bytes with a low number, whose tag and length take a byte each.
+	const oneByte = 1 << 7
+	if len(message) >= 2 && message[0] < oneByte && message[1] < oneByte {
+		number, kind := protowire.DecodeTag(uint64(message[0]))
+		if end := 2 + int(message[1]); kind == protowire.BytesType && number > 0 && end <= len(message) {
+			return number, 2, end
+		}
+	}
+	number, kind, end := protowire.ConsumeField(message)
+	if end < 0 || kind != protowire.BytesType {
+		return number, 0, end
+	}
+	return number, end - len(contents(message)), end
 }

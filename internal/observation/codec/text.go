@@ -56,12 +56,22 @@ func (c *Coder) writeText(s string) {
 		return
 	}
 	c.remember(s)
-	if i := slices.IndexFunc(openings, func(o string) bool { return strings.HasPrefix(s, o) }); i >= 0 {
+	if i := openingOf(s); i >= 0 {
 		c.writeTag(opening, i)
 		s = s[len(openings[i]):]
 	}
 	c.writeTag(literal, len(s))
 	c.data = append(c.data, s...)
+}
+
+// openingOf returns the index of the opening that a string has, or -1. Most have none, as their first letter shows.
+func openingOf(s string) int {
+	for i, opening := range openings {
+		if opening[0] == s[0] && strings.HasPrefix(s, opening) {
+			return i
+		}
+	}
+	return -1
 }
 
 func (c *Coder) writeTag(form, n int) { c.writeNumber(uint64(n<<formBits | form)) }
