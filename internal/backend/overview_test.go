@@ -90,6 +90,9 @@ func TestFilters(t *testing.T) {
 		{overview.Filter{Code: "app-crash"}, nil, 0, 0},
 		{overview.Filter{Search: "ca"}, []string{"cart"}, 1, 2},
 		{overview.Filter{Search: "Checkout-0"}, []string{"checkout"}, 0, 1},
+		{overview.Filter{Search: "checkout"}, []string{"checkout"}, 0, 2},
+		{overview.Filter{Search: "checkout-1"}, nil, 0, 1}, // it is well, and its workload is not
+		{overview.Filter{Search: "catalogue-0"}, nil, 1, 1},
 		{overview.Filter{Search: "check nameserv"}, []string{"checkout"}, 0, 1},
 		{overview.Filter{Search: `" OR * NEAR( -`}, nil, 0, 0},
 		{overview.Filter{From: epoch, To: epoch.Add(30 * time.Minute)}, []string{"cart"}, 3, 5},

@@ -49,10 +49,16 @@ func (v *View) addCoverage(ctx context.Context, o *Overview, q *query) (*stored.
 		return nil, err
 	}
 	// A workload is not healthy just because a mute or a filter hides its failure.
-	if len(q.Mutes) > 0 || q.search != "" || q.Nodes != nil || !q.Selector.Empty() {
+	if q.hidesFailures() {
 		f.Except, err = v.store.TroubledWorkloads(ctx, q.failures())
 	}
 	return f, err
+}
+
+// hidesFailures reports whether a workload that the query selects may have a failure that it does not.
+// A search alone hides none: it finds the failures of each workload that it finds.
+func (q *query) hidesFailures() bool {
+	return len(q.Mutes) > 0 || q.Nodes != nil || !q.Selector.Empty()
 }
 
 // addUntroubled adds to the overview the workloads that have no entry.
@@ -68,6 +74,12 @@ func (v *View) addUntroubled(ctx context.Context, o *Overview, q *query, f store
 	if err != nil || len(f.Subjects) == 0 {
 		return err
 	}
+	// A healthy pod that is found may have a failing twin that is not.
+	failing, err := v.store.TroubledWorkloads(ctx, q.failures())
+	if err != nil {
+		return err
+	}
+	f.Except = append(f.Except, failing...)
 	return v.listWorkloads(ctx, o, q, f)
 }
 
