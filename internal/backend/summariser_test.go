@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -392,4 +393,45 @@ func TestAFailingReplicaDoesNotHoldBackItsSibling(t *testing.T) {
 	c.tell(old.outOfMemory())
 	must(t, c.summariser.Hurry(t.Context()))
 	same(t, "the findings", c.codes(), []string{"oom-killed", "oom-killed"})
+}
+
+func TestAFalseAlarmDoesNotHoldBackItsSibling(t *testing.T) {
+	c := open(t).cluster(t)
+	failing, warned := c.start("shop", "cart", 0), c.start("shop", "cart", 1)
+	c.wait(time.Hour)
+	c.summarise()
+
+	c.tell(failing.outOfMemory())
+	warned.warn("Unhealthy", "Readiness probe failed: connection refused")
+	for range 2 {
+		must(t, c.summariser.Hurry(t.Context()))
+	}
+	same(t, "the findings", c.codes(), []string{"oom-killed"})
+}
+
+func TestABacklogHasItsPodsSummarisedBeforeTheirWorkloads(t *testing.T) {
+	c := open(t).cluster(t)
+	const workloads = 150
+	for i := range workloads {
+		c.start("shop", "app"+strconv.Itoa(i), 0)
+	}
+	c.wait(time.Minute)
+	waiting := func(leavesOnly bool) int {
+		work, err := c.store.Due(t.Context(), stored.Pass{LeavesOnly: leavesOnly}, 1000)
+		must(t, err)
+		return len(work)
+	}
+	var at summary.Position
+	for waiting(true) > 0 {
+		var err error
+		at, _, err = c.summariser.Step(t.Context(), at)
+		must(t, err)
+	}
+	if left := waiting(false); left < workloads {
+		t.Errorf("only %d subjects were left for after the pods, want all %d workloads", left, workloads)
+	}
+	c.wait(time.Minute)
+	if c.tick(); waiting(false) > 0 {
+		t.Errorf("%d subjects are left at the end", waiting(false))
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"podline/internal/diagnose"
 	"podline/internal/stored"
 )
 
@@ -31,24 +32,34 @@ func (a *alarms) raise(subject, owner stored.ID) {
 	}
 }
 
-// follow passes alarms on: a ReplicaSet's trouble is told by its Deployment, and a node's also by its pods.
-func (a *alarms) follow(summaries []stored.Summary) {
+// follow acts on the summaries of some of the alarms that were taken.
+func (a *alarms) follow(taken map[stored.ID][]stored.ID, summaries []stored.Summary) {
 	for _, summary := range summaries {
-		if summary.IsPod() {
-			continue
+		// A ReplicaSet's trouble is told by its Deployment, and a node's also by its pods.
+		if !summary.IsPod() {
+			for _, affected := range summary.Affects {
+				a.raise(affected, 0)
+			}
 		}
-		for _, affected := range summary.Affects {
-			a.raise(affected, 0)
+		// Only one of an owner's is summarised at a time. If that was a false alarm, the next may not be.
+		if !slices.ContainsFunc(summary.Findings, isFailingNow) {
+			for _, sibling := range taken[summary.Owner] {
+				if sibling != summary.ID {
+					a.raise(sibling, summary.Owner)
+				}
+			}
 		}
 	}
 }
 
-func (a *alarms) take() []stored.ID {
+func isFailingNow(f stored.Finding) bool { return f.To.IsZero() && f.Severity > diagnose.Info.Rank() }
+
+func (a *alarms) take() map[stored.ID][]stored.ID {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	subjects := slices.Concat(slices.Collect(maps.Values(a.byOwner))...)
+	taken := a.byOwner
 	a.byOwner = nil
-	return subjects
+	return taken
 }
 
 // Notice takes a store's changes, to learn which subjects may have begun to fail.
@@ -62,10 +73,12 @@ func (s *Summariser) Notice(changes []stored.Change) {
 
 // Hurry summarises, ahead of their turn, one batch of the subjects that may have begun to fail.
 func (s *Summariser) Hurry(ctx context.Context) error {
-	alarmed := s.alarms.take()
-	if len(alarmed) == 0 {
+	taken := s.alarms.take()
+	if len(taken) == 0 {
 		return nil
 	}
-	_, err := s.summariseNext(ctx, stored.Pass{By: s.store.Now().Add(settling), NewlyFailing: alarmed})
+	alarmed := slices.Concat(slices.Collect(maps.Values(taken))...)
+	_, summaries, err := s.summariseNext(ctx, stored.Pass{By: s.store.Now().Add(settling), NewlyFailing: alarmed})
+	s.alarms.follow(taken, summaries)
 	return err
 }

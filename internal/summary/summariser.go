@@ -98,7 +98,7 @@ func (s *Summariser) catchUp(ctx context.Context) error {
 		pass := stored.Pass{LeavesOnly: round == 0}
 		for more := true; more; more = pass.After != 0 {
 			var err error
-			pass.After, err = s.summariseNext(ctx, pass)
+			pass.After, _, err = s.summariseNext(ctx, pass)
 			if err != nil {
 				return err
 			}
@@ -166,7 +166,7 @@ func (p Position) next(last stored.ID) Position {
 // Step does the next work that is due or, when none is, queues more of
 // a rebuild. It returns where to go on from, and when.
 func (s *Summariser) Step(ctx context.Context, at Position) (Position, time.Duration, error) {
-	last, err := s.summariseNext(ctx, stored.Pass{By: s.store.Now(), After: at.after, LeavesOnly: at.stage == leavesStage})
+	last, _, err := s.summariseNext(ctx, stored.Pass{By: s.store.Now(), After: at.after, LeavesOnly: at.stage == leavesStage})
 	at = at.next(last)
 	if err != nil || at.stage != noBacklog {
 		return at, 0, err
@@ -182,33 +182,29 @@ func (s *Summariser) Step(ctx context.Context, at Position) (Position, time.Dura
 	return at, idlePause, err
 }
 
-// summariseNext summarises the next batch of a pass. It returns the
-// last subject of the batch, or zero at the end of the queue.
-func (s *Summariser) summariseNext(ctx context.Context, pass stored.Pass) (stored.ID, error) {
+// summariseNext summarises the next batch of a pass. It returns the last subject
+// of the batch, or zero at the end of the queue, and the summaries that it saved.
+func (s *Summariser) summariseNext(ctx context.Context, pass stored.Pass) (last stored.ID, saved []stored.Summary, err error) {
 	s.working.Lock()
 	defer s.working.Unlock()
 	work, err := s.store.Due(ctx, pass, batchSize)
 	if err != nil || len(work) == 0 {
-		return 0, err
+		return 0, nil, err
 	}
-	var last stored.ID
 	if len(work) == batchSize {
 		last = work[len(work)-1].ID
 	}
 	clock, err := s.store.Clock(ctx)
 	if err != nil {
-		return last, err
+		return last, nil, err
 	}
 	b := &batch{Summariser: s, ctx: ctx, clock: clock, causes: map[timeline.Cause]int{}}
 	b.summarise(work)
 	if err := s.store.SaveSummaries(ctx, b.summaries, clock.Wall.Add(settling)); err != nil {
-		return last, err
-	}
-	if pass.NewlyFailing != nil {
-		s.alarms.follow(b.summaries)
+		return last, nil, err
 	}
 	for cause, n := range b.causes {
 		s.restarts.WithLabelValues(string(cause)).Add(float64(n))
 	}
-	return last, ctx.Err()
+	return last, b.summaries, ctx.Err()
 }
