@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"podline/internal/auth"
+	"podline/internal/access/auth"
 )
 
 // accessFlags say where Podline is reached, and how people sign in.

@@ -14,12 +14,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"podline/internal/client"
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/export"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/redact"
+	"podline/internal/cli/client"
 	"podline/internal/importer"
-	"podline/internal/redact"
+	"podline/internal/render/export"
 )
 
 type explainFlags struct {

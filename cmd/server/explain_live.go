@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"podline/internal/analysis/document"
+	"podline/internal/cli/inspect"
 	"podline/internal/collector"
-	"podline/internal/document"
-	"podline/internal/export"
-	"podline/internal/inspect"
 	"podline/internal/observation"
+	"podline/internal/render/export"
 )
 
 // liveFlags are the flags with which a command reads a cluster itself, as kubectl does.

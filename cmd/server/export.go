@@ -12,14 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"podline/internal/backend"
-	"podline/internal/client"
-	"podline/internal/document"
-	"podline/internal/export"
-	"podline/internal/history"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/redact"
+	"podline/internal/app/backend"
+	"podline/internal/base/when"
+	"podline/internal/cli/client"
 	"podline/internal/observation"
-	"podline/internal/redact"
-	"podline/internal/when"
+	"podline/internal/query/history"
+	"podline/internal/render/export"
 )
 
 type exportFlags struct {

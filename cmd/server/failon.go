@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/timeline"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 )
 
 // A faultError says that the command ran, and that what it checked is at fault.

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"podline/internal/access"
-	"podline/internal/backend"
-	"podline/internal/client"
+	"podline/internal/app/backend"
+	"podline/internal/base/paging"
+	"podline/internal/cli/client"
 	"podline/internal/observation"
-	"podline/internal/overview"
-	"podline/internal/paging"
+	"podline/internal/query/overview"
 	"podline/internal/store"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"podline/internal/backend"
+	"podline/internal/app/backend"
 	"podline/internal/importer"
 	"podline/internal/observation"
 	"podline/internal/store"

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"podline/internal/export"
 	"podline/internal/importer"
+	"podline/internal/render/export"
 )
 
 // inputFlags are the flags of the commands that read files.

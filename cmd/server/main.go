@@ -12,7 +12,7 @@ import (
 	"syscall"
 	_ "time/tzdata" // the image has no zone files
 
-	"podline/internal/export"
+	"podline/internal/render/export"
 )
 
 func main() {

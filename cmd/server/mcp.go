@@ -9,8 +9,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"podline/internal/agent"
-	"podline/internal/backend"
+	"podline/internal/app/backend"
+	"podline/internal/server/agent"
 )
 
 type mcpFlags struct {

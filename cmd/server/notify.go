@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"podline/internal/diagnose"
+	"podline/internal/analysis/diagnose"
 	"podline/internal/notify"
 )
 

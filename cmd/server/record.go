@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"podline/internal/collector"
-	"podline/internal/recording"
+	"podline/internal/importer/recording"
 )
 
 type recordFlags struct {

@@ -17,11 +17,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"podline/internal/auth"
-	"podline/internal/overview"
-	"podline/internal/retention"
+	"podline/internal/access/auth"
+	"podline/internal/query/overview"
 	"podline/internal/server"
 	"podline/internal/store"
+	"podline/internal/store/retention"
 )
 
 // minMaxSize leaves room for the schema, the WAL and some history.

@@ -10,12 +10,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"podline/internal/backend"
+	"podline/internal/app/backend"
+	"podline/internal/app/recorder"
 	"podline/internal/collector"
-	"podline/internal/demo"
-	"podline/internal/recorder"
+	"podline/internal/importer/demo"
 	"podline/internal/store"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // A source is what serve shows: a database, and whatever records into it.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"podline/internal/document"
+	"podline/internal/analysis/document"
 	"podline/internal/observation"
 )
 

@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"podline/internal/backend"
-	"podline/internal/client"
-	"podline/internal/document"
-	"podline/internal/export"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/tuning"
+	"podline/internal/app/backend"
+	"podline/internal/cli/client"
 	"podline/internal/importer"
 	"podline/internal/observation"
-	"podline/internal/tuning"
+	"podline/internal/render/export"
 )
 
 type tuneFlags struct {

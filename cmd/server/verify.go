@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/cli/verify"
 	"podline/internal/collector"
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/export"
-	"podline/internal/verify"
+	"podline/internal/render/export"
 )
 
 type verifyFlags struct {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // A ScopeLister knows every namespace of every cluster, and returns them in that order.

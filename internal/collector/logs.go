@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/lru"
 
-	"podline/internal/lastwords"
+	"podline/internal/analysis/lastwords"
 	"podline/internal/observation"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"podline/internal/observation"
 	"podline/internal/observation/kube"
-	"podline/internal/vitals"
+	"podline/internal/observation/vitals"
 )
 
 // maxVitalsBytes is many times what cAdvisor gives for a full node. It is never held whole.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"podline/internal/document"
-	"podline/internal/timeline"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 )
 
 func codes(d *document.Document, of func(name string) bool) []string {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"podline/internal/document"
+	"podline/internal/analysis/document"
 	"podline/internal/importer/budget"
 	"podline/internal/observation"
 )

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"podline/internal/document"
-	"podline/internal/export"
+	"podline/internal/analysis/document"
+	"podline/internal/render/export"
 )
 
 func TestWhatKubectlSaysInPlaceOfAnAnswer(t *testing.T) {

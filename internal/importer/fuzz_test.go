@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"podline/internal/export"
+	"podline/internal/render/export"
 )
 
 // FuzzInputToDocument follows any input to its document and that document's

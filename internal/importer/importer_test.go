@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"podline/internal/document"
+	"podline/internal/analysis/document"
 	"podline/internal/observation"
 )
 

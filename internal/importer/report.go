@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"podline/internal/document"
+	"podline/internal/analysis/document"
 	"podline/internal/importer/paste"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"podline/internal/document"
-	"podline/internal/export"
+	"podline/internal/analysis/document"
 	"podline/internal/observation"
+	"podline/internal/render/export"
 )
 
 // writeFiles returns the folder in which it wrote each text under its path.

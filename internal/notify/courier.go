@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"podline/internal/status"
+	"podline/internal/query/status"
 )
 
 const (

@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"podline/internal/access"
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/overview"
-	"podline/internal/status"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/query/overview"
+	"podline/internal/query/status"
 	"podline/internal/store"
+	"podline/internal/store/stored"
 	"podline/internal/store/storetest"
-	"podline/internal/stored"
 	"podline/test/harness"
 )
 

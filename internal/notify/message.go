@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/export"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/overview"
-	"podline/internal/timeline"
+	"podline/internal/query/overview"
+	"podline/internal/render/export"
 )
 
 // The types of message.

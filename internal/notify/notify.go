@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"podline/internal/access"
-	"podline/internal/diagnose"
-	"podline/internal/loop"
-	"podline/internal/overview"
-	"podline/internal/stored"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/base/loop"
+	"podline/internal/query/overview"
+	"podline/internal/store/stored"
 )
 
 // Options say what is sent, and where.

@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"time"
 
-	"podline/internal/diagnose"
-	"podline/internal/overview"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/query/overview"
 )
 
 // A Receiver is somewhere that messages go. Its address is a secret, which none of its errors holds.

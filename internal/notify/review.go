@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/overview"
-	"podline/internal/stored"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/query/overview"
+	"podline/internal/store/stored"
 )
 
 // An announcement is a story that has been told, with what is needed to know it again.

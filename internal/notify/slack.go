@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"podline/internal/export"
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
+	"podline/internal/render/export"
 )
 
 // A channel gets a few messages at once, and then two a minute. What waits beyond that is sent as a digest.

@@ -8,7 +8,7 @@ import (
 
 // The packages that derive and draw know only this one's vocabulary.
 func TestPurePackagesDoNotImportTheKubernetesAPI(t *testing.T) {
-	for _, name := range []string{"observation", "timeline", "diagnose", "document", "chart"} {
+	for _, name := range []string{"observation", "analysis/timeline", "analysis/diagnose", "analysis/document", "render/chart"} {
 		imports, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "podline/internal/"+name).Output()
 		if err != nil {
 			t.Fatalf("listing the imports of %s: %v", name, err)

@@ -8,9 +8,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/backend"
+	"podline/internal/app/backend"
+	"podline/internal/base/refusal"
 	"podline/internal/observation"
-	"podline/internal/refusal"
 	"podline/web/templates"
 )
 

@@ -8,12 +8,12 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/document"
-	"podline/internal/export"
-	"podline/internal/history"
-	"podline/internal/overview"
-	"podline/internal/paging"
-	"podline/internal/refusal"
+	"podline/internal/analysis/document"
+	"podline/internal/base/paging"
+	"podline/internal/base/refusal"
+	"podline/internal/query/history"
+	"podline/internal/query/overview"
+	"podline/internal/render/export"
 )
 
 // parseZonedRange reads a query's range in the query's own zone.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/document"
-	"podline/internal/history"
-	"podline/internal/incident"
+	"podline/internal/analysis/document"
+	"podline/internal/query/history"
+	"podline/internal/query/incident"
 )
 
 // NewIncident is the body of a request to save an incident.

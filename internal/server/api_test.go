@@ -8,10 +8,10 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"podline/internal/document"
-	"podline/internal/incident"
-	"podline/internal/overview"
-	"podline/internal/paging"
+	"podline/internal/analysis/document"
+	"podline/internal/base/paging"
+	"podline/internal/query/incident"
+	"podline/internal/query/overview"
 	"podline/internal/server"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/document"
-	"podline/internal/export"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/redact"
 	"podline/internal/observation"
-	"podline/internal/redact"
+	"podline/internal/render/export"
 )
 
 // A download is the form in which a document is wanted.

@@ -15,8 +15,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/refusal"
-	"podline/internal/stored"
+	"podline/internal/base/refusal"
+	"podline/internal/store/stored"
 	"podline/web/templates"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/document"
-	"podline/internal/incident"
-	"podline/internal/refusal"
+	"podline/internal/analysis/document"
+	"podline/internal/base/refusal"
+	"podline/internal/query/incident"
 	"podline/web/templates"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"podline/internal/document"
-	"podline/internal/script"
+	"podline/internal/analysis/document"
 	"podline/internal/server"
+	"podline/test/script"
 )
 
 // saveIncident saves one about something in the script's namespace, and returns the path of its page.

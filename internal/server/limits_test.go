@@ -15,7 +15,7 @@ import (
 	"sync"
 	"testing"
 
-	"podline/internal/script"
+	"podline/test/script"
 )
 
 // dial sends the start of a request, and leaves the connection open until the test ends.

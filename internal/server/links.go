@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
 	"podline/web/templates"
 )
 

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/backend"
-	"podline/internal/status"
-	"podline/internal/stored"
+	"podline/internal/app/backend"
+	"podline/internal/query/status"
+	"podline/internal/store/stored"
 
 	"github.com/labstack/echo/v4"
 )

@@ -7,7 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"podline/internal/agent"
+	"podline/internal/server/agent"
 )
 
 // maxMCPBytes leaves room for JSON's escapes in the longest text.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"podline/internal/demo"
+	"podline/internal/importer/demo"
 )
 
 func TestAnAgentsAnswersAreShortAndClaimNoEndThatWasNotSeen(t *testing.T) {

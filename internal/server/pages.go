@@ -7,14 +7,14 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/chart"
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/history"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/base/paging"
+	"podline/internal/base/refusal"
 	"podline/internal/observation"
-	"podline/internal/overview"
-	"podline/internal/paging"
-	"podline/internal/refusal"
+	"podline/internal/query/history"
+	"podline/internal/query/overview"
+	"podline/internal/render/chart"
 	"podline/web/templates"
 )
 

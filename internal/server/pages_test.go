@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"podline/internal/demo"
-	"podline/internal/diagnose"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/importer/demo"
 	"podline/internal/observation"
-	"podline/internal/script"
 	"podline/internal/server"
+	"podline/test/script"
 	"podline/web/static"
 )
 

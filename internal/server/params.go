@@ -7,13 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/history"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/base/paging"
+	"podline/internal/base/when"
 	"podline/internal/observation"
-	"podline/internal/overview"
-	"podline/internal/paging"
-	"podline/internal/when"
+	"podline/internal/query/history"
+	"podline/internal/query/overview"
 	"podline/web/templates"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/document"
-	"podline/internal/export"
+	"podline/internal/analysis/document"
+	"podline/internal/base/refusal"
 	"podline/internal/importer"
-	"podline/internal/refusal"
+	"podline/internal/render/export"
 	"podline/web/templates"
 )
 

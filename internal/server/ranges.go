@@ -7,10 +7,10 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/chart"
-	"podline/internal/document"
-	"podline/internal/timeline"
-	"podline/internal/when"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
+	"podline/internal/base/when"
+	"podline/internal/render/chart"
 	"podline/web/templates"
 )
 

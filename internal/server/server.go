@@ -14,10 +14,10 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
-	"podline/internal/auth"
-	"podline/internal/backend"
+	"podline/internal/access/auth"
+	"podline/internal/app/backend"
 	"podline/internal/observation"
-	"podline/internal/status"
+	"podline/internal/query/status"
 )
 
 // Config is what a Server is made from.

@@ -10,15 +10,15 @@ import (
 	"testing"
 	"time"
 
-	"podline/internal/auth"
-	"podline/internal/backend"
-	"podline/internal/demo"
+	"podline/internal/access/auth"
+	"podline/internal/app/backend"
+	"podline/internal/importer/demo"
 	"podline/internal/observation"
-	"podline/internal/script"
 	"podline/internal/server"
 	"podline/internal/store"
+	"podline/internal/store/stored"
 	"podline/internal/store/storetest"
-	"podline/internal/stored"
+	"podline/test/script"
 )
 
 // site is a Podline on a real database file.

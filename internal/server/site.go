@@ -12,9 +12,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"podline/internal/access"
-	"podline/internal/auth"
-	"podline/internal/refusal"
-	"podline/internal/when"
+	"podline/internal/access/auth"
+	"podline/internal/base/refusal"
+	"podline/internal/base/when"
 	"podline/web/templates"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"podline/internal/document"
-	"podline/internal/export"
-	"podline/internal/script"
+	"podline/internal/analysis/document"
+	"podline/internal/render/export"
+	"podline/test/script"
 )
 
 // badRollout crashes, takes its Service down for 100 s, and is rolled back. Its ConfigMap is edited harmlessly.

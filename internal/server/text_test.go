@@ -18,7 +18,7 @@ import (
 	markdownhtml "github.com/yuin/goldmark/renderer/html"
 
 	"podline/internal/observation"
-	"podline/internal/script"
+	"podline/test/script"
 )
 
 const hostile = "<script>alert(1)</script>\"'><img/src=x>]]>|[a](javascript:b)`c`\x1b[2J&lt;https://evil.example/"

@@ -10,10 +10,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/history"
+	"podline/internal/analysis/tuning"
+	"podline/internal/base/refusal"
 	"podline/internal/observation"
-	"podline/internal/refusal"
-	"podline/internal/tuning"
+	"podline/internal/query/history"
 	"podline/web/templates"
 )
 

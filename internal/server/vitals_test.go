@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"podline/internal/analysis/tuning"
 	"podline/internal/importer"
-	"podline/internal/tuning"
 )
 
 func serveVitals(t *testing.T) *site {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/chart"
-	"podline/internal/export"
-	"podline/internal/overview"
-	"podline/internal/week"
+	"podline/internal/query/overview"
+	"podline/internal/query/week"
+	"podline/internal/render/chart"
+	"podline/internal/render/export"
 	"podline/web/templates"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 const (

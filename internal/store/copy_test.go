@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"podline/internal/observation"
+	"podline/internal/store/stored"
 	"podline/internal/store/storetest"
-	"podline/internal/stored"
 )
 
 func columnsByTable(t *testing.T, s *Store, tables string) map[string][]string {

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"time"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 type hourCount struct {

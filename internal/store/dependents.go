@@ -3,7 +3,7 @@ package store
 import (
 	"time"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 func topicKey(t stored.Topic) int64 {

@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // Due returns the next work of a pass.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // An engine is what SQLite and PostgreSQL each do in their own way.

@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 func episodesOf(f stored.Filter) *clause {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 
 	"github.com/prometheus/client_golang/prometheus"
 )

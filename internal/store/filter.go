@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"

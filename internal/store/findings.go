@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 const selectFindings = `SELECT f.id, reason, caused_by, f.root, opened, ended, worded, whole FROM `

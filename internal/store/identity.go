@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 
 	"podline/internal/observation"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // subjectKey hashes a subject's identity and namespace. The hash is stored. With a

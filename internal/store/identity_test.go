@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"podline/internal/observation"
-	"podline/internal/retention"
+	"podline/internal/store/retention"
 	"podline/internal/store/storetest"
 )
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"podline/internal/observation"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // Import stores all of a source or, if anything fails, none of it. It reads the

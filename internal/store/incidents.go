@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 const selectIncidents = `SELECT id, saved, author, title, note, about, size, deleted FROM incidents `

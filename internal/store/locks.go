@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/loop"
-	"podline/internal/stored"
+	"podline/internal/base/loop"
+	"podline/internal/store/stored"
 )
 
 // lockPause is how often a replica asks for a lock, and shows that it lives.

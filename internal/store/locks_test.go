@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"podline/internal/observation"
+	"podline/internal/store/stored"
 	"podline/internal/store/storetest"
-	"podline/internal/stored"
 )
 
 func receive[T any](t *testing.T, from <-chan T, what string) T {

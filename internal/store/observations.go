@@ -10,7 +10,7 @@ import (
 
 	"podline/internal/observation"
 	"podline/internal/observation/codec"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 const selectObservations = `SELECT o.subject, o.kind, o.sequence, o.at, o.body FROM observations o `

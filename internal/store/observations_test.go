@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"podline/internal/observation"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 func TestPartsOfAHistory(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"podline/internal/observation"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // These restate Observation.Supersedes.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // saveNotices keeps those that there is a receiver for.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"

@@ -18,7 +18,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // postgres is the engine of one schema, which any number of replicas share.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // postgresLocks are advisory locks of the writer's own session. So a replica that has lost

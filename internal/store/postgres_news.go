@@ -8,8 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"podline/internal/loop"
-	"podline/internal/stored"
+	"podline/internal/base/loop"
+	"podline/internal/store/stored"
 )
 
 // A message is part of a commit's news, as NOTIFY carries it to the other replicas.

@@ -3,8 +3,8 @@ package store
 import (
 	"context"
 
-	"podline/internal/loop"
-	"podline/internal/stored"
+	"podline/internal/base/loop"
+	"podline/internal/store/stored"
 )
 
 // showLife keeps the writer's session, and so its locks, from timing out.

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // mostHeldBack bounds the steps that go in one round trip.

@@ -9,7 +9,7 @@ import (
 
 	"podline/internal/observation"
 	"podline/internal/observation/codec"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // A step of pruning holds the writer for no more than this.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"podline/internal/observation"
-	"podline/internal/retention"
+	"podline/internal/store/retention"
+	"podline/internal/store/stored"
 	"podline/internal/store/storetest"
-	"podline/internal/stored"
 )
 
 func observationsOf(t *testing.T, s *Store, ref observation.Ref) []observation.Observation {

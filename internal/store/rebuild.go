@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // UseRules starts a rebuild of the summaries of each cluster that this replica summarises, if they were

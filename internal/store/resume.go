@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"podline/internal/observation"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 var upsertCursor = upsert("cursors", "cluster, resource, namespace", "version, fingerprint, covered_from, contact")

@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"podline/internal/observation"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // A section is a part of the search index that can be searched alone, so that the

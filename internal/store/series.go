@@ -9,8 +9,8 @@ import (
 
 	"podline/internal/observation"
 	"podline/internal/observation/codec"
-	"podline/internal/stored"
-	"podline/internal/vitals"
+	"podline/internal/observation/vitals"
+	"podline/internal/store/stored"
 )
 
 // addSeries adds a row's points to their lines. It outdates no summary.

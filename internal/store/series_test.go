@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/stored"
-	"podline/internal/timeline"
+	"podline/internal/store/stored"
 )
 
 // zigzag returns a reading for each minute, no two of which lie on one line.

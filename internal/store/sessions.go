@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // SaveSession keeps a sign-in, and removes those that have expired.

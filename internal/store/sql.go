@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // A connection is a pool, one of its connections or a transaction.

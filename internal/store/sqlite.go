@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // sqlite is the engine of one file. One connection writes, and a pool of others reads.

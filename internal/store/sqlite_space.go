@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // walRoom is the part of the size limit that is left for the WAL.

@@ -11,7 +11,7 @@ import (
 
 	"podline/internal/observation"
 	"podline/internal/observation/codec"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // A staging is a source that has been read to its end, into a file without a name.

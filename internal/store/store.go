@@ -20,7 +20,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // The limits that apply where Options gives none.

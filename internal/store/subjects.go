@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"podline/internal/observation"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // Scopes returns every scope, by cluster and namespace.

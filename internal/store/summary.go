@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // The severities, as diagnose ranks them.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // facets are the columns that the overview filters by.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"podline/internal/observation"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // summarise saves a summary of each pod that is due, as describe leaves it.

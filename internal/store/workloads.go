@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // hadPod is the condition that a workload had a pod in the filter's range.

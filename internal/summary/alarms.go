@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"podline/internal/diagnose"
-	"podline/internal/stored"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/store/stored"
 )
 
 // alarms holds the subjects that have lately shown signs of failing. They are all in the

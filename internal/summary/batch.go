@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/diagnose"
-	"podline/internal/gather"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/timeline"
+	"podline/internal/base/panics"
 	"podline/internal/observation"
-	"podline/internal/panics"
-	"podline/internal/stored"
-	"podline/internal/timeline"
+	"podline/internal/store/stored"
+	"podline/internal/summary/gather"
 )
 
 // together is how many pods are derived at once. They share what surrounds them,

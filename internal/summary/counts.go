@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/diagnose"
-	"podline/internal/stored"
-	"podline/internal/timeline"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/timeline"
+	"podline/internal/store/stored"
 )
 
 // longestSpread bounds the time over which one span's count is spread.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"podline/internal/diagnose"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/stored"
-	"podline/internal/timeline"
+	"podline/internal/store/stored"
 )
 
 // Bounds on one subject's summary.

@@ -3,10 +3,10 @@ package summary
 import (
 	"slices"
 
-	"podline/internal/chains"
-	"podline/internal/diagnose"
-	"podline/internal/stored"
-	"podline/internal/timeline"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/timeline"
+	"podline/internal/store/stored"
+	"podline/internal/summary/chains"
 )
 
 const mostEpisodes = 16 // of one finding, in the index

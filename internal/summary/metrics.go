@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
 )
 
 // restarted returns the runs that another followed, or is about to.

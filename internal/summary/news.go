@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/diagnose"
-	"podline/internal/stored"
-	"podline/internal/timeline"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/timeline"
+	"podline/internal/store/stored"
 )
 
 // A version is a finding as one summary has it, with the ID of the first finding of its chain.

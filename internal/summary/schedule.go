@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/diagnose"
-	"podline/internal/gather"
-	"podline/internal/timeline"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/timeline"
+	"podline/internal/summary/gather"
 )
 
 // Bounds on when a summary is made again.

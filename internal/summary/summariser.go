@@ -13,12 +13,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"podline/internal/chains"
-	"podline/internal/diagnose"
-	"podline/internal/gather"
-	"podline/internal/loop"
-	"podline/internal/stored"
-	"podline/internal/timeline"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/timeline"
+	"podline/internal/base/loop"
+	"podline/internal/store/stored"
+	"podline/internal/summary/chains"
+	"podline/internal/summary/gather"
 )
 
 // A Queue holds the subjects whose summaries are out of date.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"podline/internal/document"
+	"podline/internal/analysis/document"
 )
 
 // The recording is of the lab. Each workload was well, and was then changed as its name says.

@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"podline/internal/diagnose"
+	"podline/internal/analysis/diagnose"
 	"podline/test/harness"
 )
 

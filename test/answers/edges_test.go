@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"podline/internal/document"
-	"podline/internal/timeline"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 	"podline/test/harness"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"podline/internal/diagnose"
+	"podline/internal/analysis/diagnose"
 	"podline/test/harness"
 )
 

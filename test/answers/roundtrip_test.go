@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"podline/internal/document"
+	"podline/internal/analysis/document"
 	"podline/test/harness"
 )
 

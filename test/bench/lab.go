@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"podline/internal/access"
-	"podline/internal/backend"
-	"podline/internal/history"
-	"podline/internal/overview"
-	"podline/internal/paging"
+	"podline/internal/analysis/timeline"
+	"podline/internal/app/backend"
+	"podline/internal/base/paging"
+	"podline/internal/query/history"
+	"podline/internal/query/overview"
 	"podline/internal/store"
-	"podline/internal/timeline"
 )
 
 // A watcher is a program that watches the lab, from inside it.

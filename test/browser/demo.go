@@ -5,12 +5,12 @@ import (
 	"net/http"
 	"time"
 
-	"podline/internal/auth"
-	"podline/internal/backend"
-	"podline/internal/demo"
+	"podline/internal/access/auth"
+	"podline/internal/app/backend"
+	"podline/internal/importer/demo"
 	"podline/internal/server"
 	"podline/internal/store"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 )
 
 // Demo serves the demo from a new database at the path.

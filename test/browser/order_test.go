@@ -7,13 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"podline/internal/auth"
-	"podline/internal/backend"
-	"podline/internal/script"
+	"podline/internal/access/auth"
+	"podline/internal/app/backend"
 	"podline/internal/server"
 	"podline/internal/store"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 	"podline/test/harness"
+	"podline/test/script"
 )
 
 // serveScripts serves from this process, so that a test decides when the history changes.

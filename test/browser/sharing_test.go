@@ -17,8 +17,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
-	"podline/internal/script"
 	"podline/test/harness"
+	"podline/test/script"
 )
 
 const crashingUnderRBAC = `

@@ -12,8 +12,8 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"podline/internal/script"
 	"podline/test/harness"
+	"podline/test/script"
 )
 
 func TestZones(t *testing.T) {

@@ -16,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"podline/internal/diagnose"
-	"podline/internal/replay"
-	"podline/internal/tuning"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/replay"
+	"podline/internal/analysis/tuning"
 	"podline/test/harness"
 )
 

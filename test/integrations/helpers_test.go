@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"podline/internal/diagnose"
-	"podline/internal/document"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
 	"podline/test/harness"
 )
 

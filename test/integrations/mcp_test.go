@@ -9,7 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"podline/internal/client"
+	"podline/internal/cli/client"
 	"podline/test/harness"
 )
 

@@ -20,7 +20,7 @@ import (
 	"testing"
 
 	"podline/internal/notify"
-	"podline/internal/status"
+	"podline/internal/query/status"
 	"podline/test/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"podline/internal/notify"
-	"podline/internal/status"
+	"podline/internal/query/status"
 	"podline/internal/store/storetest"
 	"podline/test/harness"
 )

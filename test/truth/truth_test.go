@@ -19,14 +19,14 @@ import (
 	"k8s.io/client-go/rest"
 
 	"podline/internal/access"
-	"podline/internal/backend"
+	"podline/internal/analysis/document"
+	"podline/internal/app/backend"
 	"podline/internal/collector"
-	"podline/internal/document"
-	"podline/internal/history"
 	"podline/internal/importer"
 	"podline/internal/observation"
+	"podline/internal/query/history"
 	"podline/internal/store"
-	"podline/internal/stored"
+	"podline/internal/store/stored"
 	"podline/test/harness"
 )
 

@@ -16,9 +16,9 @@ import (
 	"strconv"
 	"strings"
 
-	"podline/internal/chart"
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/timeline"
+	"podline/internal/render/chart"
 )
 
 // about tells the settings that bear on the timeline.

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strconv"
 
-	"podline/internal/chart"
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
+	"podline/internal/render/chart"
 )
 
 // svgDefinitions holds the shapes and patterns that every chart on a page refers to.

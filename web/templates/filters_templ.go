@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"podline/internal/diagnose"
-	"podline/internal/overview"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/query/overview"
 )
 
 var filterNames = []string{"q", "cluster", "namespace", "node", "selector", "code", "severity", "workload", "status"}

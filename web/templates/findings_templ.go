@@ -10,10 +10,10 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"podline/internal/diagnose"
-	"podline/internal/document"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/timeline"
 )
 
 var severityGlyphs = map[diagnose.Severity]string{diagnose.Critical: "✕", diagnose.Warning: "!", diagnose.Info: "i"}

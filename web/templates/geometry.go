@@ -3,8 +3,8 @@ package templates
 import (
 	"strconv"
 
-	"podline/internal/chart"
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
+	"podline/internal/render/chart"
 )
 
 // percent returns a place in the frame as a share of its width, so that the chart stretches without script.

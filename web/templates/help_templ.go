@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strings"
 
-	"podline/internal/diagnose"
+	"podline/internal/analysis/diagnose"
 )
 
 var braces = strings.NewReplacer("{", "`", "}", "`")

@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"time"
 
-	"podline/internal/chart"
-	"podline/internal/overview"
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
+	"podline/internal/query/overview"
+	"podline/internal/render/chart"
 )
 
 func histogram(v OverviewView) templ.Component {

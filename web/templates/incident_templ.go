@@ -13,8 +13,8 @@ import (
 	"cmp"
 	"net/url"
 
-	"podline/internal/chart"
-	"podline/internal/incident"
+	"podline/internal/query/incident"
+	"podline/internal/render/chart"
 )
 
 // IncidentView is a saved incident.

@@ -14,11 +14,11 @@ import (
 	"slices"
 	"strings"
 
-	"podline/internal/chart"
-	"podline/internal/document"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/overview"
-	"podline/internal/timeline"
+	"podline/internal/query/overview"
+	"podline/internal/render/chart"
 )
 
 // OverviewView is what is wrong in a range.

@@ -15,8 +15,8 @@ import (
 	"strconv"
 	"strings"
 
-	"podline/internal/chart"
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
+	"podline/internal/render/chart"
 )
 
 // The heights of a plot's row and of the margin above its limit, in pixels.

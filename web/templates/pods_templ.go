@@ -12,10 +12,10 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"cmp"
 
-	"podline/internal/chart"
-	"podline/internal/document"
-	"podline/internal/overview"
-	"podline/internal/timeline"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
+	"podline/internal/query/overview"
+	"podline/internal/render/chart"
 )
 
 // PodsView is one page of the pod list.

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"podline/internal/chart"
+	"podline/internal/render/chart"
 )
 
 var presets = []string{"15m", "1h", "6h", "24h", "7d", "14d"}

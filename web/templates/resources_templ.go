@@ -17,8 +17,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/timeline"
 )
 
 // mostResources bounds the claims and quotas that a page tells of.

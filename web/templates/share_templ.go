@@ -14,7 +14,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"podline/internal/incident"
+	"podline/internal/query/incident"
 )
 
 // sharedLink returns this page's address as it means the same to anyone, with further values.

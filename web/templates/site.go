@@ -13,9 +13,9 @@ import (
 	"github.com/a-h/templ"
 
 	"podline/internal/access"
-	"podline/internal/document"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/timeline"
 )
 
 // Site is what every page knows: where it is, and who it is for.

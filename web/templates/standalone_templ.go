@@ -13,8 +13,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"podline/internal/chart"
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
+	"podline/internal/render/chart"
 	"podline/web/static"
 )
 

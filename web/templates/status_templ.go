@@ -19,10 +19,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"podline/internal/chart"
-	"podline/internal/status"
-	"podline/internal/stored"
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
+	"podline/internal/query/status"
+	"podline/internal/render/chart"
+	"podline/internal/store/stored"
 )
 
 // StatusPage says what is being recorded, and how well.

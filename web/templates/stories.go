@@ -6,11 +6,11 @@ import (
 
 	"github.com/a-h/templ"
 
-	"podline/internal/chart"
-	"podline/internal/diagnose"
-	"podline/internal/document"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/timeline"
+	"podline/internal/render/chart"
 )
 
 // These bound a page about many pods.

@@ -13,11 +13,11 @@ import (
 	"cmp"
 	"slices"
 
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/history"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/timeline"
+	"podline/internal/query/history"
 )
 
 // SubjectView is the page of a pod, workload, Service, node or namespace.

@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"podline/internal/chart"
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
+	"podline/internal/render/chart"
 )
 
 func factTable(v *Timeline) templ.Component {

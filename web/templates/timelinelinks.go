@@ -6,8 +6,8 @@ import (
 
 	"github.com/a-h/templ"
 
-	"podline/internal/chart"
-	"podline/internal/timeline"
+	"podline/internal/analysis/timeline"
+	"podline/internal/render/chart"
 )
 
 // selections are the starts of the addresses that select something. A chart has thousands of those.

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"time"
 
-	"podline/internal/chart"
-	"podline/internal/diagnose"
-	"podline/internal/document"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/timeline"
+	"podline/internal/render/chart"
 )
 
 // Timeline is a document laid out for drawing.

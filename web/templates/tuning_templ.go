@@ -17,11 +17,11 @@ import (
 	"strconv"
 	"strings"
 
-	"podline/internal/chart"
+	"podline/internal/analysis/replay"
+	"podline/internal/analysis/timeline"
+	"podline/internal/analysis/tuning"
 	"podline/internal/observation"
-	"podline/internal/replay"
-	"podline/internal/timeline"
-	"podline/internal/tuning"
+	"podline/internal/render/chart"
 )
 
 // TuneParam in a workload's address opens its panel of tuning.

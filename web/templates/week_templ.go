@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strings"
 
-	"podline/internal/chart"
-	"podline/internal/overview"
-	"podline/internal/week"
+	"podline/internal/query/overview"
+	"podline/internal/query/week"
+	"podline/internal/render/chart"
 )
 
 // WeekView is the ranking of workloads in a range.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"podline/internal/document"
+	"podline/internal/analysis/document"
 )
 
 // fuzz feeds the texts that have the cue to all of Podline's reading, since a

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"podline/internal/lastwords"
+	"podline/internal/analysis/lastwords"
 	"podline/internal/observation"
 )
 

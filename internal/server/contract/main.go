@@ -16,17 +16,17 @@ import (
 	"github.com/invopop/jsonschema"
 	"sigs.k8s.io/yaml"
 
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/export"
-	"podline/internal/incident"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
+	"podline/internal/analysis/tuning"
+	"podline/internal/base/paging"
 	"podline/internal/observation"
-	"podline/internal/overview"
-	"podline/internal/paging"
+	"podline/internal/query/incident"
+	"podline/internal/query/overview"
+	"podline/internal/query/status"
+	"podline/internal/render/export"
 	"podline/internal/server"
-	"podline/internal/status"
-	"podline/internal/timeline"
-	"podline/internal/tuning"
 )
 
 //go:embed api.yaml

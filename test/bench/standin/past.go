@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"podline/internal/backend"
+	"podline/internal/app/backend"
 	"podline/internal/observation"
 	"podline/internal/observation/kube"
 	"podline/internal/store"

@@ -13,15 +13,15 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"podline/internal/access"
-	"podline/internal/backend"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
+	"podline/internal/app/backend"
+	"podline/internal/base/paging"
 	"podline/internal/collector"
-	"podline/internal/diagnose"
-	"podline/internal/document"
-	"podline/internal/history"
-	"podline/internal/overview"
-	"podline/internal/paging"
+	"podline/internal/query/history"
+	"podline/internal/query/overview"
 	"podline/internal/store"
-	"podline/internal/timeline"
 )
 
 func must(t *testing.T, err error) {

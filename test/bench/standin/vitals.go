@@ -9,7 +9,7 @@ import (
 
 	"podline/internal/observation"
 	"podline/internal/observation/kube"
-	"podline/internal/vitals"
+	"podline/internal/observation/vitals"
 )
 
 // A temperament is how one pod's vitals vary: with the time of day, and at random from one reading to the next.

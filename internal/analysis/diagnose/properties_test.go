@@ -1,0 +1,121 @@
+package diagnose_test
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
+	"podline/internal/observation"
+	"podline/test/script"
+)
+
+// everyScript calls check with each rule's scripts.
+func everyScript(t *testing.T, check func(t *testing.T, s *script.Script, whole *document.Document)) {
+	t.Helper()
+	for _, code := range diagnose.Codes() {
+		for _, s := range script.Load(t, "testdata/"+code+".txt") {
+			t.Run(code+"/"+s.Name, func(t *testing.T) { check(t, s, document.Derive(s.Observations, s.Now)) })
+		}
+	}
+}
+
+func TestNoRuleIsNeededToSeeAFailure(t *testing.T) {
+	everyScript(t, func(t *testing.T, s *script.Script, whole *document.Document) {
+		for _, f := range whole.Findings {
+			// That one is no rule about a fault, but what is said when there is none.
+			if whole.Verdict.State != document.Failing || f.Code == "unexplained" {
+				continue
+			}
+			world := timeline.Build(s.Observations, s.Now)
+			without := document.Request{}.DeriveWith(world, diagnose.NewJudge(world).Without(diagnose.Lookup(f.Code)))
+			if without.Verdict.State == document.Healthy {
+				t.Errorf("without %s it is healthy: %s", f.Code, without.Verdict.Summary)
+			}
+		}
+	})
+}
+
+// healthyNeighbours returns the script of many workloads that are well, and that have nothing to do with any other.
+func healthyNeighbours(random *rand.Rand) string {
+	var text strings.Builder
+	for i := range 200 {
+		name, port := fmt.Sprintf("bystander%d", i), 20000+random.IntN(1000)
+		fmt.Fprintf(&text, "pod %s-0 app=%[1]s deployment=%[1]s\ncontainer app port=%d readiness=%[2]d\n", name, port)
+		fmt.Fprintf(&text, "-%dm rollout %s\n-%[1]dm service %[2]s app=%[2]s target=%d\n", 10+random.IntN(40), name, port)
+		fmt.Fprintf(&text, "-9m start\n-9m ready\n-9m endpoint %s ready\n", name)
+	}
+	return text.String()
+}
+
+func TestHealthyNeighboursChangeNoLead(t *testing.T) {
+	neighbours := script.Run(t, "snapshot\n"+healthyNeighbours(rand.New(rand.NewPCG(1, 2)))).Observations
+	for i := range neighbours {
+		if spec := neighbours[i].PodSpec; spec != nil {
+			spec.Node = "another-node"
+		}
+	}
+	everyScript(t, func(t *testing.T, s *script.Script, whole *document.Document) {
+		if whole.Verdict.State != document.Failing {
+			return
+		}
+		crowded := document.Derive(slices.Concat(s.Observations, neighbours), s.Now)
+		if lead := crowded.Lead(); lead == nil || lead.ID != whole.Lead().ID {
+			t.Errorf("the lead was %q, and is %+v", whole.Lead().Summary, lead)
+		}
+	})
+}
+
+func TestMoreEvidenceNeverTurnsAFailureIntoHealth(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	everyScript(t, func(t *testing.T, s *script.Script, whole *document.Document) {
+		if whole.Verdict.State != document.Healthy {
+			return
+		}
+		// Less evidence is fewer events, counters and logs. Without a state, one would be another story.
+		for range 10 {
+			less := slices.DeleteFunc(slices.Clone(s.Observations), func(o observation.Observation) bool {
+				return (o.Event != nil || o.ProbeCount != nil || o.Log != nil) && random.IntN(2) == 0
+			})
+			if verdict := document.Derive(less, s.Now).Verdict; verdict.State == document.Failing {
+				t.Fatalf("it is healthy, and with less evidence says: %s", verdict.Summary)
+			}
+		}
+	})
+}
+
+func TestFindingsDoNotDependOnTheOrderOfObservations(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	everyScript(t, func(t *testing.T, s *script.Script, whole *document.Document) {
+		shuffled := slices.Clone(s.Observations)
+		random.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+		if got, want := outline(document.Derive(shuffled, s.Now)), outline(whole); got != want {
+			t.Errorf("shuffled, the findings are\n%s\nand not\n%s", got, want)
+		}
+	})
+}
+
+// outline returns what a stored summary keeps of the findings, but for their wording.
+func outline(d *document.Document) string {
+	var text strings.Builder
+	for _, f := range d.Findings {
+		fmt.Fprintln(&text, f.ID, f.Code, f.Reason, f.Severity, f.CausedBy, f.Episodes)
+	}
+	return text.String()
+}
+
+// Stored summaries are made again only when Version changes.
+func TestVersionChangesWithTheFindings(t *testing.T) {
+	const version, answers = 5, "daa99d225a75f677"
+	digest := sha256.New()
+	everyScript(t, func(_ *testing.T, _ *script.Script, whole *document.Document) { digest.Write([]byte(outline(whole))) })
+	if got := hex.EncodeToString(digest.Sum(nil)[:8]); diagnose.Version != version || got != answers {
+		t.Errorf("the scripts' findings are now %s. Unless only a script changed, raise diagnose.Version. Then note both here.", got)
+	}
+}

@@ -1,0 +1,79 @@
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"podline/internal/analysis/timeline"
+	"podline/internal/observation"
+)
+
+var _ = register(&Rule{
+	Code:  "readiness-lost",
+	Title: "It was ready, and then was not",
+	Doc: `The container had been ready, and then failed its readiness probe for one long stretch while it kept running. It was out of its Services for that time.
+
+A readiness probe restarts nothing, so a container that is stuck this way stays so until it recovers or someone deletes it.
+
+It is {info} where another replica took over at that moment, as a new leader does.`,
+
+	rank:     readinessRank + 4,
+	explains: notUp | probeFailing,
+	follows:  probeFaults,
+	checks:   []check{on(findReadinessLost)},
+})
+
+func findReadinessLost(c container) *Finding {
+	if len(c.dips) != 1 {
+		return nil
+	}
+	h, dip := c.probes[observation.Readiness], c.dips[0]
+	dependency := h.unreached(c)
+	// A probe that names what it cannot reach, or is told that its page is gone, will not pass with time.
+	certain := dependency != "" || h.mostlySays(brokenAnswer.matches)
+	if length := dip.Length(c.pod.now); length < settling && (!certain || length < 2*blip) {
+		return nil
+	}
+	f := &Finding{
+		Severity: Warning,
+		Basis:    c.readinessBasis,
+		Fix:      prose(c.readOutput("See what changed at that time", false), "Check what the probe depends on."),
+		Evidence: append(c.citeProbes(h.failures), c.pod.evidence(timeline.ReadyLane, dip.From, "It stopped being ready.")),
+		Episodes: c.dips,
+
+		dependency: dependency,
+	}
+	lead := sentence("%s %s unready%s, after having been ready", c.title(), c.pod.tense(dip), c.pod.lasting(dip))
+	verdict := restartsNothing
+	if twin := c.pod.steadyTwin(dip); twin != nil {
+		lead = sentence("One replica went bad: %s %s unready%s, while its twin %s the same probe",
+			c.lowerTitle(), c.pod.tense(dip), c.pod.lasting(dip), either(dip.Open, "passes", "passed"))
+		f.Evidence = append(f.Evidence, timeline.Evidence{At: dip.From, Text: sentence("Pod %s stayed ready", twin.Name)})
+		f.Fix = prose(c.readOutput("See what happened to it", false), when(dip.Open, "Deleting the pod replaces it: readiness restarts nothing."))
+	}
+	if c.standsBy(h) && c.pod.handedOver(dip) {
+		f.Severity, verdict = Info, "Another replica became ready as it did so, as when a leader steps down."
+	}
+	f.Summary = prose(lead, saying("The probe", gist(lastOutput(h.failures))), verdict)
+	return f
+}
+
+// steadyTwin returns a pod of the same template that stayed ready throughout the span, or nil.
+func (p pod) steadyTwin(span timeline.Span) *timeline.Pod {
+	for _, twin := range p.siblings() {
+		steady := twin.Ready().Covers(timeline.Between(span.From, span.End(p.now))) || (p.reader.hidesBeginnings() && isReadyNow(twin))
+		if twin != p.Pod && twin.Revision == p.Revision && steady {
+			return twin
+		}
+	}
+	return nil
+}
+
+// handedOver reports whether a twin that had been running unready became ready as the dip began.
+func (p pod) handedOver(dip timeline.Span) bool {
+	around := instant(dip.From)[0].Widened(time.Minute, time.Minute)
+	return slices.ContainsFunc(p.siblings(), func(twin *timeline.Pod) bool {
+		tookOver := slices.ContainsFunc(twin.Ready(), func(ready timeline.Span) bool { return around.Contains(ready.From) })
+		return twin != p.Pod && tookOver && twin.Life.From.Before(around.From)
+	})
+}

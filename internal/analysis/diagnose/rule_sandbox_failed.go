@@ -1,0 +1,42 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"podline/internal/analysis/messages"
+)
+
+var _ = register(&Rule{
+	Code:  "sandbox-failed",
+	Title: "The pod's sandbox cannot be made",
+	Doc: `Before it starts any container, the kubelet has the runtime make the pod's sandbox, and the network plugin give it an address. While that fails, the pod stays in ContainerCreating and has no logs.
+
+The cause is on the node, not in the app. A few failures while a new node's network plugin starts are {info}.`,
+
+	Reasons:     []string{"network", "runtime"},
+	rank:        setupRank + 2,
+	explains:    notUp | runEnded,
+	follows:     []string{"node-lost", "node-pressure"},
+	fromOutside: true,
+	checks:      []check{on(findSandboxFailed)},
+})
+
+var sandboxFixes = map[string]string{
+	"network": "Look at the network plugin's pod on %s, and at whether the node or its subnet has addresses left.",
+	"runtime": "Look at the container runtime on %s.",
+	"":        "Look at the container runtime and the network plugin on %s.",
+}
+
+func findSandboxFailed(p pod) *Finding {
+	var b blockage
+	b.addEvents(p, p.sandboxFailures())
+	if len(b.spans) == 0 || messages.OutOfMemoryAtStart(b.message) {
+		return nil
+	}
+	reason := messages.Sandbox.Reason(gist(b.message))
+	why := either(reason == "network", "its network cannot be set up", "its sandbox cannot be made")
+	f := b.finding(p, fmt.Sprintf(sandboxFixes[reason], p.nodeName()),
+		sentence("%s, because %s on %s", b.couldNotStart(p), why, p.nodeName()), saying("The kubelet", gist(b.message)))
+	f.Reason, f.suspects = reason, p.onItsNode()
+	return f
+}

@@ -1,0 +1,97 @@
+package diagnose
+
+import (
+	"cmp"
+	"strings"
+
+	"podline/internal/analysis/timeline"
+)
+
+var _ = register(&Rule{
+	Code:  "unschedulable",
+	Title: "No node will take it",
+	Doc: `The scheduler found no node for the pod, so it is Pending. Its message counts the nodes that each constraint ruled out: free CPU and memory against the pod's requests, taints, affinity, or a volume's zone.
+
+The reason is what bars the nodes that came nearest to taking the pod. A control plane that takes no pods is background. A pod that no scheduler has even looked at has no message and no events.
+
+A short wait, as for an autoscaler's new node, is {info}.`,
+
+	Reasons: []string{
+		"cpu", "memory", "taint", "node-selector", "node-affinity", "anti-affinity", "topology", "cordoned", "host-port", "no-scheduler",
+	},
+	rank:     placementRank + 1,
+	explains: notUp,
+	follows:  []string{"volume-unavailable", "node-lost", "node-pressure"},
+	checks: []check{
+		on(findUnschedulable), on(findNoScheduler),
+		reads(Nodes|NodeLoad, func(p pod) bool { return len(p.refusedByScheduler().spans) > 0 }),
+	},
+})
+
+func findUnschedulable(p pod) *Finding {
+	b := p.refusedByScheduler()
+	if len(b.spans) == 0 {
+		return nil
+	}
+	bar := p.explainBar(b.message, b.at(p))
+	lead := sentence("No node would take the pod%s%s", b.lasting(p), when(bar.why != "", ": "+bar.why))
+	f := b.finding(p, bar.fix, lead, saying("The scheduler", withoutPreemption(b.message)))
+	f.Reason, f.suspects = bar.reason, bar.nodes
+	if scheduled, _ := p.LastCondition(timeline.ScheduledCondition); scheduled.Reason == "" && b.message == "" {
+		f.Basis = timeline.Inferred
+		f.Summary = prose(sentence("The pod has no node%s, and no event says why", b.lasting(p)),
+			"Either none would take it, or it has a scheduling gate, which `kubectl describe` does not show.")
+		f.Fix = "Read its PodScheduled condition with " + command(p.Namespace, "get pod %s -o yaml", shellWord(p.Name, "POD")) + "."
+	}
+	return f
+}
+
+func withoutPreemption(message string) string {
+	message, _, _ = strings.Cut(message, " preemption:")
+	message, _, _ = strings.Cut(message, " no new claims to deallocate")
+	return message
+}
+
+// refusedByScheduler returns when the scheduler had looked at the pod, and found it no node.
+func (p pod) refusedByScheduler() blockage {
+	var b blockage
+	for _, c := range p.Conditions {
+		if c.Type == timeline.ScheduledCondition && !c.Holds() && (c.Reason == "Unschedulable" || c.Reason == "") {
+			b.spans, b.message = append(b.spans, c.Span), c.Message
+			b.evidence = []timeline.Evidence{p.evidence(timeline.ReadyLane, c.From, prose("PodScheduled is False.", c.Message))}
+		}
+	}
+	refusals := p.eventsFor("FailedScheduling")
+	if len(refusals) == 0 {
+		return b
+	}
+	if p.Node == "" && len(p.eventsFor("Scheduled")) == 0 && !p.reachedContainersAfter(last(refusals)) {
+		b.addEvents(p, refusals[len(refusals)-1:])
+		b.spans = append(b.spans, p.ongoing(refusals[0].From))
+	}
+	// Only the latest refusal is of the cluster as it is.
+	b.message = cmp.Or(last(refusals).Message, b.message)
+	return b
+}
+
+func findNoScheduler(p pod) *Finding {
+	_, looked := p.LastCondition(timeline.ScheduledCondition)
+	waits := p.Phase == "Pending" && p.Node == "" && !p.Partial && len(p.Spec().SchedulingGates) == 0
+	if !waits || looked || len(p.eventsFor("FailedScheduling", "Scheduled")) > 0 {
+		return nil
+	}
+	waited := p.ongoing(p.Life.From)
+	justMade := !p.CreatedAt.IsZero() && waited.Length(p.now) < 2*blip
+	if justMade {
+		return nil
+	}
+	fix := "Check that kube-scheduler runs and holds its lease: `kubectl -n kube-system get lease kube-scheduler`."
+	if name := p.Spec().Scheduler; name != "" {
+		fix = "The pod asks for scheduler " + name + ". Check that it runs, or remove `schedulerName` from the template."
+	}
+	b := blockage{spans: []timeline.Span{waited}, certain: true}
+	b.evidence = []timeline.Evidence{p.evidence(timeline.ReadyLane, waited.From, "It has no node, no PodScheduled condition and no event.")}
+	f := b.finding(p, fix, sentence("No scheduler has looked at the pod%s", b.lasting(p)), "It is Pending, and nothing has refused it.")
+	f.Reason, f.Basis = "no-scheduler", timeline.Inferred
+	return f
+}

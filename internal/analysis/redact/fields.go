@@ -1,0 +1,148 @@
+package redact
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"podline/internal/analysis/lastwords"
+	"podline/internal/observation"
+)
+
+// A treatment rewrites one text.
+type treatment func(*redactor, string) string
+
+var timeType = reflect.TypeFor[time.Time]()
+
+// treatments is the allow-list: each field of text that is kept in some form, as TYPE.FIELD.
+var treatments = byField(
+	group{(*redactor).name, `
+		Observation.Cluster Ref.Namespace Ref.Name Subject.Cluster Subject.Namespace Subject.Name
+		PodSpec.Node PodSpec.ServiceAccount PodSpec.Scheduler PodSpec.PullSecrets Volume.Name Volume.Source ConfigUse.Name
+		Container.Name Container.Image ContainerStatus.Name Probe.Host Node.Zone Workload.ClaimTemplates
+		Event.Container Endpoint.Service Endpoint.Slice ProbeCount.Container Log.Container Usage.Container Series.Container`},
+	group{(*redactor).label, `
+		Ref.UID Subject.UID PodSpec.MirrorUID Running.ID Termination.ID Node.BootID Event.Name
+		PodSpec.Labels Node.Labels State.Labels Service.Selector Node.Taints PodSpec.ReadinessGates PodSpec.SchedulingGates Deletion.Finalizers
+		Placement.NodeSelector Placement.NodeAffinity Placement.AntiAffinity Placement.Spread Placement.Tolerations
+		PodStatus.IP Service.ClusterIP Endpoint.Address Port.Name Probe.Port Probe.Path Probe.Command Condition.Type
+		Service.TargetPorts ServicePort.Name ServicePort.Target Workload.Revision Workload.CurrentRevision`},
+	group{(*redactor).term, `
+		Ref.Kind Subject.Kind ConfigUse.Kind Volume.Type Container.Kind ContainerStatus.Kind Container.Settings
+		PodSpec.RestartPolicy Container.RestartPolicy RestartRule.Action RestartRule.Operator Port.Protocol ServicePort.Protocol
+		Probe.Handler Hook.Handler ProbeCount.Probe Latency.Probe Line.Measure PodStatus.Phase PodStatus.Reason
+		Condition.Status Condition.Reason Waiting.Reason Termination.Reason Listing.Status Event.Type Event.Reason Event.Source
+		Endpoint.State Service.Type Workload.Strategy Workload.MaxSurge Workload.MaxUnavailable Workload.Schedule
+		Coverage.Resource Coverage.Source`},
+	group{(*redactor).message, `PodStatus.Message Condition.Message Waiting.Message Termination.Message Event.Message Coverage.Problem`},
+	group{(*redactor).gist, `Log.Text`},
+	group{(*redactor).quantity, `Resources.CPU Resources.Memory`},
+	group{(*redactor).version, `Node.KubeletVersion`},
+	group{(*redactor).timestamp, `PodSpec.RestartedAt`},
+)
+
+type group struct {
+	treat  treatment
+	fields string
+}
+
+func byField(groups ...group) map[string]treatment {
+	table := map[string]treatment{}
+	for _, g := range groups {
+		for field := range strings.FieldsSeq(g.fields) {
+			table[field] = g.treat
+		}
+	}
+	return table
+}
+
+// finish rewrites the fields whose treatment depends on another's value.
+func (r *redactor) finish(original, rewritten any) {
+	if r.learning {
+		return
+	}
+	switch to := rewritten.(type) {
+	case *observation.Termination:
+		// The runtime writes the message of a run that it could not start or find. The program writes the others.
+		from := original.(observation.Termination)
+		if !slices.Contains([]string{"StartError", "ContainerCannotRun", "ContainerStatusUnknown"}, from.Reason) {
+			to.Message = r.gist(from.Message)
+		}
+	case *observation.State:
+		to.Fields = r.stateFields(original.(observation.State).Fields)
+	}
+}
+
+func (r *redactor) stateFields(from map[string]string) map[string]string {
+	to := make(map[string]string, len(from))
+	for _, path := range slices.Sorted(maps.Keys(from)) {
+		treat := (*redactor).term
+		switch {
+		case strings.HasPrefix(path, observation.HardPrefix), strings.HasPrefix(path, observation.UsedPrefix), strings.HasSuffix(path, ".storage"):
+			treat = (*redactor).quantity
+		case strings.HasSuffix(strings.ToLower(path), "name"), path == observation.ClaimNamespaceField, path == observation.VolumeSelectorField:
+			treat = (*redactor).label
+		}
+		to[r.term(path)] = treat(r, from[path])
+	}
+	return to
+}
+
+func (r *redactor) quantity(text string) string {
+	if _, err := resource.ParseQuantity(text); err != nil {
+		return ""
+	}
+	return text
+}
+
+// version leaves out a vendor's suffix.
+func (*redactor) version(text string) string { return release.FindString(text) }
+
+func (*redactor) timestamp(text string) string {
+	if _, err := time.Parse(time.RFC3339, text); err != nil {
+		return ""
+	}
+	return text
+}
+
+// gists say each reason in Podline's own words, which package lastwords reads as it did the program's.
+var gists = map[string]string{
+	lastwords.DNS:                "lookup ADDRESS: no such host",
+	lastwords.CannotConnect:      "dial tcp ADDRESS: cannot connect",
+	lastwords.TooManyConnections: "dial tcp ADDRESS: too many connections",
+	lastwords.Credentials:        "authentication failed",
+	lastwords.Permission:         "permission denied",
+	lastwords.PortInUse:          "address already in use",
+	lastwords.FileMissing:        "no such file or directory",
+	lastwords.Config:             "invalid config",
+	lastwords.Architecture:       "exec format error",
+}
+
+// gist leaves out all that a program wrote. What stays is why it ended, if that is known.
+func (r *redactor) gist(text string) string {
+	const mark = "(redacted)"
+	if r.learning || text == "" {
+		return ""
+	}
+	words := lastwords.Find(text)
+	switch {
+	case words.Reason == lastwords.Panic:
+		return "panic: " + mark
+	case gists[words.Reason] == "":
+		return ""
+	}
+	address := r.label(words.Address)
+	phrase := gists[words.Reason]
+	if address == "" {
+		_, phrase, _ = strings.Cut(phrase, "ADDRESS: ")
+		phrase = cmp.Or(phrase, gists[words.Reason])
+	} else if !strings.Contains(address, ":") {
+		phrase = strings.Replace(phrase, "dial tcp ADDRESS", "remote host (ADDRESS)", 1)
+	}
+	return "error: " + mark + " " + strings.Replace(phrase, "ADDRESS", address, 1)
+}

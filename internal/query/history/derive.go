@@ -1,0 +1,157 @@
+package history
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
+	"podline/internal/observation"
+	"podline/internal/store/stored"
+	"podline/internal/summary/chains"
+	"podline/internal/summary/gather"
+)
+
+// A draft is a document that has only what its own observations show.
+type draft struct {
+	*document.Document
+
+	// asked are the objects other than pods that it is about.
+	asked []stored.Subject
+
+	// judged holds the subjects that were seen in full, so that its findings about them stand.
+	// For any other subject, the summaries know better.
+	judged map[stored.Object]bool
+}
+
+func identityOf(o *timeline.Object) stored.Object {
+	return stored.Object{Cluster: o.Cluster, Ref: o.Ref}.Identity()
+}
+
+func identitiesOf(subjects []stored.Subject) map[stored.Object]bool {
+	identities := make(map[stored.Object]bool, len(subjects))
+	for _, s := range subjects {
+		identities[s.Object().Identity()] = true
+	}
+	return identities
+}
+
+// derive judges the plan's objects afresh if all their pods can be read, and otherwise only the pods that are shown.
+func (p *plan) derive(ctx context.Context, g *gather.Gatherer) (*draft, error) {
+	inScopes, err := p.scopeObjects(ctx, p.selection)
+	if err != nil {
+		return nil, err
+	}
+	asked := slices.Concat(p.objects, inScopes)
+	inFull := p.affordsAll(g, asked)
+
+	g.Pods(p.namedPods)
+	if inFull {
+		g.Group(asked, stored.MemberIDs(p.members), nil)
+	} else {
+		g.Group(p.objects, p.shown, p.counted(g))
+	}
+	const mostFollowed = 20
+	for _, pod := range p.namedPods[:min(len(p.namedPods), mostFollowed)] {
+		g.Successors(pod)
+	}
+	g.Drawn(p.objects)
+
+	pods := append(g.Subjects(p.shown), p.namedPods...)
+	judged, request := pods, p.askingFor(slices.Concat(p.objects, pods), nil)
+	if inFull {
+		judged, request = slices.Concat(pods, asked), p.askingFor(slices.Concat(p.objects, p.namedPods), p.namespaces)
+	} else if len(p.namespaces) == 0 {
+		request = p.askingFor(slices.Concat(p.objects, p.namedPods), nil)
+	}
+	world, judge := g.Judge(judged, p.now)
+	if g.Err() != nil {
+		return nil, g.Err()
+	}
+	d := &draft{Document: request.DeriveWith(world, judge), asked: asked, judged: identitiesOf(judged)}
+	d.Request = p.request
+	// A paste can show a pod that the store cannot place, so a document that has all its pods keeps any.
+	hasAllPods := inFull && len(p.shown) == len(p.inRange) && len(p.group().Nodes) == 0
+	if hasAllPods {
+		for _, pod := range d.Pods {
+			d.judged[identityOf(&pod.Object)] = true
+		}
+	}
+	d.dropUnjudged()
+	p.dropLogs(ctx, d.Document)
+	return d, nil
+}
+
+func (p *plan) affordsAll(g *gather.Gatherer, asked []stored.Subject) bool {
+	// One page of a namespace or node is not worth judging afresh: its summaries will do.
+	if len(p.shown) < len(p.inRange) && p.spansWorkloads() {
+		return false
+	}
+	budget := gather.Judging
+	if p.query.Paging.Limit == 0 && len(p.shown) > 0 {
+		budget = onePiece
+	}
+	const objectsPerPod = 4
+	return len(asked) <= budget.Pods*objectsPerPod && g.Fits(budget, stored.MemberIDs(p.members))
+}
+
+// counted returns the pods that the lanes of the named workloads and Services count, shown or not.
+func (p *plan) counted(g *gather.Gatherer) []stored.ID {
+	members := p.members
+	if p.spansWorkloads() {
+		members = g.Members(slices.DeleteFunc(slices.Clone(p.objects), func(s stored.Subject) bool { return s.Kind == observation.NodeKind })...)
+	}
+	pods := stored.MemberIDs(livingIn(members, p.request.Span().Widened(time.Hour, time.Hour)))
+	if len(p.group().Services) > 0 {
+		return pods
+	}
+	return pods[:min(len(pods), gather.MostCounted)]
+}
+
+// askingFor returns a request for just some subjects and namespaces, whatever else has been read beside them.
+func (p *plan) askingFor(subjects []stored.Subject, namespaces []stored.Scope) document.Request {
+	request := document.Request{From: p.request.From, To: p.request.To}
+	for _, s := range subjects {
+		request.Subjects = append(request.Subjects, subjectOf(&s))
+	}
+	// The scope with no name, which only those see who see every namespace, stands for its whole cluster.
+	whole := map[string]bool{}
+	for _, scope := range namespaces {
+		if !whole[scope.Cluster] {
+			whole[scope.Cluster] = scope.Namespace == ""
+			request.Subjects = append(request.Subjects, document.Subject{Cluster: scope.Cluster, Namespace: scope.Namespace})
+		}
+	}
+	if len(request.Subjects) == 0 {
+		// An empty list would ask for everything.
+		request.Subjects = []document.Subject{{Kind: observation.ClusterKind}}
+	}
+	return request
+}
+
+// dropUnjudged removes the pods of other pages, and the findings about what was seen in part.
+func (d *draft) dropUnjudged() {
+	d.Pods = slices.DeleteFunc(d.Pods, func(p *timeline.Pod) bool { return !d.judged[identityOf(&p.Object)] })
+	d.Findings = slices.DeleteFunc(d.Findings, func(f diagnose.Finding) bool {
+		return f.SpansWorkloads() || !d.judged[chains.ObjectOf(f.Subject)]
+	})
+}
+
+func (p *plan) showsLogs(ctx context.Context, cluster, namespace string) bool {
+	return p.query.Logs && p.viewer.SeesLogs(ctx, cluster, namespace)
+}
+
+// dropLogs takes out the logs that are not to be shown. The rules have read them, since a finding's reason is for everyone.
+func (p *plan) dropLogs(ctx context.Context, doc *document.Document) {
+	for _, pod := range doc.Pods {
+		for _, c := range pod.Containers {
+			for i := range c.Runs {
+				if c.Runs[i].Log != "" && !p.showsLogs(ctx, pod.Cluster, pod.Namespace) {
+					c.Runs[i].Log = ""
+				}
+			}
+		}
+	}
+}

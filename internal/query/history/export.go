@@ -1,0 +1,95 @@
+package history
+
+import (
+	"context"
+	"slices"
+
+	"podline/internal/access"
+	"podline/internal/analysis/diagnose"
+	"podline/internal/observation"
+	"podline/internal/store/stored"
+	"podline/internal/summary/chains"
+	"podline/internal/summary/gather"
+	"podline/internal/summary/onsets"
+)
+
+// gatherRelatives reads what the draft's stored findings were derived from. No page shows
+// it, but whoever imports an export needs it to come to the same findings.
+func (p *plan) gatherRelatives(ctx context.Context, g *gather.Gatherer, d *draft, shared []onsets.Shared) error {
+	objects := objectsAbove(d.Pods)
+	for _, f := range d.Findings {
+		if !f.SpansWorkloads() {
+			objects = append(objects, chains.ObjectOf(f.Subject))
+		}
+	}
+	objects = slices.DeleteFunc(objects, func(o stored.Object) bool { return d.judged[o.Identity()] })
+	subjects, err := p.store.Find(ctx, objects)
+	if err != nil {
+		return err
+	}
+	var (
+		groups []stored.Subject
+		pods   []stored.ID
+	)
+	// A node has come with its pod, and its other pods are no part of the chain.
+	subjects = slices.DeleteFunc(subjects, func(s stored.Subject) bool { return s.Kind == observation.NodeKind })
+	for _, s := range subjects {
+		if s.IsPod() {
+			pods = append(pods, s.ID)
+		} else {
+			groups = append(groups, s)
+		}
+	}
+	pods = append(pods, stored.MemberIDs(g.Members(groups...))...)
+	for _, burst := range shared {
+		pods = append(pods, burst.Pods...)
+	}
+	if len(groups)+len(pods) > 0 {
+		g.Histories(groups, pods)
+		g.Judge(subjects, p.now)
+	}
+	return g.Err()
+}
+
+// exportable returns the observations of the records that keep selects, as far as they may leave the store.
+func (p *plan) exportable(ctx context.Context, g *gather.Gatherer, d *draft, keep func(*gather.Record) bool) []observation.Observation {
+	g.Claim(namedBy(d.Findings))
+	observations := g.Sorted(func(r *gather.Record) bool { return p.mayExport(ctx, r) && keep(r) })
+	return slices.DeleteFunc(observations, func(o observation.Observation) bool {
+		switch {
+		case o.Log != nil:
+			return !p.showsLogs(ctx, o.Cluster, o.Subject.Namespace)
+		case o.State != nil:
+			claimedIn := o.State.Fields[observation.ClaimNamespaceField]
+			return claimedIn != "" && !access.SeesNamespace(ctx, p.viewer, o.Cluster, claimedIn)
+		}
+		return false
+	})
+}
+
+// namedBy returns the objects that some findings are about, or involve.
+func namedBy(findings []diagnose.Finding) map[stored.Object]bool {
+	named := map[stored.Object]bool{}
+	for _, f := range findings {
+		named[chains.ObjectOf(f.Subject)] = true
+		if f.Workload != nil {
+			named[chains.ObjectOf(diagnose.Subject{Cluster: f.Subject.Cluster, Ref: *f.Workload})] = true
+		}
+		for _, related := range f.Related {
+			named[chains.ObjectOf(related)] = true
+		}
+	}
+	return named
+}
+
+func (p *plan) mayExport(ctx context.Context, r *gather.Record) bool {
+	switch {
+	case r.Aside:
+		return false
+	case r.Depth == gather.Background && !r.IsPod():
+		return p.viewer.SeesNodes(ctx, r.Cluster)
+	case r.Namespace == "":
+		return true // a pod's own node and volumes are part of its story
+	}
+	return p.sees(ctx, &r.Subject)
+}

@@ -1,0 +1,67 @@
+// Package history makes the documents that a viewer asks for, from what a store holds.
+package history
+
+import (
+	"context"
+	"time"
+
+	"podline/internal/access"
+	"podline/internal/observation"
+	"podline/internal/store/stored"
+	"podline/internal/summary/chains"
+	"podline/internal/summary/gather"
+	"podline/internal/summary/onsets"
+)
+
+// A Store holds the observations that documents are derived from, and the findings about what surrounds them.
+type Store interface {
+	gather.Source
+	chains.Source
+	access.ScopeLister
+	Now() time.Time
+	Clock(ctx context.Context) (stored.Clock, error)
+	Since(ctx context.Context, subject stored.Subject, since time.Time, visit stored.Visitor) error
+	Checksum(ctx context.Context, subject stored.ID, before time.Time) (stored.Checksum, error)
+	OnsetTimes(ctx context.Context, pods []stored.ID) ([]time.Time, error)
+	Series(ctx context.Context, pods []stored.ID, from, to time.Time) (map[stored.ID][]observation.Series, error)
+
+	// Folder is where a large document may be spooled.
+	Folder() string
+}
+
+// A History reads one store. Its methods may be called concurrently.
+type History struct {
+	store  Store
+	onsets *onsets.Finder
+	lives  *lives
+}
+
+// MaxObservations is the most that a document is derived from in one piece.
+const MaxObservations = 150_000
+
+// New returns the History in a store.
+func New(store Store, onsets *onsets.Finder) *History {
+	return &History{store: store, onsets: onsets, lives: newLives(store)}
+}
+
+// Forget drops what was derived from subjects that have changed.
+func (h *History) Forget(changes []stored.Change) { h.lives.forget(changes) }
+
+// A View is a History as one viewer may see it.
+type View struct {
+	history *History
+	store   Store
+	viewer  access.Viewer
+}
+
+// As returns the History as the viewer may see it.
+func (h *History) As(viewer access.Viewer) *View { return &View{h, h.store, viewer} }
+
+func (v *View) sees(ctx context.Context, s *stored.Subject) bool {
+	return access.Sees(ctx, v.viewer, s.Cluster, s.Ref)
+}
+
+func (v *View) scopes(ctx context.Context, cluster, namespace string) (access.Scopes, error) {
+	visible, err := access.VisibleScopes(ctx, v.viewer, v.store)
+	return visible.In(cluster, namespace), err
+}

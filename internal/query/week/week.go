@@ -1,0 +1,155 @@
+// Package week ranks workloads by the harm that they came to in a range, beside the range before it.
+package week
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
+	"podline/internal/base/paging"
+	"podline/internal/query/history"
+	"podline/internal/query/overview"
+)
+
+// Bounds on one review. A Service's exact outages are derived from its history, which summaries do not hold.
+const (
+	mostRows     = 100
+	mostServices = 200
+)
+
+// A Review is the ranking.
+type Review struct {
+	This, Before Period
+
+	// Rows are the worst of Total workloads, in order.
+	Rows  []Row
+	Total int
+
+	// Unmeasured counts the Services whose outages there was no time to add up.
+	Unmeasured int
+}
+
+// A Period is one of the two ranges.
+type Period struct {
+	timeline.Span
+
+	// Unwatched is how much of it is not known.
+	Unwatched time.Duration
+}
+
+// IsKnown reports whether any of it was watched.
+func (p Period) IsKnown() bool { return p.Unwatched < p.To.Sub(p.From) }
+
+// A Row is one workload in both ranges.
+type Row struct {
+	Workload     document.Subject
+	This, Before Figures
+}
+
+// Figures are one workload's in one range.
+type Figures struct {
+	WithoutEndpoints     time.Duration
+	Restarts, NearMisses int64
+}
+
+func (f Figures) compare(other Figures) int {
+	return cmp.Or(cmp.Compare(f.WithoutEndpoints, other.WithoutEndpoints), cmp.Compare(f.Restarts, other.Restarts),
+		cmp.Compare(f.NearMisses, other.NearMisses))
+}
+
+// A Reader makes reviews of what one viewer may see.
+type Reader struct {
+	Overview *overview.View
+	History  *history.View
+}
+
+// Read reviews the filter's range, which must have both its ends.
+func (r Reader) Read(ctx context.Context, f overview.Filter) (*Review, error) {
+	earlier := f
+	earlier.From, earlier.To = f.From.Add(-f.To.Sub(f.From)), f.From
+	review := &Review{}
+	this, err := r.figures(ctx, f, &review.This, &review.Unmeasured)
+	if err != nil {
+		return nil, err
+	}
+	before, err := r.figures(ctx, earlier, &review.Before, &review.Unmeasured)
+	if err != nil {
+		return nil, err
+	}
+	for workload, figures := range this {
+		review.Rows = append(review.Rows, Row{workload, figures, before[workload]})
+		delete(before, workload)
+	}
+	for workload, figures := range before {
+		review.Rows = append(review.Rows, Row{Workload: workload, Before: figures})
+	}
+	slices.SortFunc(review.Rows, func(a, b Row) int {
+		return cmp.Or(b.This.compare(a.This), b.Before.compare(a.Before), strings.Compare(a.Name(), b.Name()),
+			strings.Compare(a.Workload.Cluster+a.Workload.UID, b.Workload.Cluster+b.Workload.UID))
+	})
+	review.Total = len(review.Rows)
+	review.Rows = review.Rows[:min(review.Total, mostRows)]
+	return review, nil
+}
+
+// figures leaves out the workloads that came to no harm.
+func (r Reader) figures(ctx context.Context, f overview.Filter, period *Period, unmeasured *int) (map[document.Subject]Figures, error) {
+	whole, err := r.Overview.Read(ctx, f, paging.Range{Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	period.Span = timeline.Between(f.From, f.To)
+	period.Unwatched = timeline.Extents(whole.Gaps, nil).Within(timeline.Spans{period.Span}).Length(f.To)
+	scores, err := r.Overview.Scores(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(scores, func(a, b *overview.Score) int { return cmp.Compare(b.Restarts, a.Restarts) })
+	all, left := map[document.Subject]Figures{}, mostServices
+	for _, score := range scores {
+		measured := score.Outages[:min(len(score.Outages), left)]
+		left -= len(measured)
+		*unmeasured += len(score.Outages) - len(measured)
+		figures := Figures{Restarts: score.Restarts, NearMisses: score.NearMisses}
+		figures.WithoutEndpoints, err = r.withoutEndpoints(ctx, measured, period.Span)
+		if err != nil {
+			return nil, err
+		}
+		if figures != (Figures{}) {
+			all[score.Workload] = figures
+		}
+	}
+	return all, nil
+}
+
+// withoutEndpoints returns for how long any of the Services had none, other than by plan.
+func (r Reader) withoutEndpoints(ctx context.Context, services []document.Subject, span timeline.Span) (time.Duration, error) {
+	if len(services) == 0 {
+		return 0, nil
+	}
+	query := history.Query{Request: document.Request{Subjects: services, From: span.From, To: span.To}, Paging: paging.Range{Limit: 1}}
+	page, err := r.History.Load(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	var outages []timeline.Span
+	for _, f := range page.Findings {
+		service, ok := page.Find(f.Subject.Cluster, f.Subject.Ref).(*timeline.Service)
+		isAsked := ok && slices.ContainsFunc(services, func(s document.Subject) bool { return s.Is(&service.Object) })
+		if !isAsked || f.Code != diagnose.OutageCode {
+			continue
+		}
+		// An episode bridges the short times in which the Service served, or was meant not to.
+		served := timeline.Extents(service.Levels, func(level timeline.Level) bool { return level.Ready > 0 })
+		planned := timeline.Extents(service.Outages, timeline.Outage.IsMeant)
+		for _, outage := range f.Episodes.Without(served).Without(planned) {
+			outages = append(outages, timeline.Between(outage.From, outage.End(service.KnownUntil(page.Now))))
+		}
+	}
+	return timeline.Unite(outages, 0).Within(timeline.Spans{span}).Length(span.To), nil
+}

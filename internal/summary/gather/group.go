@@ -1,0 +1,107 @@
+package gather
+
+import (
+	"slices"
+	"time"
+
+	"podline/internal/observation"
+	"podline/internal/store/stored"
+)
+
+// Bounds on what is read for a workload or Service.
+const (
+	mostRevisions = 500 // ReplicaSets or Jobs
+	newestPods    = 4
+
+	// A Service's ready count needs every pod, so this is far above its limit of 5,000 endpoints.
+	mostOutlines = 30_000
+
+	// MostCounted is how many of a workload's pods are read to tell how they came and went.
+	MostCounted = 1000
+)
+
+// A Budget is how much may be read whole.
+type Budget struct{ Pods, Observations int }
+
+// Judging is how much of a workload, Service or node is judged in full. Of a
+// larger one, the pods that matter least are seen in outline only.
+var Judging = Budget{Pods: 500, Observations: 40_000}
+
+// Affords returns how many of the pods, from the first, fit in the budget.
+func (g *Gatherer) Affords(budget Budget, pods []stored.ID) int {
+	const step = 100 // counting stops soon after the budget is spent
+	fit, spent := 0, 0
+	for some := range slices.Chunk(first(pods, budget.Pods), step) {
+		sizes := g.sizes(some, budget.Observations+1)
+		for _, pod := range some {
+			spent += sizes[pod]
+			if spent > budget.Observations {
+				return fit
+			}
+			fit++
+		}
+	}
+	return fit
+}
+
+// Fits reports whether all the pods fit in the budget.
+func (g *Gatherer) Fits(budget Budget, pods []stored.ID) bool {
+	return len(pods) <= budget.Pods && g.Affords(budget, pods) == len(pods)
+}
+
+// Members looks up the pods of some workloads, Services or nodes, those that matter most first.
+func (g *Gatherer) Members(objects ...stored.Subject) []stored.Member {
+	return g.members(stored.GroupOf(objects))
+}
+
+func (g *Gatherer) members(group stored.Group) []stored.Member {
+	if group.IsEmpty() {
+		return nil
+	}
+	members, err := g.source.Members(g.ctx, group)
+	g.check(err)
+	return members
+}
+
+// Group reads objects other than pods, some of their pods whole, and the rest in outline.
+func (g *Gatherer) Group(objects []stored.Subject, inFull, inOutline []stored.ID) {
+	g.whole(objects)
+	for _, object := range objects {
+		// What is under another of the objects has come with that.
+		if object.MayOwnPods() && g.records[object.Owner] == nil {
+			g.whole(g.list(g.source.Revisions(g.ctx, object.ID, mostRevisions)))
+		}
+	}
+	g.Pods(g.Subjects(inFull))
+
+	others := g.Subjects(first(inOutline, mostOutlines))
+	g.outlines(others)
+	g.owners(slices.Concat(objects, others), time.Time{})
+	g.coverage(objects)
+}
+
+// Histories reads objects other than pods, with as many of the pods whole as can be judged.
+func (g *Gatherer) Histories(objects []stored.Subject, pods []stored.ID) {
+	fit := g.Affords(Judging, pods)
+	g.Group(objects, pods[:fit], pods[fit:])
+}
+
+// Object reads something other than a pod, with what diagnose.Inputs says that it always comes with.
+func (g *Gatherer) Object(object stored.Subject) {
+	g.Group([]stored.Subject{object}, nil, nil)
+	switch {
+	case object.Kind == observation.ServiceKind:
+		members := g.Members(object)
+		newest := slices.SortedStableFunc(slices.Values(members), func(a, b stored.Member) int { return b.Created.Compare(a.Created) })
+		pods := g.Subjects(stored.MemberIDs(first(newest, newestPods)))
+		g.outlines(pods)
+		g.owners(pods, time.Time{})
+		g.endpoints(g.Subjects(stored.MemberIDs(first(members, mostOutlines))))
+	case object.MayOwnPods():
+		pods := g.Subjects(stored.MemberIDs(first(g.Members(object), MostCounted)))
+		g.briefly(pods)
+		g.whole(first(pods, newestPods)) // a long history is where a near miss is likeliest
+		g.owners(pods, time.Time{})
+		g.coverage(pods)
+	}
+}
