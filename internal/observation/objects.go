@@ -32,6 +32,11 @@ type Service struct {
 
 	// NoEndpoints is set where a paste shows that it has none.
 	NoEndpoints bool `json:"noEndpoints,omitempty" stored:"3"`
+
+	Release Release `json:"release,omitzero" stored:"4"`
+	Write   Write   `json:"write,omitzero" stored:"5"`
+	// Owner is the controller that made it.
+	Owner *Ref `json:"owner,omitempty" stored:"6"`
 }
 
 // ServicePort is one port of a Service.
@@ -79,7 +84,19 @@ type Workload struct {
 
 	// ClaimTemplates names a StatefulSet's volumeClaimTemplates.
 	ClaimTemplates []string `json:"claimTemplates,omitempty" stored:"6"`
+	// Partition is the lowest ordinal that a StatefulSet's rolling update replaces, counted from its FirstOrdinal.
+	Partition    int32 `json:"partition,omitempty" stored:"7"`
+	FirstOrdinal int32 `json:"firstOrdinal,omitempty" stored:"8"`
+
+	Release Release `json:"release,omitzero" stored:"9"`
+	Write   Write   `json:"write,omitzero" stored:"10"`
 }
+
+// The values of Workload.Strategy, besides RollingUpdate.
+const (
+	Recreate = "Recreate"
+	OnDelete = "OnDelete" // a pod is replaced only when someone deletes it
+)
 
 // Counts is how many pods a workload's controller says that it has.
 type Counts struct {

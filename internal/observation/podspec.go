@@ -40,6 +40,12 @@ type PodSpec struct {
 
 	// Configs lists the ConfigMaps and Secrets that it names, in volumes and variables.
 	Configs []ConfigUse `json:"configs,omitempty" stored:"11"`
+
+	// Priority is below zero for a pod that is meant to make way for any other.
+	Priority int32 `json:"priority,omitempty" stored:"12"`
+	// DeviceClaims names the ResourceClaims that it asks for by name, and DeviceTemplates the templates of the others.
+	DeviceClaims    []string `json:"deviceClaims,omitempty" stored:"13"`
+	DeviceTemplates []string `json:"deviceTemplates,omitempty" stored:"14"`
 }
 
 // Volume is one of a pod's volumes.

@@ -48,6 +48,9 @@ type ContainerStatus struct {
 	Terminated *Termination `json:"terminated,omitempty"`
 
 	Last *Termination `json:"last,omitempty"`
+
+	// MemoryLimit is the limit in force, if a resize has yet to bring it to the spec's.
+	MemoryLimit string `json:"memoryLimit,omitempty" stored:"1"`
 }
 
 // Waiting is why a container is not running.

@@ -10,6 +10,10 @@ type State struct {
 	// Fields maps the path of a field in the API to its value as text. A list is
 	// joined with commas, and each entry of a map has a path of its own.
 	Fields map[string]string `json:"fields,omitempty" stored:"4"`
+
+	// Release and Write are kept for ConfigMaps and Secrets.
+	Release Release `json:"release,omitzero" stored:"5"`
+	Write   Write   `json:"write,omitzero" stored:"6"`
 }
 
 // The paths in State.Fields that rules read.

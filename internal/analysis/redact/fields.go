@@ -25,6 +25,7 @@ var treatments = byField(
 		Observation.Cluster Ref.Namespace Ref.Name Subject.Cluster Subject.Namespace Subject.Name
 		PodSpec.Node PodSpec.ServiceAccount PodSpec.Scheduler PodSpec.PullSecrets Volume.Name Volume.Source ConfigUse.Name
 		Container.Name Container.Image ContainerStatus.Name Probe.Host Node.Zone Workload.ClaimTemplates
+		Release.Name Release.Namespace PodSpec.DeviceClaims PodSpec.DeviceTemplates
 		Event.Container Endpoint.Service Endpoint.Slice ProbeCount.Container Log.Container Usage.Container Series.Container`},
 	group{(*redactor).label, `
 		Ref.UID Subject.UID PodSpec.MirrorUID Running.ID Termination.ID Node.BootID Event.Name
@@ -38,10 +39,10 @@ var treatments = byField(
 		Probe.Handler Hook.Handler ProbeCount.Probe Latency.Probe Line.Measure PodStatus.Phase PodStatus.Reason
 		Condition.Status Condition.Reason Waiting.Reason Termination.Reason Listing.Status Event.Type Event.Reason Event.Source
 		Endpoint.State Service.Type Workload.Strategy Workload.MaxSurge Workload.MaxUnavailable Workload.Schedule
-		Coverage.Resource Coverage.Source`},
+		Coverage.Resource Coverage.Source Release.Tool Write.By Write.ScaledBy`},
 	group{(*redactor).message, `PodStatus.Message Condition.Message Waiting.Message Termination.Message Event.Message Coverage.Problem`},
 	group{(*redactor).gist, `Log.Text`},
-	group{(*redactor).quantity, `Resources.CPU Resources.Memory`},
+	group{(*redactor).quantity, `Resources.CPU Resources.Memory ContainerStatus.MemoryLimit`},
 	group{(*redactor).version, `Node.KubeletVersion`},
 	group{(*redactor).timestamp, `PodSpec.RestartedAt`},
 )

@@ -67,6 +67,7 @@ var (
 	podSpecPaths = slices.Concat(
 		fields("nodeName", "restartPolicy", "terminationGracePeriodSeconds", "activeDeadlineSeconds", "readinessGates"),
 		fields("serviceAccountName", "imagePullSecrets", "schedulerName", "schedulingGates", "nodeSelector"),
+		fields("priority", "resourceClaims"),
 		fields("affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"),
 		under("affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution", "labelSelector", "topologyKey"),
 		under("topologySpreadConstraints", "labelSelector", "topologyKey", "whenUnsatisfiable"),
@@ -102,7 +103,7 @@ var (
 		under("terminated", "containerID", "startedAt", "finishedAt", "exitCode", "reason", "message"),
 	)
 	containerStatusPaths = slices.Concat(
-		fields("name", "containerID", "ready", "started", "restartCount"),
+		fields("name", "containerID", "ready", "started", "restartCount", "resources.limits.memory"),
 		under("state", containerStatePaths...),
 		under("lastState", containerStatePaths...),
 	)
@@ -129,6 +130,8 @@ var (
 		under("endpoints", "addresses", "conditions", "targetRef"),
 	)
 	servicePaths = slices.Concat(
+		fields("metadata.ownerReferences"),
+		originPaths,
 		under("spec", "type", "clusterIP", "selector", "publishNotReadyAddresses"),
 		under("spec.ports", "name", "port", "targetPort", "protocol"),
 	)
@@ -152,7 +155,7 @@ var (
 	deploymentPaths  = slices.Concat(replicaSetPaths, fields("spec.strategy", "spec.paused", "status.updatedReplicas"))
 	statefulSetPaths = slices.Concat(
 		replicaSetPaths,
-		under("spec", "updateStrategy", "podManagementPolicy", "volumeClaimTemplates.metadata.name"),
+		under("spec", "updateStrategy", "podManagementPolicy", "ordinals", "volumeClaimTemplates.metadata.name"),
 		under("status", "updatedReplicas", "updateRevision", "currentRevision"),
 	)
 	daemonSetPaths = slices.Concat(

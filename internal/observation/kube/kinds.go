@@ -102,7 +102,7 @@ var Converters = complete([]*Converter{
 func workloadRow(list runtime.Object, template string, own []string) *Converter {
 	return &Converter{
 		list:    list,
-		kept:    slices.Concat(workloadPaths, own, under(template, templatePaths...)),
+		kept:    slices.Concat(workloadPaths, originPaths, own, under(template, templatePaths...)),
 		private: under(template, privateTemplatePaths...),
 	}
 }
@@ -178,7 +178,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 // for all of them, for an object that is not in the table, such as a watch's error.
 func ReadShape(object runtime.Object) Shape {
 	if _, ok := object.(*metav1.PartialObjectMetadata); ok {
-		return shapeOf(reflect.TypeFor[metav1.PartialObjectMetadata](), identityPaths)
+		return shapeOf(reflect.TypeFor[metav1.PartialObjectMetadata](), slices.Concat(identityPaths, originPaths))
 	}
 	if row := ConverterOf(object); row != nil {
 		return row.Read

@@ -35,6 +35,9 @@ func ServiceOf(from *corev1.Service) *observation.Service {
 		Headless:        from.Spec.ClusterIP == corev1.ClusterIPNone,
 		Selector:        nilIfEmpty(from.Spec.Selector),
 		PublishNotReady: new(from.Spec.PublishNotReadyAddresses),
+		Release:         releaseOf(from),
+		Write:           writeOf(from),
+		Owner:           controllerOf(&from.ObjectMeta),
 	}
 	if !service.Headless {
 		service.ClusterIP = from.Spec.ClusterIP

@@ -54,6 +54,7 @@ func fillSpec(spec *observation.PodSpec, name string, labels map[string]string, 
 		Volumes:         volumesOf(name, from),
 		Configs:         configsOf(from),
 		Placement:       placementOf(from),
+		Priority:        ptr.Deref(from.Priority, 0),
 	}
 	if from.SchedulerName != corev1.DefaultSchedulerName {
 		spec.Scheduler = from.SchedulerName
@@ -63,6 +64,13 @@ func fillSpec(spec *observation.PodSpec, name string, labels map[string]string, 
 	}
 	for _, gate := range from.SchedulingGates {
 		spec.SchedulingGates = append(spec.SchedulingGates, gate.Name)
+	}
+	for _, claim := range from.ResourceClaims {
+		if claim.ResourceClaimName != nil {
+			spec.DeviceClaims = append(spec.DeviceClaims, *claim.ResourceClaimName)
+		} else if claim.ResourceClaimTemplateName != nil {
+			spec.DeviceTemplates = append(spec.DeviceTemplates, *claim.ResourceClaimTemplateName)
+		}
 	}
 	for _, secret := range from.ImagePullSecrets {
 		spec.PullSecrets = append(spec.PullSecrets, secret.Name)

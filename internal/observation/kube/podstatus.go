@@ -32,12 +32,29 @@ func PodStatusOf(pod *corev1.Pod) *observation.PodStatus {
 		status.Containers = append(status.Containers, ContainerStatusOf(container, initKindByName(pod, container.Name)))
 	}
 	for i := range from.ContainerStatuses {
-		status.Containers = append(status.Containers, ContainerStatusOf(&from.ContainerStatuses[i], observation.AppContainer))
+		container := ContainerStatusOf(&from.ContainerStatuses[i], observation.AppContainer)
+		container.MemoryLimit = unappliedMemoryLimit(pod, &from.ContainerStatuses[i])
+		status.Containers = append(status.Containers, container)
 	}
 	for i := range from.EphemeralContainerStatuses {
 		status.Containers = append(status.Containers, ContainerStatusOf(&from.EphemeralContainerStatuses[i], observation.EphemeralContainer))
 	}
 	return status
+}
+
+// unappliedMemoryLimit returns the limit that a container runs under if its spec has another, and otherwise "".
+func unappliedMemoryLimit(pod *corev1.Pod, status *corev1.ContainerStatus) string {
+	if status.Resources == nil {
+		return ""
+	}
+	inForce, isLimited := status.Resources.Limits[corev1.ResourceMemory]
+	for i := range pod.Spec.Containers {
+		container := &pod.Spec.Containers[i]
+		if isLimited && container.Name == status.Name && !inForce.Equal(container.Resources.Limits[corev1.ResourceMemory]) {
+			return inForce.String()
+		}
+	}
+	return ""
 }
 
 func initKindByName(pod *corev1.Pod, name string) observation.ContainerKind {

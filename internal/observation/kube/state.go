@@ -26,6 +26,8 @@ func StateOf(object runtime.Object) (observation.Ref, *observation.State) {
 	state := &observation.State{Created: observation.At(instantOf(meta.GetCreationTimestamp()))}
 	if row.keepsLabels() {
 		state.Labels = nilIfEmpty(meta.GetLabels())
+	} else {
+		state.Release, state.Write = releaseOf(meta), writeOf(meta)
 	}
 	if conditions := valueAt(value, "status.conditions"); conditions.IsValid() {
 		for _, condition := range conditions.Seq2() {
@@ -52,6 +54,8 @@ func (c *Converter) statePaths() []string {
 	paths := slices.Clone(c.fields)
 	if c.keepsLabels() {
 		paths = append(paths, "metadata.labels")
+	} else {
+		paths = append(paths, originPaths...)
 	}
 	if valueAt(reflect.New(c.Type).Elem(), "status.conditions").IsValid() {
 		paths = append(paths, conditionPaths...)

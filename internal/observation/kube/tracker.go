@@ -213,7 +213,7 @@ func (t *Tracker) remember(object *trackedObject, o *observation.Observation) bo
 	if o.PodStatus != nil {
 		last = &object.status
 	}
-	sum := digest(t.coder.Digest(o))
+	sum := t.digestOf(o)
 	if o.State != nil && isMetadataOnly(o.Subject.Kind) {
 		sum += digest(o.Version) // nothing else shows an edit
 	}
@@ -225,6 +225,16 @@ func (t *Tracker) remember(object *trackedObject, o *observation.Observation) bo
 		t.followProbes(object, o)
 	}
 	return true
+}
+
+// digestOf leaves out the last write, which also changes with the fields that are not kept.
+func (t *Tracker) digestOf(o *observation.Observation) digest {
+	if write := o.LastWrite(); write != nil {
+		kept := *write
+		*write = observation.Write{}
+		defer func() { *write = kept }()
+	}
+	return digest(t.coder.Digest(o))
 }
 
 func isMetadataOnly(kind string) bool {

@@ -57,12 +57,17 @@ func templateIn(object runtime.Object) *corev1.PodTemplateSpec {
 }
 
 func workloadOf(meta *metav1.ObjectMeta, template *corev1.PodTemplateSpec) *observation.Workload {
-	return &observation.Workload{
+	workload := &observation.Workload{
 		Created:  observation.At(instantOf(meta.CreationTimestamp)),
 		Owner:    controllerOf(meta),
 		Revision: cmp.Or(meta.Annotations[RevisionAnnotation], meta.Annotations[appsv1.DeprecatedTemplateGeneration]),
 		Template: TemplateOf(template),
 	}
+	// A Deployment's ReplicaSets and a CronJob's Jobs would only repeat their owner's.
+	if owner := workload.Owner; owner == nil || observation.ClassOf(owner.Kind) != observation.WorkloadClass {
+		workload.Release, workload.Write = releaseOf(meta), writeOf(meta)
+	}
+	return workload
 }
 
 func deploymentOf(from *appsv1.Deployment) *observation.Workload {
@@ -104,7 +109,10 @@ func statefulSetOf(from *appsv1.StatefulSet) *observation.Workload {
 	workload.Revision, workload.CurrentRevision = status.UpdateRevision, status.CurrentRevision
 	workload.Strategy = string(cmp.Or(spec.UpdateStrategy.Type, appsv1.RollingUpdateStatefulSetStrategyType))
 	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil {
-		workload.MaxUnavailable = amount(rolling.MaxUnavailable)
+		workload.MaxUnavailable, workload.Partition = amount(rolling.MaxUnavailable), ptr.Deref(rolling.Partition, 0)
+	}
+	if spec.Ordinals != nil {
+		workload.FirstOrdinal = spec.Ordinals.Start
 	}
 	// The API server fills in the policy, so a source without it does not say.
 	workload.Ordered = spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement

@@ -47,12 +47,24 @@ var meaningful = []any{
 		meta.DeletionTimestamp = new(metav1.Unix(c.Int63n(1e9), 0))
 		for _, key := range []string{
 			corev1.MirrorPodAnnotationKey, kube.RevisionAnnotation, "kubectl.kubernetes.io/restartedAt",
-			"storageclass.kubernetes.io/is-default-class",
+			"storageclass.kubernetes.io/is-default-class", "meta.helm.sh/release-name", "meta.helm.sh/release-namespace",
 		} {
 			metav1.SetMetaDataAnnotation(meta, key, c.String(0))
 		}
 		metav1.SetMetaDataLabel(meta, corev1.LabelTopologyZone, "a")
 		metav1.SetMetaDataLabel(meta, discoveryv1.LabelServiceName, "web")
+	},
+	func(entry *metav1.ManagedFieldsEntry, c randfill.Continue) {
+		entry.Manager, entry.Time = c.String(0), new(metav1.Unix(c.Int63n(1e9), 0))
+		if c.Bool() {
+			entry.Subresource = "scale"
+		}
+	},
+	func(pod *corev1.Pod, c randfill.Continue) {
+		c.FillNoCustom(pod)
+		if len(pod.Spec.Containers) > 0 && len(pod.Status.ContainerStatuses) > 0 {
+			pod.Status.ContainerStatuses[0].Name = pod.Spec.Containers[0].Name
+		}
 	},
 	func(ref *corev1.ObjectReference, c randfill.Continue) {
 		c.FillNoCustom(ref)
