@@ -1,10 +1,8 @@
 package diagnose
 
 import (
-	"maps"
-	"slices"
-
 	"podline/internal/analysis/lastwords"
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -18,29 +16,12 @@ Probe failures around a crash are its effect: a probe kills only after {failureT
 
 The reason is in the program's own output, which {kubectl logs --previous} shows until the next restart. Where Podline has that output, or a termination message, it quotes the line that explains the exit. If no line does, it shows the last few and claims nothing.`,
 
-	Reasons:   slices.Sorted(maps.Keys(crashFixes)),
+	Reasons:   messages.Reasons(),
 	ReadsLogs: true,
 	rank:      endingRank + 1,
 	explains:  runEnded | notUp | probeFailing,
 	checks:    []check{on(findCrashes)},
 })
-
-var crashFixes = map[string]string{
-	lastwords.DNS: "A name does not resolve. " +
-		"Check its spelling and namespace, that a Service of that name exists, and the cluster's DNS.",
-	lastwords.CannotConnect: "Something that it needs does not answer. " +
-		"Check that it is up, and the address and port that this program is given.",
-	lastwords.Credentials: "Its credentials are refused. Compare the Secret that it reads with what the other side expects.",
-	lastwords.TooManyConnections: "The server that it uses has no connection left. " +
-		"Lower the clients' pool sizes or their number, or raise the server's limit.",
-	lastwords.Permission: "It may not use a file or port. " +
-		"Compare `runAsUser` and `fsGroup` with the volume's owner, and check for a read-only mount.",
-	lastwords.PortInUse: "Its port is taken. " +
-		"The containers of a pod share one network, as do pods with `hostNetwork`: give one of them another port.",
-	lastwords.FileMissing: "A file that it needs is not there. Check the path against the image and the pod's volume mounts.",
-	lastwords.Config:      "It rejects its configuration. Correct the setting that it names.",
-	lastwords.Panic:       "It hit a bug. The stack trace in its log says where.",
-}
 
 func findCrashes(c container) *Finding {
 	runs := filter(c.endedBy(timeline.CauseExit), func(r timeline.Run) bool { return r.Troubled() && !r.NeverStarted() })
@@ -51,7 +32,7 @@ func findCrashes(c container) *Finding {
 	latest := last(runs)
 	f := &Finding{
 		Reason:   words.Reason,
-		Fix:      prose(crashFixes[words.Reason], c.readLogs(either(words.Line == "", "Read its last output", "Read the rest"))),
+		Fix:      prose(messages.Fix(words.Reason), c.readLogs(either(words.Line == "", "Read its last output", "Read the rest"))),
 		Basis:    surest(runs),
 		Evidence: c.citeRuns(runs),
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -135,7 +136,7 @@ func tellTogether(burst []Onset) Finding {
 	case f.dependency != "":
 		origin, f.Fix = "They cannot reach the same address.", "Look at what they cannot reach, before looking at any one of them."
 	case f.Reason != "":
-		origin, f.Fix = "Their last words give the same reason.", crashFixes[f.Reason]
+		origin, f.Fix = "Their last words give the same reason.", messages.Fix(f.Reason)
 	case first.Service != "" && (next.At.After(first.At) || !first.Restarted):
 		f.Subject.Ref = observation.Ref{Kind: observation.ServiceKind, Namespace: first.Pod.Namespace, Name: first.Service}
 		origin = sentence("Service %s failed first, though nothing shows that the others depend on it", first.Service)

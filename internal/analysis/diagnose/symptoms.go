@@ -62,7 +62,7 @@ func (s scene) explains(others symptoms) bool {
 	return slices.ContainsFunc(s.file.found, func(f Finding) bool { return ruleOf(f.Code).explains.has(others) })
 }
 
-var symptomsByMeaning = map[messages.Meaning]symptoms{
+var symptomsByWarning = map[messages.Warning]symptoms{
 	messages.Unclaimed: warned,
 
 	messages.RunEnds:     runEnded | notUp,
@@ -78,7 +78,7 @@ func (s scene) warnings(o *timeline.Object) []symptom {
 	byReason := map[string][]timeline.Event{}
 	for _, e := range o.Events {
 		// A container tells its probes' failures from those that any start has.
-		meaning := messages.MeaningOf(e.Reason)
+		meaning := messages.WarningOf(e.Reason)
 		if e.Type == "Warning" && meaning != messages.Ordinary && meaning != messages.ProbeFails {
 			byReason[e.Reason] = append(byReason[e.Reason], e)
 		}
@@ -99,7 +99,7 @@ func (s scene) warnings(o *timeline.Object) []symptom {
 			evidence.Pod = o.UID
 		}
 		found = append(found, symptom{
-			explainedBy: symptomsByMeaning[messages.MeaningOf(reason)], spans: episodes, evidence: []timeline.Evidence{evidence},
+			explainedBy: symptomsByWarning[messages.WarningOf(reason)], spans: episodes, evidence: []timeline.Evidence{evidence},
 			text: sentence("Kubernetes has warned %s of %s", timeline.Times(occurrences(events)), reason),
 		})
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"podline/internal/analysis/messages"
 )
 
 // A weight is how much a line says about the end of the program.
@@ -139,25 +141,4 @@ func isFrame(line string) bool {
 	return isGoCall || isIndented(line) && text[0] == '/'
 }
 
-func reasonIn(message string) string {
-	lower := strings.ToLower(message)
-	for _, row := range reasons {
-		for _, wording := range row.wordings {
-			if containsInOrder(lower, wording) {
-				return row.reason
-			}
-		}
-	}
-	return ""
-}
-
-// containsInOrder reports whether text has the parts of a wording, which "…" separates.
-func containsInOrder(text, wording string) bool {
-	for part := range strings.SplitSeq(wording, "…") {
-		var found bool
-		if _, text, found = strings.Cut(text, part); !found {
-			return false
-		}
-	}
-	return true
-}
+func reasonIn(message string) string { return messages.MeaningOf(message).Reason }

@@ -127,25 +127,6 @@ func TestImitations(t *testing.T) {
 	}
 }
 
-func TestAddressIn(t *testing.T) {
-	for message, want := range map[string]string{
-		"Could not connect to Redis at cache:6379: Connection refused":       "cache:6379",
-		"db.shop.svc:5432 - no response":                                     "db.shop.svc:5432",
-		"curl: (7) Failed to connect to api port 80 after 2 ms":              "api:80",
-		"wget: can't connect to remote host (10.96.0.7): Connection refused": "10.96.0.7",
-		"dial tcp: lookup api on 10.96.0.10:53: no such host":                "api",
-		"dial tcp :9090: connect: connection refused":                        ":9090",
-		"dial tcp [fd00::1]:9090: i/o timeout":                               "[fd00::1]:9090",
-		"Connection refused: queue/10.96.0.9:5672":                           "queue:5672",
-		"HTTP probe failed with statuscode: 503":                             "",
-		"at 14:05:00 main.go:44 gave up":                                     "",
-	} {
-		if got := AddressIn(message); got != want {
-			t.Errorf("%s names %q, want %q", message, got, want)
-		}
-	}
-}
-
 func TestTrimKeepsTheLastWords(t *testing.T) {
 	const most = 1500
 	logs := []string{"panic: boom\n\n" + strings.Repeat("goroutine 7 [select]:\nmain.work()\n\t/src/main.go:9 +0x1d\n\n", 2000)}

@@ -4,55 +4,6 @@ import "regexp"
 
 // This file holds what programs say. The logic is elsewhere.
 
-// reasons are tried in order, so the more particular come first: a name that does
-// not resolve is also a failure to connect. Wordings are in lower case, and "…" stands for any text.
-var reasons = []struct {
-	reason   string
-	wordings []string
-}{
-	{Architecture, []string{"exec format error"}},
-	{PortInUse, []string{"address already in use", "eaddrinuse", "port…already in use", "address in use"}},
-	{TooManyConnections, []string{
-		"too many connections", "too many clients", "remaining connection slots", "max number of clients reached",
-		"max_user_connections", "connection limit exceeded",
-	}},
-	{DNS, []string{
-		"no such host", "unknownhostexception", "getaddrinfo enotfound", "eai_again", "name or service not known", "name resolution",
-		"host not found", "could not resolve host", "could not translate host name", "name does not resolve", "nxdomain",
-		"no address associated with hostname", "lookup …:53", "bad address '", "unknown…server host", "failed to lookup address",
-		"unresolvedaddressexception", "gaierror",
-	}},
-	{Credentials, []string{
-		"access denied for user", "authentication failed", "wrongpass", "noauth", "invalid password", "invalid credentials",
-		"bad credentials", "login failed for user", "access_refused", "401 unauthorized", "invalid username", "no password supplied",
-		"authenticationexception", "invalidaccesskeyid", "invalid api key",
-	}},
-	{Permission, []string{
-		"permission denied", "eacces", "operation not permitted", "read-only file system", "accessdeniedexception",
-		"unauthorizedaccessexception", "permissiondenied", "is forbidden: user", "has wrong ownership", "has invalid permissions",
-	}},
-	{CannotConnect, []string{
-		"connection refused", "econnrefused", "no route to host", "network is unreachable", "ehostunreach", "connect etimedout",
-		"connection timed out", "connect timed out", "dial …i/o timeout", "communications link failure", "could not connect",
-		"can't connect", "cannot connect", "unable to connect", "failed to connect", "couldn't connect", "not possible to connect",
-		"connect call failed", "connectexception", "unabletoconnect",
-	}},
-	{FileMissing, []string{
-		"no such file or directory", "enoent", "filenotfound", "nosuchfileexception", "cannot find module", "no module named",
-		"unable to access jarfile", "could not find or load main class", "command not found", "sh: …: not found",
-		"could not find file", "directorynotfoundexception",
-	}},
-	{Config, []string{
-		"unknown directive", "directive is not", "invalid number of arguments", "bad directive", "flag provided but not defined",
-		"unknown flag", "unknown option", "unrecognized option", "unrecognized arguments", "unknown variable", "invalid config",
-		"configuration error", "config file error", "error initializing config", "unrecognized configuration", "configuration file…error",
-		"could not resolve placeholder", "failed to bind properties", "failed to configure", "environment variable", "missing required",
-		"must be set", "is not set", "is not specified", "parameter not set", "unbound variable", "pars… config", "load… config",
-		"yaml: ", ">>> '", "unexpected… in /…conf:", "invalid… in /…conf:",
-	}},
-	{Panic, []string{"segmentation fault", "sigsegv"}},
-}
-
 // runtimeForms are how runtimes and frameworks report an error. Each captures the message.
 var runtimeForms = []struct {
 	pattern *regexp.Regexp

@@ -1,12 +1,12 @@
 package messages
 
-// A Meaning says what a Warning event tells of, if it keeps coming.
-type Meaning uint8
+// A Warning says what a Warning event tells of, if it keeps coming.
+type Warning uint8
 
-// The meanings.
+// The kinds of Warning.
 const (
 	// Unclaimed is also that of every reason that is not listed. No rule reads it, so it is reported as unexplained.
-	Unclaimed Meaning = iota
+	Unclaimed Warning = iota
 
 	Ordinary   // it comes with healthy things too
 	ProbeFails // a probe failed or errored
@@ -18,7 +18,7 @@ const (
 	NodeShort
 )
 
-var meanings = map[string]Meaning{
+var warnings = map[string]Warning{
 	// The kubelet, about a pod.
 	"Unhealthy": ProbeFails,
 	"BackOff":   RunEnds, "Killing": RunEnds, "FailedPostStartHook": RunEnds, "SandboxChanged": RunEnds,
@@ -60,5 +60,5 @@ var meanings = map[string]Meaning{
 	"PolicyViolation": Ordinary,
 }
 
-// MeaningOf returns what a Warning event of this reason tells of.
-func MeaningOf(reason string) Meaning { return meanings[reason] }
+// WarningOf returns what a Warning event of this reason tells of.
+func WarningOf(reason string) Warning { return warnings[reason] }
