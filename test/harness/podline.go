@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -103,7 +104,8 @@ func Run(t testing.TB, args ...string) []byte {
 
 // A Process is a podline in the background. It ends with its test.
 type Process struct {
-	URL string // where it serves, once Ready has returned
+	URL    string      // where it serves, once Ready has returned
+	Header http.Header // goes with each request
 
 	t      testing.TB
 	cmd    *exec.Cmd
@@ -175,7 +177,12 @@ func (p *Process) AwaitLog(text string) {
 
 // Fetch returns the body of a GET, or an error for any answer but 200.
 func (p *Process) Fetch(path string) ([]byte, error) {
-	response, err := (&http.Client{Timeout: Patience}).Get(p.URL + path)
+	request, err := http.NewRequestWithContext(p.t.Context(), http.MethodGet, p.URL+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(request.Header, p.Header)
+	response, err := (&http.Client{Timeout: Patience}).Do(request)
 	if err != nil {
 		return nil, err
 	}

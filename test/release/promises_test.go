@@ -19,13 +19,17 @@ import (
 	"podline/test/harness"
 )
 
-func linesOf(t *testing.T, name string) []string {
-	return strings.Split(strings.TrimSpace(string(fixture(t, name))), "\n")
+// linesOf returns the lines of each release's file of that name.
+func linesOf(t *testing.T, name string, from ...release) (lines []string) {
+	for _, r := range from {
+		lines = append(lines, strings.Split(strings.TrimSpace(string(r.read(t, name))), "\n")...)
+	}
+	return lines
 }
 
 func TestFlagsRemain(t *testing.T) {
 	help := map[string][]byte{}
-	for _, line := range linesOf(t, "flags.txt") {
+	for _, line := range linesOf(t, "flags.txt", releases...) {
 		command, flag, _ := strings.Cut(line, " ")
 		if help[command] == nil {
 			help[command] = harness.Run(t, command, "--help")
@@ -37,8 +41,8 @@ func TestFlagsRemain(t *testing.T) {
 }
 
 func TestRoutesRemain(t *testing.T) {
-	podline := harness.Serve(t, "--no-cluster", "--db", database(t))
-	for _, line := range linesOf(t, "routes.txt") {
+	podline := harness.Serve(t, "--no-cluster", "--db", first.database(t))
+	for _, line := range linesOf(t, "routes.txt", first) {
 		status, rest, _ := strings.Cut(line, " ")
 		method, rest, _ := strings.Cut(rest, " ")
 		path, body, _ := strings.Cut(rest, " ")
@@ -105,10 +109,13 @@ func (c contract) follow(path, reference string, within []string) {
 }
 
 func TestMembersAndParametersRemain(t *testing.T) {
-	podline := harness.Serve(t, "--no-cluster", "--db", database(t))
+	podline := harness.Serve(t, "--no-cluster", "--db", first.database(t))
 	for _, name := range []string{"timeline.schema.json", "openapi.json"} {
 		today := promisesIn(t, podline.Get("/api/v1/"+name))
-		released := promisesIn(t, fixture(t, name+".gz"))
+		released := map[string]bool{}
+		for _, r := range releases {
+			maps.Copy(released, promisesIn(t, r.read(t, name+".gz")))
+		}
 		if len(released) < 500 {
 			t.Fatalf("found only %d promises in %s", len(released), name)
 		}
@@ -131,10 +138,10 @@ func refusingCluster(t *testing.T) string {
 }
 
 func TestMetricsRemain(t *testing.T) {
-	podline := harness.Serve(t, "--kubeconfig", refusingCluster(t), "--db", database(t), "--capture-logs", "--retention", "36500d")
+	podline := harness.Serve(t, "--kubeconfig", refusingCluster(t), "--db", first.database(t), "--capture-logs", "--retention", "36500d")
 	harness.Eventually(t, harness.Patience, func() error {
 		metrics := podline.Get("/metrics")
-		for _, line := range linesOf(t, "metrics.txt") {
+		for _, line := range linesOf(t, "metrics.txt", first) {
 			words := strings.Fields(line)
 			name, kind, labels := words[0], words[1], words[2:]
 			pattern := "# TYPE " + name + " " + kind + `\n` + name
@@ -149,12 +156,14 @@ func TestMetricsRemain(t *testing.T) {
 	})
 }
 
-func TestHelmValuesRemain(t *testing.T) {
+func TestHelmValuesRemain(t *testing.T) { forEach(t, checkHelmValues) }
+
+func checkHelmValues(t *testing.T, r release) {
 	current, err := os.ReadFile(harness.Root("deploy", "chart", "values.yaml"))
 	harness.Must(t, err)
 	var today, released object
 	harness.Must(t, yaml.Unmarshal(current, &today))
-	harness.Must(t, yaml.Unmarshal(fixture(t, "values.yaml"), &released))
+	harness.Must(t, yaml.Unmarshal(r.read(t, "values.yaml"), &released))
 	for name, value := range released {
 		if _, kept := today[name]; !kept || !holds(today[name], value) {
 			t.Errorf("%s was %v, and is %v", name, value, today[name])
@@ -167,7 +176,7 @@ func TestHelmValuesRemain(t *testing.T) {
 	// `helm upgrade --reuse-values` gives the templates none of the later values.
 	chart := filepath.Join(t.TempDir(), "chart")
 	harness.Must(t, os.CopyFS(chart, os.DirFS(harness.Root("deploy", "chart"))))
-	harness.Must(t, os.WriteFile(filepath.Join(chart, "values.yaml"), fixture(t, "values.yaml"), 0o600))
+	harness.Must(t, os.WriteFile(filepath.Join(chart, "values.yaml"), r.read(t, "values.yaml"), 0o600))
 	if output, err := exec.Command("helm", "template", "podline", chart).CombinedOutput(); err != nil {
 		t.Errorf("the chart does not render with the released values alone: %s", output)
 	}

@@ -1,145 +1,103 @@
-// Package release checks that what the first release promised and stored still works.
 package release
 
 import (
 	"bytes"
-	"compress/gzip"
-	"encoding/json"
-	"fmt"
-	"io"
-	"os"
+	"net/http"
 	"path/filepath"
-	"slices"
 	"testing"
 
+	"podline/internal/store/storetest"
 	"podline/test/harness"
 )
 
-func fixturePath(name string) string { return harness.Root("test", "release", "testdata", name) }
-
-func fixture(t *testing.T, name string) []byte {
-	t.Helper()
-	content, err := os.ReadFile(fixturePath(name))
-	harness.Must(t, err)
-	if filepath.Ext(name) != ".gz" {
-		return content
-	}
-	unzipped, err := gzip.NewReader(bytes.NewReader(content))
-	harness.Must(t, err)
-	content, err = io.ReadAll(unzipped)
-	harness.Must(t, err)
-	return content
-}
-
-// database returns a copy of the released database.
-func database(t *testing.T) string {
-	path := filepath.Join(t.TempDir(), "podline.db")
-	harness.Must(t, os.WriteFile(path, fixture(t, "podline.db.gz"), 0o600))
-	return path
-}
-
-type object = map[string]any
-
-func parse(t *testing.T, text []byte) object {
-	t.Helper()
-	var parsed object
-	harness.Must(t, json.Unmarshal(text, &parsed))
-	return parsed
-}
-
-// holds reports whether a JSON value has all that another has. It may have more members, and more items in any order.
-func holds(today, released any) bool {
-	switch released := released.(type) {
-	case object:
-		members, _ := today.(object)
-		for name, value := range released {
-			if !holds(members[name], value) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		items, _ := today.([]any)
-		isLost := func(old any) bool {
-			return !slices.ContainsFunc(items, func(item any) bool { return holds(item, old) })
-		}
-		return !slices.ContainsFunc(released, isLost)
-	}
-	return today == released
-}
-
-// facts is the part of a document that a better rule or wording does not change.
-type facts struct {
-	Pods []struct {
-		Name, UID  string
-		Containers []struct {
-			Name string
-			Runs []struct {
-				StartedAt, EndedAt, Cause, Log string
-				ExitCode                       int
-			}
-		}
-	}
-	Services     []struct{ Name string }
-	Findings     []struct{ Code string }
-	Observations []object `json:",omitempty"`
-}
-
-func factsIn(t *testing.T, document []byte) object {
-	t.Helper()
-	var found facts
-	harness.Must(t, json.Unmarshal(document, &found))
-	encoded, err := json.Marshal(found)
-	harness.Must(t, err)
-	return parse(t, encoded)
-}
-
-// wantWhole wants today's document to have the facts of a released one, but for some of its lists.
-func wantWhole(t *testing.T, today []byte, released string, except ...string) {
-	t.Helper()
-	got, want := factsIn(t, today), factsIn(t, fixture(t, released))
-	if want["Pods"] == nil || want["Findings"] == nil {
-		t.Fatalf("%s has no pods or no findings", released)
-	}
-	for name, list := range want {
-		items, _ := list.([]any)
-		for _, item := range items {
-			if !slices.Contains(except, name) && !holds(got[name], []any{item}) {
-				t.Errorf("one of the %s in %s is lost: %.600s", name, released, fmt.Sprint(item))
-			}
-		}
-	}
-}
-
-const incidentID = "ece6s4zsy6274c66zdj3beig25"
-
-func TestTheDatabaseOpensWhole(t *testing.T) {
-	path := database(t)
-	exported := harness.Run(t, "export", "--db", path, "-n", "released", "--logs")
-	wantWhole(t, exported, "export.json")
+func (r release) wantDatabaseWhole(t *testing.T, in installation) {
+	exported := harness.Run(t, "export", "--db", in.address, "-n", "released", "--logs")
+	r.wantWhole(t, exported, in.prefix+"export.json.gz")
 	if !bytes.Contains(exported, []byte("cannot open the ledger")) {
 		t.Error("the captured log is lost")
 	}
 
+	podline := harness.Serve(t, "--no-cluster", "--db", in.address)
+	r.wantWhole(t, podline.Get("/api/v1/incidents/"+in.incident+"?logs=true"), in.prefix+"incident.json.gz")
+	wantIn(t, "the incident's page", podline.Get("/incidents/"+in.incident), "Web restarts", "Seen during the release.")
+	harness.Eventually(t, harness.Patience, func() error { // the summaries may be made anew
+		return lacks("the lists", append(podline.Get("/api/v1/pods?from=2020-01-01"), podline.Get("/api/v1/findings?from=2020-01-01")...),
+			`"crasher"`, `"app-crash"`, `"liveness-kill"`)
+	})
+}
+
+func TestDatabasesOpenWhole(t *testing.T) {
+	t.Run(first.commit, func(t *testing.T) {
+		first.wantDatabaseWhole(t, installation{address: first.database(t), incident: first.incident})
+	})
+	onBothEngines(t, func(t *testing.T, in installation) {
+		harness.Serve(t, "--no-cluster", "--db", in.address).Stop() // only a server upgrades PostgreSQL
+		second.wantDatabaseWhole(t, in)
+	})
+}
+
+func TestACopyOfADatabaseIsWhole(t *testing.T) {
+	storetest.OnBoth(t, func(t *testing.T, address func(testing.TB) string) {
+		forEach(t, func(t *testing.T, r release) {
+			copied := address(t)
+			harness.Run(t, "copy", r.database(t), copied)
+			r.wantDatabaseWhole(t, installation{address: copied, incident: r.incident})
+		})
+	})
+}
+
+func TestAnImportedRolloutOpensWhole(t *testing.T) {
+	path := first.unpack(t, "imported.db.gz")
+	first.wantWhole(t, harness.Run(t, "export", "--db", path, "-n", "cases"), "imported.json.gz")
 	podline := harness.Serve(t, "--no-cluster", "--db", path)
-	wantWhole(t, podline.Get("/api/v1/incidents/"+incidentID+"?logs=true"), "incident.json")
-	page := podline.Get("/incidents/" + incidentID)
-	for _, want := range []string{"Web restarts", "Seen during the release."} {
-		if !bytes.Contains(page, []byte(want)) {
-			t.Errorf("the incident's page lacks %q", want)
+	wantIn(t, "the list of incidents", podline.Get("/api/v1/incidents"), "A blind rollout and a crash loop")
+}
+
+func TestVitalsAndSignInsAreKept(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, in installation) {
+		const user = "test-user2@zitadel.ch"
+		// A session is bound to its provider's address, where nothing is asked.
+		podline := harness.Serve(t, "--no-cluster", "--db", in.address, "--base-url", "http://localhost", "--admin", user,
+			"--oidc-issuer", "http://127.0.0.1:18101", "--oidc-client-id", "web")
+		if _, err := podline.Fetch("/api/v1/incidents"); err == nil {
+			t.Error("it asks for no sign-in")
 		}
+		podline.Header = http.Header{"Cookie": {"podline_session=" + in.session}}
+		wantIn(t, "a page", podline.Get("/incidents"), user)
+
+		exported := harness.Run(t, "export", "--db", in.address, "-n", "released")
+		second.wantObservations(t, exported, in.prefix+"export.json.gz", "series", "usage", "probeCount")
+	})
+}
+
+// wantObservations wants today's document to have as many observations of some types as a released one.
+func (r release) wantObservations(t *testing.T, today []byte, released string, types ...string) {
+	t.Helper()
+	count := func(document []byte, member string) (n int) {
+		for _, o := range parse(t, document)["observations"].([]any) {
+			if o.(object)[member] != nil {
+				n++
+			}
+		}
+		return n
 	}
-	if list := podline.Get("/api/v1/pods?from=2020-01-01"); !bytes.Contains(list, []byte(`"crasher"`)) {
-		t.Errorf("the list of pods lacks one: %s", list)
+	for _, member := range types {
+		if got, want := count(today, member), count(r.read(t, released), member); got != want || want == 0 {
+			t.Errorf("%d observations have a %s, and %d had", got, member, want)
+		}
 	}
 }
 
 func TestFilesOpenWhole(t *testing.T) {
-	for file, released := range map[string]string{"export.json": "export.json", "recording.jsonl.gz": "recording.json"} {
-		wantWhole(t, harness.Run(t, "explain", "-o", "json", fixturePath(file)), released, "Observations")
+	forEach(t, func(t *testing.T, r release) {
+		for file, released := range map[string]string{"export.json.gz": "export.json.gz", "recording.jsonl.gz": "recording.json.gz"} {
+			r.wantWhole(t, harness.Run(t, "explain", "-o", "json", r.path(file)), released, "Observations")
 
-		imported := filepath.Join(t.TempDir(), "imported.db")
-		harness.Run(t, "import", "--db", imported, fixturePath(file))
-		wantWhole(t, harness.Run(t, "export", "--db", imported, "-n", "released", "--logs"), released)
-	}
+			imported := filepath.Join(t.TempDir(), "imported.db")
+			harness.Run(t, "import", "--db", imported, r.path(file))
+			r.wantWhole(t, harness.Run(t, "export", "--db", imported, "-n", "released", "--logs"), released)
+		}
+	})
+	const redacted = "redacted.json.gz"
+	second.wantWhole(t, harness.Run(t, "explain", "-o", "json", second.path(redacted)), redacted, "Observations")
 }

@@ -2,12 +2,6 @@ package backend
 
 import (
 	"bytes"
-	"compress/gzip"
-	"errors"
-	"flag"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,9 +14,7 @@ import (
 	"podline/internal/base/paging"
 	"podline/internal/base/refusal"
 	"podline/internal/observation"
-	"podline/internal/query/history"
 	"podline/internal/query/incident"
-	"podline/internal/query/overview"
 	"podline/internal/store"
 	"podline/internal/store/retention"
 	"podline/internal/store/storetest"
@@ -149,89 +141,6 @@ func TestASavedExportKeepsItsWorkloadsFindings(t *testing.T) {
 	saved, err := f.As(access.Unrestricted("")).Incidents.SavePaste(t.Context(), draft, in.observations, in.now)
 	must(t, err)
 	same(t, "its headline", saved.Headline, outage.Headline())
-}
-
-var fixtures = flag.String("fixtures", "", "write compatibility fixtures under this name, such as v1")
-
-// TestFixturesStillOpen opens what each release wrote. To add a release's own:
-//
-//	go test ./internal/app/backend -run Fixtures -fixtures v2
-func TestFixturesStillOpen(t *testing.T) {
-	if *fixtures != "" {
-		writeFixtures(t, filepath.Join("testdata", *fixtures))
-	}
-	folders, err := filepath.Glob("testdata/v*")
-	if must(t, err); len(folders) == 0 {
-		t.Fatal("there are no fixtures")
-	}
-	for _, folder := range folders {
-		export := readFile(t, filepath.Join(folder, "export.json.gz"))
-		want := open(t).with(t, export).load(t, history.Query{})
-
-		packed, err := os.ReadFile(filepath.Join(folder, "podline.db.gz"))
-		must(t, err)
-		zip, err := gzip.NewReader(bytes.NewReader(packed))
-		must(t, err)
-		database, err := io.ReadAll(zip)
-		must(t, err)
-		path := storetest.File(t)
-		must(t, os.WriteFile(path, database, 0o600))
-		original, copied := openAt(t, path, store.Options{}), open(t)
-		must(t, original.store.CopyTo(t.Context(), copied.store, func(store.CopyProgress) {}))
-		list, err := original.admin.Incidents.List(t.Context(), paging.Range{})
-		must(t, err)
-		for _, f := range []*fixture{original, copied} {
-			same(t, folder, f.load(t, history.Query{}), want)
-			checkIncidentOpens(t, f, list.Items[0].ID)
-			if len(readOverview(t, f.admin, overview.Filter{}).Entries) == 0 {
-				t.Errorf("%s: the overview is empty", folder)
-			}
-		}
-	}
-}
-
-func checkIncidentOpens(t *testing.T, f *fixture, id string) {
-	frozen, err := f.admin.Incidents.Open(t.Context(), id)
-	must(t, err)
-	stood, err := frozen.Document()
-	must(t, err)
-	again, err := frozen.AnalyseAgain()
-	must(t, err)
-	if len(stood.Findings) == 0 || len(again.Findings) == 0 || len(stood.Pods) != len(again.Pods) {
-		t.Errorf("the incident had %v and has %v", codesOf(stood.Findings), codesOf(again.Findings))
-	}
-}
-
-func writeFixtures(t *testing.T, folder string) {
-	whole := open(t).with(t, recording(t, "cases"))
-	q := asking(
-		document.Subject{Kind: observation.DeploymentKind, Namespace: "cases", Name: "rollout-blind"},
-		document.Subject{Kind: observation.PodKind, Namespace: "cases", Name: firstKilled(t, whole)})
-	q.Observations = true
-	export := whole.load(t, q).Document
-
-	f := open(t).with(t, input{export.Observations, export.Now})
-	_, err := f.admin.Incidents.Save(t.Context(), incident.Draft{Title: "A blind rollout and a crash loop", Note: "From the lab.", Request: q.Request})
-	must(t, err)
-	copied := filepath.Join(t.TempDir(), "copy.db")
-	must(t, store.Backup(t.Context(), f.path, copied))
-	database, err := os.ReadFile(copied)
-	must(t, err)
-
-	must(t, os.MkdirAll(folder, 0o755))
-	for name, content := range map[string][]byte{"export.json.gz": []byte(pretty(t, export)), "podline.db.gz": database} {
-		var packed bytes.Buffer
-		zip := gzip.NewWriter(&packed)
-		_, err := zip.Write(content)
-		must(t, errors.Join(err, zip.Close()))
-		must(t, os.WriteFile(filepath.Join(folder, name), packed.Bytes(), 0o644))
-	}
-}
-
-func firstKilled(t *testing.T, f *fixture) string {
-	list, err := f.admin.Overview.Findings(t.Context(), overview.Filter{Code: "liveness-kill"}, paging.Range{})
-	must(t, err)
-	return list.Items[0].Subject.Name
 }
 
 func TestADoubleClickSavesOneIncident(t *testing.T) {
