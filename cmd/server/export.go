@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"podline/internal/analysis/document"
 	"podline/internal/analysis/redact"
 	"podline/internal/app/backend"
 	"podline/internal/base/when"
@@ -146,16 +145,7 @@ func (f *exportFlags) exportFromServer(ctx context.Context, out io.Writer, names
 		parameters.Set("to", f.to)
 	}
 	parameters.Set("tz", f.zone)
-	if f.redact {
-		// An earlier Podline would ignore a request to redact, and send everything.
-		parameters.Set("observations", "true")
-		parameters.Set("logs", "true")
-		var whole document.Document
-		if err := remote.JSON(ctx, path, parameters, &whole); err != nil {
-			return err
-		}
-		return format.Write(ctx, out, redact.Document(&whole), export.Options{Zone: zone})
-	}
+	parameters.Set("redact", strconv.FormatBool(f.redact))
 	parameters.Set("format", format.Name)
 	parameters.Set("observations", strconv.FormatBool(format == export.JSONFormat))
 	parameters.Set("logs", strconv.FormatBool(f.logs))

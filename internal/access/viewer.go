@@ -70,3 +70,15 @@ type Hidden struct {
 	Cluster string `json:"cluster"`
 	Reason  string `json:"reason"`
 }
+
+// An Outsider is a Viewer whose answers leave Podline's access control, as a notification does.
+type Outsider interface {
+	// GetsProgramText reports whether it has asked for what programs wrote, which may hold secrets.
+	GetsProgramText() bool
+}
+
+// IsOutside reports whether all of a program's text must be kept from a viewer.
+func IsOutside(viewer Viewer) bool {
+	outsider, ok := viewer.(Outsider)
+	return ok && !outsider.GetsProgramText()
+}

@@ -128,7 +128,7 @@ func (l *logCapture) capture(ctx context.Context, run endedRun) error {
 func (l *logCapture) observation(run endedRun, text string) observation.Observation {
 	return observation.Observation{
 		Cluster: l.config.Cluster, Subject: run.pod, Seen: observation.At(now()),
-		Log: &observation.Log{Container: run.container, StartedAt: run.start, Text: text},
+		Log: &observation.Log{Container: run.container, StartedAt: run.start, Text: observation.Mask(text)},
 	}
 }
 

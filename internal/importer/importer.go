@@ -153,6 +153,7 @@ func (r *reader) emit(observations ...observation.Observation) error {
 		if !r.alone && !r.finishing {
 			r.recorded.note(&o)
 		}
+		o.Mask()
 		r.report.Observations++
 		r.report.reach(o.Seen.Latest)
 		if err := r.sink(o); err != nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"podline/internal/observation"
 	"podline/internal/query/status"
 )
 
@@ -47,7 +48,8 @@ func (c *courier) deliver(ctx context.Context) (time.Duration, error) {
 	now, expired := c.store.Now(), 0
 	waiting := make([]Message, len(rows))
 	for i, row := range rows {
-		if json.Unmarshal(row.Body, &waiting[i]) != nil || now.Sub(waiting[i].Timestamp) > longestKept {
+		body, err := observation.MaskJSON(row.Body)
+		if err != nil || json.Unmarshal(body, &waiting[i]) != nil || now.Sub(waiting[i].Timestamp) > longestKept {
 			expired = i + 1
 		}
 	}

@@ -138,3 +138,5 @@ func (a audience) SeesPods(_ context.Context, cluster, namespace string) bool {
 
 func (a audience) SeesLogs(context.Context, string, string) bool { return a.notifier.Logs }
 func (audience) SeesNodes(context.Context, string) bool          { return true }
+
+func (a audience) GetsProgramText() bool { return a.notifier.Logs }

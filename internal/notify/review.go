@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
+	"podline/internal/observation"
 	"podline/internal/query/overview"
 	"podline/internal/store/stored"
 )
@@ -34,7 +36,8 @@ func (n *Notifier) announcements(ctx context.Context) ([]*announcement, error) {
 	rows, err := n.store.Announcements(ctx)
 	all := make([]*announcement, len(rows))
 	for i, row := range rows {
-		if err := json.Unmarshal(row.Body, &all[i]); err != nil {
+		body, err := observation.MaskJSON(row.Body)
+		if err := cmp.Or(err, json.Unmarshal(body, &all[i])); err != nil {
 			return nil, err
 		}
 	}

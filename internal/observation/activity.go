@@ -73,4 +73,8 @@ type Log struct {
 
 	// Previous is set for a pasted log that was taken with --previous.
 	Previous bool `json:"previous,omitempty" stored:"1"`
+
+	// Where the Text is left out, these keep what was learnt from it: why the run ended, and what it could not reach.
+	Reason  string `json:"reason,omitempty" stored:"2"`
+	Address string `json:"address,omitempty" stored:"3"`
 }

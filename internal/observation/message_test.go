@@ -8,7 +8,7 @@ import (
 
 func TestMessageLosesQueriesAndBadBytes(t *testing.T) {
 	for text, want := range map[string]string{
-		`Get "http://10.0.0.1:80/z?token=secret": EOF, why?`: `Get "http://10.0.0.1:80/z": EOF, why?`,
+		`Get "http://10.0.0.1:80/z?token=secret": EOF, why?`: `Get "http://10.0.0.1:80/z?***": EOF, why?`,
 		"a\xffb": "a\uFFFDb",
 	} {
 		if got := Message(text); got != want {

@@ -144,10 +144,13 @@ func (s *Server) keepPaste(c echo.Context) error {
 	}
 	if format != "" {
 		wanted, err := parseDownload(url.Values{
-			"format": {format}, "redact": fields["redact"], "download": {"true"}, "tz": {s.site(c).Zone.String()},
+			"format": {format}, "redact": fields["redact"], "logs": fields["logs"], "download": {"true"}, "tz": {s.site(c).Zone.String()},
 		})
 		if err != nil {
 			return err
+		}
+		if !wanted.logs {
+			doc.DropLogs()
 		}
 		return wanted.send(c, doc, "", "")
 	}

@@ -62,12 +62,12 @@ func TestHostileTextStaysText(t *testing.T) {
 func TestLogsLeaveOnlyWhenAskedFor(t *testing.T) {
 	s := script.Run(t, "0s start\n5s exit 1\n6s start\n1h now")
 	log := s.Observations[0]
-	log.PodSpec, log.Log = nil, &observation.Log{Container: "app", StartedAt: script.Start, Text: "password=canary"}
+	log.PodSpec, log.Log = nil, &observation.Log{Container: "app", StartedAt: script.Start, Text: "loading canary"}
 	site := serve(t, append(s.Observations, log), s.Now)
 	incident := "/api/v1" + site.submit("/incidents",
 		url.Values{"title": {"t"}, "namespace": {"shop"}, "logs": {"true"}}).header.Get("Location")
 
-	site.get("/pods/shop/web?sel=uid-web~runs/app@1772452801000").expect(t, http.StatusOK, "password=canary")
+	site.get("/pods/shop/web?sel=uid-web~runs/app@1772452801000").expect(t, http.StatusOK, "loading canary")
 	for _, source := range []string{"/api/v1/timeline?namespace=shop&", incident + "?"} {
 		site.get(source+"download=true&observations=true").expect(t, http.StatusOK).lacks(t, "canary")
 		site.get(source+"format=html").expect(t, http.StatusOK).lacks(t, "canary")

@@ -106,7 +106,7 @@ func (b blockage) finding(p pod, fix string, summary ...string) *Finding {
 func (b blockage) couldNotStart(p pod) string {
 	open := slices.ContainsFunc(b.spans, func(s timeline.Span) bool { return s.Open })
 	if open {
-		return "The pod cannot start" + when(b.length(p) >= slack, " ("+timeline.Duration(b.length(p))+" so far)")
+		return "The pod cannot start" + when(b.length(p) >= slack, " ("+p.length(timeline.Unite(b.spans, 0))+" so far)")
 	}
 	return "The pod could not start" + b.lasting(p)
 }

@@ -43,7 +43,7 @@ func explainClaim(s scene, resource *timeline.Resource, at time.Time) claimTroub
 	reportedMissing := false
 	events := withReason(resource.Events, "ProvisioningFailed", "FailedBinding", "ExternalProvisioning", "VolumeMismatch")
 	if len(events) > 0 {
-		trouble.more, trouble.evidence = saying("Its event", last(events).Message), []timeline.Evidence{cite(last(events))}
+		trouble.more, trouble.evidence = reporting("Its event", last(events).Message), []timeline.Evidence{cite(last(events))}
 		if named := messages.MissingClass(last(events).Message); named != "" {
 			className, reportedMissing = named, true
 		}

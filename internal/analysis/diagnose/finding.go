@@ -53,6 +53,10 @@ type Finding struct {
 	// LastLines are the end of a log in which no line says why the run ended. They are hidden like LastWords.
 	LastLines string `json:"lastLines,omitempty"`
 
+	// Wording is what Summary is made from, and quotes the parts of that which hold a program's text.
+	Wording Wording `json:"-"`
+	quotes  []string
+
 	// unlinked is set while it is fresh from a Judge, and so has what Link needs.
 	unlinked bool
 

@@ -82,6 +82,7 @@ func (j *Judge) findingsOf(object timeline.Subject) []Finding {
 		for _, subject := range file.subjects {
 			if f := rule.apply(subject); f != nil {
 				rule.complete(f, object, subject)
+				f.settleWords(object.Common().KnownUntil(j.world.Now))
 				file.found = append(file.found, *f)
 			}
 		}

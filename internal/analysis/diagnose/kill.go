@@ -19,7 +19,7 @@ func probeKill(c container, kind observation.ProbeKind, fix string) *Finding {
 	episodes, severity, harm := h.harm(c)
 	return &Finding{
 		Severity: severity,
-		Summary:  prose(clause(harm)+c.rhythmOf(h.kills.runs)+".", saying("The probe", gist(lastOutput(h.failures))), h.aftermath(c)),
+		Summary:  prose(clause(harm)+c.rhythmOf(h.kills.runs)+".", h.quoteOutput(h.failures), h.aftermath(c)),
 		Fix:      fix,
 		Basis:    h.killBasis(),
 		Evidence: append(c.citeKills(h), c.citeProbes(h.failures)...),

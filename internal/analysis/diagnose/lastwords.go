@@ -25,7 +25,7 @@ func (f *Finding) HasLogText() bool { return f.LastWords != "" || f.LastLines !=
 func (f *Finding) HideLastWords() {
 	if f.LastWords != "" {
 		f.Summary = strings.Replace(f.Summary, lastWordsClause(f.LastWords), "", 1)
-		f.LastWords = ""
+		f.LastWords, f.Wording = "", ""
 	}
 	f.LastLines = ""
 }
@@ -41,6 +41,9 @@ func wordsOf(runs []timeline.Run) lastwords.Words {
 			if words := lastwords.Find(text); words.Line != "" && !run.Open {
 				return words
 			}
+		}
+		if run.Learnt.Reason != "" && !run.Open {
+			return lastwords.Words{Reason: run.Learnt.Reason, Address: run.Learnt.Address}
 		}
 	}
 	return lastwords.Words{}

@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/observation"
 )
 
 // stoppedContainer matches what runtimes say when asked to exec in a container that has ended.
@@ -71,6 +72,15 @@ func lastOutput(spans []timeline.ProbeSpan) string {
 		}
 	}
 	return ""
+}
+
+// quoteOutput returns a sentence that quotes the latest output among the spans.
+// The kubelet words that itself for any probe but an exec one.
+func (h *probeHistory) quoteOutput(spans []timeline.ProbeSpan) string {
+	if h.spec != nil && h.spec.Handler != observation.ExecHandler && h.spec.Handler != "" {
+		return reporting("The probe", gist(lastOutput(spans)))
+	}
+	return saying("The probe", gist(lastOutput(spans)))
 }
 
 // gist drops the layers that a container runtime wraps around an error.

@@ -3,6 +3,7 @@ package diagnose_test
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -117,5 +118,56 @@ func TestVersionChangesWithTheFindings(t *testing.T) {
 	everyScript(t, func(_ *testing.T, _ *script.Script, whole *document.Document) { digest.Write([]byte(outline(whole))) })
 	if got := hex.EncodeToString(digest.Sum(nil)[:8]); diagnose.Version != version || got != answers {
 		t.Errorf("the scripts' findings are now %s. Unless only a script changed, raise diagnose.Version. Then note both here.", got)
+	}
+}
+
+// Whatever a rule quotes of a program must be marked as that, or it would reach a notification.
+func TestNoFindingKeepsAProgramsTextOnceHidden(t *testing.T) {
+	const planted = "hunter2"
+	quoted := 0
+	for _, rule := range diagnose.Rules {
+		for _, s := range script.Load(t, "testdata/"+rule.Code+".txt") {
+			plant(s.Observations, " "+planted)
+			doc := document.Derive(s.Observations, s.Now)
+			if lead := doc.Lead(); lead != nil && strings.Contains(lead.Summary, planted) {
+				quoted++
+			}
+			doc.HideProgramText()
+			if text, err := json.Marshal(doc); err != nil || strings.Contains(string(text), planted) {
+				before, _, _ := strings.Cut(string(text), planted)
+				t.Errorf("%s, %s: it is left after %s, %v", rule.Code, s.Name, before[max(0, len(before)-200):], err)
+			}
+		}
+	}
+	if quoted < 10 {
+		t.Errorf("only %d scripts quote what was planted", quoted)
+	}
+}
+
+// plant adds a text to all that a program wrote, and makes every probe one that runs a program.
+func plant(observations []observation.Observation, text string) {
+	for _, o := range observations {
+		switch {
+		case o.Log != nil:
+			o.Log.Text += text
+		case o.Event != nil && (o.Event.Reason == "Unhealthy" || strings.HasSuffix(o.Event.Reason, "Hook")):
+			o.Event.Message += text
+		case o.PodStatus != nil:
+			for _, c := range o.PodStatus.Containers {
+				for _, ended := range []*observation.Termination{c.Terminated, c.Last} {
+					if ended != nil && ended.Reason != "StartError" && !strings.HasSuffix(ended.Message, text) {
+						ended.Message += text
+					}
+				}
+			}
+		case o.PodSpec != nil:
+			for _, c := range o.PodSpec.Containers {
+				for _, kind := range observation.ProbeKinds {
+					if probe := c.Probe(kind); probe != nil {
+						probe.Handler, probe.Command = observation.ExecHandler, []string{"check", text}
+					}
+				}
+			}
+		}
 	}
 }

@@ -37,7 +37,7 @@ func findConfigError(p pod) *Finding {
 	why, fix := p.explainSetup(reason, b.message)
 	neverRan := slices.ContainsFunc(p.containers, func(c container) bool { return slices.ContainsFunc(c.Runs, timeline.Run.NeverStarted) })
 	b.certain = reason != ""
-	f := b.finding(p, fix, sentence("%s, because %s", b.couldNotStart(p), why), saying("The kubelet", gist(b.message)))
+	f := b.finding(p, fix, sentence("%s, because %s", b.couldNotStart(p), why), reporting("The kubelet", gist(b.message)))
 	f.Reason = reason
 	if neverRan {
 		f.Severity = worse(f.Severity, Warning)

@@ -70,7 +70,7 @@ func findMissedStart(w workload) *Finding {
 	return &Finding{
 		Severity: Warning,
 		Summary: prose(sentence("%s missed its start %s", w.title(), timeline.Times(occurrences(missed))),
-			saying("Kubernetes", last(missed).Message)),
+			reporting("Kubernetes", last(missed).Message)),
 		Fix:      "Raise `startingDeadlineSeconds`, or shorten the run before it if `concurrencyPolicy` is Forbid.",
 		Evidence: []timeline.Evidence{cite(last(missed))},
 		Episodes: episodesOf(missed),

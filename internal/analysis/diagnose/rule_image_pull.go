@@ -47,7 +47,7 @@ func findImagePull(p pod) *Finding {
 	case messages.IsDiskFull(b.message):
 		fix = "Free disk space on " + p.nodeName() + ", where the runtime keeps its images. The kubelet retries by itself."
 	}
-	f := b.finding(p, fix, sentence("%s, because %s", b.couldNotStart(p), why), saying("The runtime", pullGist(b.message)))
+	f := b.finding(p, fix, sentence("%s, because %s", b.couldNotStart(p), why), reporting("The runtime", pullGist(b.message)))
 	f.Reason = reason
 	return f
 }

@@ -66,8 +66,8 @@ func (p pod) unshownEnd() *Finding {
 	}
 	hint := "A crash, a probe kill and running out of memory all look like this."
 	if failures := c.probes[observation.Liveness].failures; len(failures) > 0 {
-		hint = sentence("Its liveness probe failed %s, which may have killed it: %s",
-			timeline.Times(probes(failures)), quote(lastOutput(failures)))
+		hint = sentence("Its liveness probe failed %s, which may have killed it%s",
+			timeline.Times(probes(failures)), fromProgram(": "+quote(lastOutput(failures))))
 	}
 	f.Summary = prose(sentence("%s %s, but nothing here shows why", c.title(), what), hint)
 	f.LastLines = lastLinesOf(unknown)

@@ -32,7 +32,7 @@ func (c container) neverReady() *Finding {
 		when(c.stuck.fromStart, ", ever since it started"), when(len(c.pod.containers) > 1, ", which keeps the whole pod unready"))
 	f := &Finding{
 		Severity: c.stuckSeverity(),
-		Summary:  prose(lead, saying("The probe", gist(lastOutput(h.failures))), restartsNothing),
+		Summary:  prose(lead, h.quoteOutput(h.failures), restartsNothing),
 		Fix:      prose(c.readOutput("See what it is waiting for", false), cmp.Or(c.closedPortAdvice(h), "Check the probe's path and port.")),
 		Basis:    c.readinessBasis,
 		Evidence: append(c.citeProbes(h.failures), c.pod.evidence(timeline.RunsLane(c.Name), c.stuck.since, "It has not been ready since.")),

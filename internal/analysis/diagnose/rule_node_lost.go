@@ -55,7 +55,7 @@ func findLostNode(n node) *Finding {
 	}
 	f := lossFinding(n.scene, n.Name, nodeTroubles[reason].why, lost)
 	f.Reason, f.Fix = reason, prose(nodeTroubles[reason].look, f.Fix)
-	f.Summary = prose(f.Summary, saying("Its Ready condition", condition.Message))
+	f.Summary = prose(f.Summary, reporting("Its Ready condition", condition.Message))
 	f.Evidence = shownAt(timeline.NodeLane, last(lost).From, "Its Ready condition is not True.", condition.Message)
 	if retired(n.Node, lost) && reason != "runtime-down" {
 		f.Severity = Info

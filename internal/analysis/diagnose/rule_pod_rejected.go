@@ -40,7 +40,7 @@ func findRejection(p pod) *Finding {
 	}
 	return &Finding{
 		Severity: Warning,
-		Summary:  prose(sentence("The kubelet on %s refused the pod: %s", p.nodeName(), reason), saying("It", message)),
+		Summary:  prose(sentence("The kubelet on %s refused the pod: %s", p.nodeName(), reason), reporting("It", message)),
 		Fix:      fix + " A rejected pod never runs, and can be deleted.",
 		Evidence: []timeline.Evidence{p.evidence(timeline.ShutdownLane, at, prose(reason+".", message))},
 		Episodes: instant(at),

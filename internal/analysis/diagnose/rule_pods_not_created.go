@@ -46,7 +46,7 @@ func findPodsNotCreated(w workload) *Finding {
 		Summary: prose(
 			sentence("%s %s make %ss%s", who, either(latest.Open, "cannot", "could not"), refusedKind(refused.message), when(why != "", ": "+why)),
 			when(latest.Open, w.availability()),
-			when(!toldInFull, saying("The API server", refusalGist(refused.message))),
+			when(!toldInFull, reporting("The API server", refusalGist(refused.message))),
 		),
 		Fix:      fix,
 		Evidence: refused.evidence,

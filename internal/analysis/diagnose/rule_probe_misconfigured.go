@@ -158,7 +158,7 @@ func (m mistake) finding(c container, h *probeHistory, spans []timeline.ProbeSpa
 	if len(h.failures) == 0 {
 		f.Severity = Info // errors do their harm by being ignored, which is another finding
 	}
-	f.Summary = prose(f.Summary, saying("The probe", gist(lastOutput(spans))), h.aftermath(c))
+	f.Summary = prose(f.Summary, h.quoteOutput(spans), h.aftermath(c))
 	return f
 }
 

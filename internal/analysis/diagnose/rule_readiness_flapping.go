@@ -26,7 +26,7 @@ func findReadinessFlapping(c container) *Finding {
 	h := c.probes[observation.Readiness]
 	return &Finding{
 		Severity: Warning,
-		Summary:  prose(c.flapping.lead, saying("The probe", gist(lastOutput(h.failures))), restartsNothing),
+		Summary:  prose(c.flapping.lead, h.quoteOutput(h.failures), restartsNothing),
 		Fix: "Find what the probe waits on when it fails. If that is a dependency which all replicas share, leave it out of the probe; " +
 			"if the lapses are harmless, raise `failureThreshold`.",
 		Basis:    c.readinessBasis,

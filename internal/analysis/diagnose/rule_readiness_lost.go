@@ -54,7 +54,7 @@ func findReadinessLost(c container) *Finding {
 	if c.standsBy(h) && c.pod.handedOver(dip) {
 		f.Severity, verdict = Info, "Another replica became ready as it did so, as when a leader steps down."
 	}
-	f.Summary = prose(lead, saying("The probe", gist(lastOutput(h.failures))), verdict)
+	f.Summary = prose(lead, h.quoteOutput(h.failures), verdict)
 	return f
 }
 

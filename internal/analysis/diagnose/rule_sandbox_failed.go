@@ -36,7 +36,7 @@ func findSandboxFailed(p pod) *Finding {
 	reason := messages.Sandbox.Reason(gist(b.message))
 	why := either(reason == "network", "its network cannot be set up", "its sandbox cannot be made")
 	f := b.finding(p, fmt.Sprintf(sandboxFixes[reason], p.nodeName()),
-		sentence("%s, because %s on %s", b.couldNotStart(p), why, p.nodeName()), saying("The kubelet", gist(b.message)))
+		sentence("%s, because %s on %s", b.couldNotStart(p), why, p.nodeName()), reporting("The kubelet", gist(b.message)))
 	f.Reason, f.suspects = reason, p.onItsNode()
 	return f
 }

@@ -41,7 +41,7 @@ func findStuckTerminating(p pod) *Finding {
 		f.Fix = "Bring the node back. If the machine is known to be off, delete the node, and its pods go with it."
 	case len(refusals) > 0:
 		f.Reason, f.Evidence = "runtime", append(f.Evidence, p.Cite(last(refusals)))
-		why, more = "the runtime fails to stop it", saying("The kubelet", gist(last(refusals).Message))
+		why, more = "the runtime fails to stop it", reporting("The kubelet", gist(last(refusals).Message))
 		f.Fix = "Look at the container runtime and the network plugin on " + p.nodeName() + "."
 	case len(finalizers) > 0 && !running:
 		f.Reason, why = "finalizer", "finalizer "+list(finalizers)+" holds it"

@@ -35,7 +35,7 @@ func findUnschedulable(p pod) *Finding {
 	}
 	bar := p.explainBar(b.message, b.at(p))
 	lead := sentence("No node would take the pod%s%s", b.lasting(p), when(bar.why != "", ": "+bar.why))
-	f := b.finding(p, bar.fix, lead, saying("The scheduler", withoutPreemption(b.message)))
+	f := b.finding(p, bar.fix, lead, reporting("The scheduler", withoutPreemption(b.message)))
 	f.Reason, f.suspects = bar.reason, bar.nodes
 	if scheduled, _ := p.LastCondition(timeline.ScheduledCondition); scheduled.Reason == "" && b.message == "" {
 		f.Basis = timeline.Inferred

@@ -74,7 +74,7 @@ func (p pod) unboundClaim(b blockage) (claimTrouble, bool) {
 		}
 	}
 	return claimTrouble{
-		why: "a volume that it claims" + inBrackets(p.Claims) + " is not available", more: saying("The scheduler", withoutPreemption(b.message)),
+		why: "a volume that it claims" + inBrackets(p.Claims) + " is not available", more: reporting("The scheduler", withoutPreemption(b.message)),
 		fix: "Look at its claims with " + command(p.Namespace, "describe pvc") + ".",
 	}, false
 }
@@ -106,7 +106,7 @@ func findUnmountedVolume(p pod) *Finding {
 		why = "its volume is still attached to another node"
 		fix = "A ReadWriteOnce volume serves one node at a time. Let the pod that holds it go first: in a Deployment, use `strategy: Recreate`."
 	}
-	f := b.finding(p, fix, sentence("%s, because %s", b.couldNotStart(p), why), saying(source, gist(b.message)))
+	f := b.finding(p, fix, sentence("%s, because %s", b.couldNotStart(p), why), reporting(source, gist(b.message)))
 	f.Reason = reason
 	return f
 }

@@ -54,8 +54,16 @@ func (s scene) lasting(spans ...timeline.Span) string { return s.measured("for",
 
 // measured is lasting with another word than "for".
 func (s scene) measured(word string, spans ...timeline.Span) string {
-	length := timeline.Unite(spans, 0).Length(s.now)
-	return when(length >= slack, " "+word+" "+timeline.Duration(length))
+	united := timeline.Unite(spans, 0)
+	return when(united.Length(s.now) >= slack, " "+word+" "+s.length(united))
+}
+
+// length words how long some spans are. While the last is open, that grows with the clock.
+func (s scene) length(spans timeline.Spans) string {
+	if len(spans) > 0 && last(spans).Open {
+		return elapsed(spans.Length(s.now), s.now)
+	}
+	return timeline.Duration(spans.Length(s.now))
 }
 
 // tense returns the verb for a state that lasting goes on to measure.

@@ -34,7 +34,7 @@ func (w workload) symptoms() []symptom {
 	for _, job := range filter(w.Jobs, func(job timeline.Job) bool { return !job.Succeeded }) {
 		text := sentence("Job %s failed%s", job.Name, when(job.Reason != "", ", for "+job.Reason))
 		evidence := timeline.Evidence{At: job.At, Lane: timeline.EventsLane, Text: prose(text, job.Message)}
-		found = append(found, symptom{jobFailed, instant(job.At), prose(text, saying("Kubernetes", job.Message)), []timeline.Evidence{evidence}})
+		found = append(found, symptom{jobFailed, instant(job.At), prose(text, reporting("Kubernetes", job.Message)), []timeline.Evidence{evidence}})
 	}
 	for _, overrun := range []*Finding{findReplacedJobs(w), findHungJobs(w)} {
 		if overrun != nil {
@@ -121,5 +121,5 @@ func (r resource) symptoms() []symptom {
 }
 
 func conditionSymptom(explainedBy symptoms, lane timeline.Lane, c timeline.Condition, text string) symptom {
-	return symptom{explainedBy, timeline.Spans{c.Span}, prose(text, saying("Kubernetes", c.Message)), shownAt(lane, c.From, text, c.Message)}
+	return symptom{explainedBy, timeline.Spans{c.Span}, prose(text, reporting("Kubernetes", c.Message)), shownAt(lane, c.From, text, c.Message)}
 }

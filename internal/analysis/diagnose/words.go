@@ -45,7 +45,13 @@ func quote(message string) string {
 }
 
 // saying returns a sentence that quotes who said what, or nothing if nothing was said.
+// It takes the message for a program's text, which may hold secrets.
 func saying(who, message string) string {
+	return when(strings.TrimSpace(message) != "", fromProgram(reporting(who, message)))
+}
+
+// reporting is saying for a message that Kubernetes wrote itself, with no program's output or command in it.
+func reporting(who, message string) string {
 	return when(strings.TrimSpace(message) != "", sentence("%s says %s", who, quote(message)))
 }
 

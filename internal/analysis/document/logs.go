@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/lastwords"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -39,5 +40,39 @@ func (d *Document) DropLogs() {
 	for i := range d.Findings {
 		d.Findings[i].HideLastWords()
 	}
-	d.Observations = slices.DeleteFunc(d.Observations, func(o observation.Observation) bool { return o.Log != nil })
+	d.Observations = WithoutLogs(d.Observations)
+}
+
+// WithoutLogs returns the observations with each log replaced by what was learnt from it, so that they tell the same story.
+func WithoutLogs(observations []observation.Observation) []observation.Observation {
+	kept := observations[:0:0]
+	for _, o := range observations {
+		if o.Log != nil {
+			o.Log = LearntFrom(*o.Log)
+			if o.Log.Reason == "" {
+				continue
+			}
+		}
+		kept = append(kept, o)
+	}
+	return kept
+}
+
+// LearntFrom returns a log that holds only what its text showed.
+func LearntFrom(log observation.Log) *observation.Log {
+	if log.Text != "" {
+		words := lastwords.Find(log.Text)
+		log.Text, log.Reason, log.Address = "", words.Reason, words.Address
+	}
+	return &log
+}
+
+// HideProgramText takes out all that a program wrote or was run with: logs, termination messages,
+// and the commands and output of exec probes and hooks. The observations go too.
+func (d *Document) HideProgramText() {
+	d.Observations = nil
+	for i := range d.Findings {
+		d.Findings[i].HideProgramText()
+	}
+	d.Timeline = *d.WithoutProgramText()
 }

@@ -57,7 +57,7 @@ func (d *Document) failing() Verdict {
 	for i := range d.Findings {
 		if f := &d.Findings[i]; f.IsFailure() {
 			public := *f
-			public.HideLastWords()
+			public.HideProgramText()
 			return Verdict{Failing, public.Headline()}
 		}
 	}

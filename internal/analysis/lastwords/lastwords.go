@@ -9,6 +9,9 @@ package lastwords
 import (
 	"cmp"
 	"slices"
+	"strings"
+
+	"podline/internal/observation"
 )
 
 // Words are what a program said of its end. The zero value claims nothing.
@@ -44,7 +47,7 @@ func Find(text string) Words {
 		return Words{}
 	}
 	last := told[0]
-	words := Words{Line: shorten(withoutPasswords(last.message), longestQuote), Reason: last.reason, Address: AddressIn(last.message)}
+	words := Words{Line: shorten(strings.ToValidUTF8(observation.Mask(last.message), "\uFFFD"), longestQuote), Reason: last.reason, Address: AddressIn(last.message)}
 
 	// The exceptions that wrap a cause often name what it leaves out.
 	for _, outer := range told[1:] {

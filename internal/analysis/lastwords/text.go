@@ -61,13 +61,6 @@ func shorten(text string, bytes int) string {
 	return strings.ToValidUTF8(text[:half]+gap+text[len(text)-half:], "")
 }
 
-var password = regexp.MustCompile(`(://[^\s:/@]*:)[^\s@]+(@)|(?i:(\b(?:password|pwd)=)[^\s;&"']+)`)
-
-// withoutPasswords hides the password of a connection string, which drivers like to repeat.
-func withoutPasswords(text string) string {
-	return strings.ToValidUTF8(password.ReplaceAllString(text, "$1$3***$2"), "\uFFFD")
-}
-
 // Trim returns at most maxBytes of a log: its end, and before that the telling
 // lines that a long stack trace would have pushed out.
 func Trim(text string, maxBytes int) string {

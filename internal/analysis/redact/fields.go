@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"podline/internal/analysis/lastwords"
+	"podline/internal/analysis/diagnose"
 	"podline/internal/observation"
 )
 
@@ -31,7 +30,7 @@ var treatments = byField(
 		Ref.UID Subject.UID PodSpec.MirrorUID Running.ID Termination.ID Node.BootID Event.Name
 		PodSpec.Labels Node.Labels State.Labels Service.Selector Node.Taints PodSpec.ReadinessGates PodSpec.SchedulingGates Deletion.Finalizers
 		Placement.NodeSelector Placement.NodeAffinity Placement.AntiAffinity Placement.Spread Placement.Tolerations
-		PodStatus.IP Service.ClusterIP Endpoint.Address Port.Name Probe.Port Probe.Path Probe.Command Condition.Type
+		PodStatus.IP Service.ClusterIP Endpoint.Address Log.Address Port.Name Probe.Port Probe.Path Probe.Command Condition.Type
 		Service.TargetPorts ServicePort.Name ServicePort.Target Workload.Revision Workload.CurrentRevision`},
 	group{(*redactor).term, `
 		Ref.Kind Subject.Kind ConfigUse.Kind Volume.Type Container.Kind ContainerStatus.Kind Container.Settings
@@ -41,7 +40,8 @@ var treatments = byField(
 		Endpoint.State Service.Type Workload.Strategy Workload.MaxSurge Workload.MaxUnavailable Workload.Schedule
 		Coverage.Resource Coverage.Source Release.Tool Write.By Write.ScaledBy`},
 	group{(*redactor).message, `PodStatus.Message Condition.Message Waiting.Message Termination.Message Event.Message Coverage.Problem`},
-	group{(*redactor).gist, `Log.Text`},
+	group{(*redactor).nothing, `Log.Text`},
+	group{(*redactor).reason, `Log.Reason`},
 	group{(*redactor).quantity, `Resources.CPU Resources.Memory ContainerStatus.MemoryLimit`},
 	group{(*redactor).version, `Node.KubeletVersion`},
 	group{(*redactor).timestamp, `PodSpec.RestartedAt`},
@@ -69,10 +69,8 @@ func (r *redactor) finish(original, rewritten any) {
 	}
 	switch to := rewritten.(type) {
 	case *observation.Termination:
-		// The runtime writes the message of a run that it could not start or find. The program writes the others.
-		from := original.(observation.Termination)
-		if !slices.Contains([]string{"StartError", "ContainerCannotRun", "ContainerStatusUnknown"}, from.Reason) {
-			to.Message = r.gist(from.Message)
+		if isProgramsOwn(original.(observation.Termination)) {
+			to.Message = ""
 		}
 	case *observation.State:
 		to.Fields = r.stateFields(original.(observation.State).Fields)
@@ -111,39 +109,17 @@ func (*redactor) timestamp(text string) string {
 	return text
 }
 
-// gists say each reason in Podline's own words, which package lastwords reads as it did the program's.
-var gists = map[string]string{
-	lastwords.DNS:                "lookup ADDRESS: no such host",
-	lastwords.CannotConnect:      "dial tcp ADDRESS: cannot connect",
-	lastwords.TooManyConnections: "dial tcp ADDRESS: too many connections",
-	lastwords.Credentials:        "authentication failed",
-	lastwords.Permission:         "permission denied",
-	lastwords.PortInUse:          "address already in use",
-	lastwords.FileMissing:        "no such file or directory",
-	lastwords.Config:             "invalid config",
-	lastwords.Architecture:       "exec format error",
+// isProgramsOwn reports whether a run wrote its own message. The runtime writes that of one that it could not start or find.
+func isProgramsOwn(ended observation.Termination) bool {
+	return !slices.Contains([]string{"StartError", "ContainerCannotRun", "ContainerStatusUnknown"}, ended.Reason)
 }
 
-// gist leaves out all that a program wrote. What stays is why it ended, if that is known.
-func (r *redactor) gist(text string) string {
-	const mark = "(redacted)"
-	if r.learning || text == "" {
-		return ""
+func (*redactor) nothing(string) string { return "" }
+
+// reason keeps one of Podline's own words.
+func (*redactor) reason(text string) string {
+	if slices.ContainsFunc(diagnose.Rules, func(rule *diagnose.Rule) bool { return slices.Contains(rule.Reasons, text) }) {
+		return text
 	}
-	words := lastwords.Find(text)
-	switch {
-	case words.Reason == lastwords.Panic:
-		return "panic: " + mark
-	case gists[words.Reason] == "":
-		return ""
-	}
-	address := r.label(words.Address)
-	phrase := gists[words.Reason]
-	if address == "" {
-		_, phrase, _ = strings.Cut(phrase, "ADDRESS: ")
-		phrase = cmp.Or(phrase, gists[words.Reason])
-	} else if !strings.Contains(address, ":") {
-		phrase = strings.Replace(phrase, "dial tcp ADDRESS", "remote host (ADDRESS)", 1)
-	}
-	return "error: " + mark + " " + strings.Replace(phrase, "ADDRESS", address, 1)
+	return ""
 }

@@ -14,20 +14,52 @@ import (
 
 // Document returns a redacted document, with its observations. It reads only d's request, time and observations.
 func Document(d *document.Document) *document.Document {
-	r := newRedactor()
+	r, facts := newRedactor(), document.WithoutLogs(withMessagesAsLogs(d.Observations))
 	// A message may name a thing before its own observation does, so the first pass only learns the names.
 	r.learning = true
 	rewrite(r, d.Request)
-	rewrite(r, d.Observations)
+	rewrite(r, facts)
 	r.learning = false
 	clear(r.fields)
-	r.keepSlips(d.Observations)
+	r.keepSlips(facts)
 
 	request := rewrite(r, d.Request)
-	observations := slices.DeleteFunc(rewrite(r, d.Observations), func(o observation.Observation) bool { return o.Log != nil && o.Log.Text == "" })
+	observations := rewrite(r, facts)
 	redacted := request.Replay(observations, d.Now)
 	redacted.Observations = observations
 	return redacted
+}
+
+// withMessagesAsLogs adds a log for each termination message that says why its run ended, in place of any that the run has.
+func withMessagesAsLogs(observations []observation.Observation) []observation.Observation {
+	type run struct {
+		pod observation.Ref
+		key observation.Key
+	}
+	var logs []observation.Observation
+	replaced := map[run]bool{}
+	for _, o := range observations {
+		if o.PodStatus == nil {
+			continue
+		}
+		for _, c := range o.PodStatus.Containers {
+			for _, ended := range []*observation.Termination{c.Terminated, c.Last} {
+				if ended == nil || ended.Message == "" || !isProgramsOwn(*ended) {
+					continue
+				}
+				log := observation.Observation{Cluster: o.Cluster, Subject: o.Subject, Seen: o.Seen}
+				log.Log = document.LearntFrom(observation.Log{Container: c.Name, StartedAt: ended.StartedAt, Text: ended.Message})
+				log.Log.Previous = ended.StartedAt.IsZero()
+				if id := (run{o.Subject, log.Key()}); log.Log.Reason != "" && !replaced[id] {
+					replaced[id], logs = true, append(logs, log)
+				}
+			}
+		}
+	}
+	kept := slices.DeleteFunc(slices.Clone(observations), func(o observation.Observation) bool {
+		return o.Log != nil && replaced[run{o.Subject, o.Key()}]
+	})
+	return append(kept, logs...)
 }
 
 func rewrite[T any](r *redactor, value T) T {

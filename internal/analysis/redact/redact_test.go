@@ -14,7 +14,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"podline/internal/analysis/document"
-	"podline/internal/analysis/lastwords"
 	"podline/internal/importer"
 	"podline/internal/observation"
 	"podline/test/harness"
@@ -152,15 +151,20 @@ func TestARedactedRecordingImportsWithItsCauses(t *testing.T) {
 	}
 }
 
-func TestAGistIsReadAsItsLogWas(t *testing.T) {
-	for reason, phrase := range gists {
-		for _, address := range []string{"db.bank:5432", "10.1.2.3:5432", "db.bank"} {
-			log := "error: " + strings.Replace(phrase, "ADDRESS", address, 1)
-			r := newRedactor()
-			want, got := lastwords.Find(log), lastwords.Find(r.gist(log))
-			if got.Reason != reason || got.Address != r.label(want.Address) {
-				t.Errorf("%q is read as %+v", log, got)
-			}
+func TestAMessageLosesNamesThatAreAlsoWords(t *testing.T) {
+	r := newRedactor()
+	r.names["registry"] = true
+	for _, secret := range []string{"StatefulSet registry", "4321:9900", "fd12::"} {
+		got := r.message("create Pod x-0 in StatefulSet registry successful, in range 2001:db8:4321:9900::/56 or fd12::/16")
+		if strings.Contains(got, secret) {
+			t.Errorf("%q is left in %q", secret, got)
 		}
+	}
+}
+
+func TestStandInsDifferBetweenFiles(t *testing.T) {
+	const names = "checkout-payments-orders"
+	if one, other := newRedactor().label(names), newRedactor().label(names); one == other {
+		t.Errorf("both are %s", one)
 	}
 }

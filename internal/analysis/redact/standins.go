@@ -24,7 +24,7 @@ type redactor struct {
 func newRedactor() *redactor {
 	return &redactor{
 		names: map[string]bool{}, standIns: map[string]string{"": ""}, slips: map[string]string{}, taken: map[string]bool{},
-		addresses: map[netip.Addr]string{}, random: rand.New(rand.NewPCG(1, 1)), fields: map[reflect.Type][]treatment{},
+		addresses: map[netip.Addr]string{}, random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), fields: map[reflect.Type][]treatment{},
 	}
 }
 

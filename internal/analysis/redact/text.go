@@ -31,17 +31,18 @@ var (
 	// An amount is a count, a port, a quantity or a duration. A longer number may be an account's.
 	amount = regexp.MustCompile(`^(?:\d{1,5}(?:\.\d{1,3})?|\d{1,12}(?:[KMGT]i|[kMGm])|(?:\d{1,4}(?:\.\d{1,9})?(?:ms|µs|[hms])){1,3})$`)
 
-	ipv6    = regexp.MustCompile(`(?i)(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b`)
+	ipv6    = regexp.MustCompile(`(?i)(?:[0-9a-f]{0,4}:){2,7}(?:[0-9a-f]{1,4}\b|:)|\b[0-9a-f]{1,4}::(?:[0-9a-f]{1,4}\b)?`)
 	release = regexp.MustCompile(`^v?\d{1,2}\.\d{1,3}\.\d{1,3}`)
 
 	// What stands around a name in a message.
-	beforeName = regexp.MustCompile(`(?i)(?:["'/_=\[{(@]|\b(?:container|pod|node|set|job|key|account|namespace|quota|lookup|claim):? )$`)
-	afterName  = regexp.MustCompile(`^(?:[/_]|:\d)`)
+	beforeName = regexp.MustCompile(`(?i)(?:["'/_=\[{(@]|\b(?:container|pod|node|\w*set|\w*job|key|account|namespace|quota|lookup|` +
+		`\w*claim|deployment|service|secret|configmap|volume|image|class):? )$`)
+	afterName = regexp.MustCompile(`^(?:[/_]|:\d)`)
 )
 
 // eachToken rewrites the tokens of a text. The function is also given what comes just before and after each.
 func (r *redactor) eachToken(text string, rewrite func(before, token, after string) string) string {
-	const context = 12
+	const context = 24
 	text = ipv6.ReplaceAllStringFunc(text, r.address)
 	var out strings.Builder
 	done := 0

@@ -104,7 +104,8 @@ type Run struct {
 	Basis    Basis      `json:"basis"`
 	Evidence []Evidence `json:"evidence,omitempty"`
 
-	Log string `json:"log,omitempty"`
+	Log    string `json:"log,omitempty"`
+	Learnt Learnt `json:"-"`
 
 	// Usage is what was measured of it, if anything was.
 	Usage *observation.Usage `json:"usage,omitempty"`

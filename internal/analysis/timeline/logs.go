@@ -17,12 +17,12 @@ func (b *podBuilder) attachLogs(c *Container) {
 		}
 		if !log.StartedAt.IsZero() {
 			if run := c.runStartedAt(log.StartedAt); run != nil {
-				run.Log = log.Text
+				run.takeLog(log)
 			}
 			continue
 		}
 		if run := c.runThatPrinted(log); run != nil && (log.Previous || run.Log == "") {
-			run.Log = log.Text
+			run.takeLog(log)
 		}
 	}
 }
@@ -55,3 +55,10 @@ func (c *Container) runThatPrinted(log *observation.Log) *Run {
 	}
 	return nil
 }
+
+func (r *Run) takeLog(log *observation.Log) {
+	r.Log, r.Learnt = log.Text, Learnt{Reason: log.Reason, Address: log.Address}
+}
+
+// Learnt is what a program's text said of a run's end, where that text has been left out.
+type Learnt struct{ Reason, Address string }

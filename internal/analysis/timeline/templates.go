@@ -24,6 +24,7 @@ func changesBetween(before, after *observation.PodSpec) []string {
 			continue
 		}
 		changes = append(changes, differences(c.Name+" ", describeSpec(*old), describeSpec(c))...)
+		changes = append(changes, changedCommands(c.Name+" ", *old, c)...)
 		changes = append(changes, changedNames(c.Name+" ", old.Settings, c.Settings)...)
 	}
 	for _, c := range before.Containers {
@@ -126,8 +127,12 @@ func describeSpec(c observation.Container) []setting {
 	for _, kind := range observation.ProbeKinds {
 		value := ""
 		if p := c.Probe(kind); p != nil {
+			target := ProbeTarget(p)
+			if p.Handler == observation.ExecHandler {
+				target = "exec" // a change is told in notifications, and a command may hold a secret
+			}
 			value = fmt.Sprintf("%s every %d s, delay %d s, timeout %d s, threshold %d",
-				ProbeTarget(p), p.PeriodSeconds, p.InitialDelaySeconds, p.TimeoutSeconds, p.FailureThreshold)
+				target, p.PeriodSeconds, p.InitialDelaySeconds, p.TimeoutSeconds, p.FailureThreshold)
 		}
 		settings = append(settings, setting{string(kind) + " probe", value})
 	}
@@ -155,4 +160,16 @@ func ProbeTarget(p *observation.Probe) string {
 		return "a check that is not shown"
 	}
 	return strings.ToUpper(string(p.Handler)) + " :" + p.Port + p.Path
+}
+
+// changedCommands names the exec probes whose command differs.
+func changedCommands(prefix string, before, after observation.Container) []string {
+	var changes []string
+	for _, kind := range observation.ProbeKinds {
+		was, is := before.Probe(kind), after.Probe(kind)
+		if was != nil && is != nil && was.Handler == is.Handler && !slices.Equal(was.Command, is.Command) {
+			changes = append(changes, prefix+string(kind)+" probe's command changed")
+		}
+	}
+	return changes
 }

@@ -2,7 +2,6 @@ package recording
 
 import (
 	"reflect"
-	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +25,7 @@ func copyShape(to, from reflect.Value, shape kube.Shape) {
 		field := &shape[i]
 		copyField(to.FieldByIndex(field.Index), from.FieldByIndex(field.Index), field)
 	}
-	dropQueries(to)
+	maskSecrets(to)
 }
 
 func copyField(to, from reflect.Value, field *kube.Field) {
@@ -61,22 +60,16 @@ func copyList(to, from reflect.Value, field *kube.Field) {
 	}
 }
 
-var urlQuery = regexp.MustCompile(`(https?://[^\s"?]*\?)[^\s"]*`)
-
-// dropQueries removes the queries of URLs, which may hold secrets, from a struct that was
+// maskSecrets removes what may be a secret from a struct that was
 // just copied. A probe keeps its question mark, which shows that it had one.
-func dropQueries(copied reflect.Value) {
+func maskSecrets(copied reflect.Value) {
 	switch kept := copied.Addr().Interface().(type) {
 	case *corev1.HTTPGetAction:
 		if path, _, hasQuery := strings.Cut(kept.Path, "?"); hasQuery {
 			kept.Path = path + "?"
 		}
 	case *corev1.ExecAction:
-		var words []string
-		for _, word := range kept.Command {
-			words = append(words, urlQuery.ReplaceAllString(word, "$1"))
-		}
-		kept.Command = words
+		kept.Command = observation.MaskCommand(kept.Command)
 	default:
 		if message := copied.FieldByName("Message"); message.Kind() == reflect.String {
 			message.SetString(observation.Message(message.String()))

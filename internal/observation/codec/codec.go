@@ -23,6 +23,9 @@ import (
 const (
 	onePart  = 1 // it has no later field
 	twoParts = 2
+
+	// masked is added to either. A body without it may hold secrets, which are masked as it is read.
+	masked = 2
 )
 
 var (
@@ -60,10 +63,10 @@ type Coder struct {
 // Encode returns o's body, which is valid until the next call.
 func (c *Coder) Encode(h Header, o *observation.Observation) []byte {
 	c.beginWriting(h.At)
-	c.data = append(c.data, onePart)
+	c.data = append(c.data, onePart+masked)
 	c.observation(h, o)
 	if c.writeLater() {
-		c.data[0] = twoParts
+		c.data[0] = twoParts + masked
 	}
 	return c.data
 }
@@ -92,12 +95,12 @@ func (c *Coder) beginWriting(base int64) {
 func (c *Coder) Decode(h Header, body []byte) (observation.Observation, error) {
 	*c = Coder{reading: true, data: body, base: h.At, earlier: c.before[:0], before: c.earlier, structs: c.structs[:0]}
 	parts := c.readNumber()
-	if parts > twoParts {
+	if parts > twoParts+masked {
 		return observation.Observation{}, errNewer
 	}
 	o := observation.Observation{Cluster: h.Cluster, Subject: h.Subject}
 	c.observation(h, &o)
-	if parts == twoParts {
+	if parts == twoParts || parts == twoParts+masked {
 		c.readLater()
 	}
 	if len(c.data) > 0 {
@@ -105,6 +108,9 @@ func (c *Coder) Decode(h Header, body []byte) (observation.Observation, error) {
 	}
 	if c.err != nil {
 		return observation.Observation{}, c.err
+	}
+	if parts <= twoParts {
+		o.Mask()
 	}
 	return o, nil
 }

@@ -187,11 +187,7 @@ func probeOf(from *corev1.Probe, spare *observation.Probe) *observation.Probe {
 		probe.Inexact = ptr.Deref(from.GRPC.Service, "") != ""
 	case from.Exec != nil:
 		probe.Handler = observation.ExecHandler
-		for _, word := range from.Exec.Command {
-			kept := observation.Message(word)
-			probe.Command = append(probe.Command, kept)
-			probe.Inexact = probe.Inexact || kept != word
-		}
+		probe.SetCommand(from.Exec.Command)
 	}
 	return probe
 }

@@ -3,9 +3,11 @@ package history
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"podline/internal/access"
 	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
 	"podline/internal/summary/chains"
@@ -55,10 +57,26 @@ func (p *plan) gatherRelatives(ctx context.Context, g *gather.Gatherer, d *draft
 func (p *plan) exportable(ctx context.Context, g *gather.Gatherer, d *draft, keep func(*gather.Record) bool) []observation.Observation {
 	g.Claim(namedBy(d.Findings))
 	observations := g.Sorted(func(r *gather.Record) bool { return p.mayExport(ctx, r) && keep(r) })
+	services := map[string]bool{}
+	for _, o := range observations {
+		if o.Service != nil {
+			services[o.Subject.Name+"."+o.Subject.Namespace] = true
+		}
+	}
+	for i, o := range observations {
+		if o.Log != nil && !p.showsLogs(ctx, o.Cluster, o.Subject.Namespace) {
+			learnt := document.LearntFrom(*o.Log)
+			// An address is the program's text too, unless it only names what the viewer sees anyway.
+			if !p.viewer.SeesLogs(ctx, o.Cluster, o.Subject.Namespace) && !services[serviceIn(learnt.Address, o.Subject.Namespace)] {
+				learnt.Address = ""
+			}
+			observations[i].Log = learnt
+		}
+	}
 	return slices.DeleteFunc(observations, func(o observation.Observation) bool {
 		switch {
 		case o.Log != nil:
-			return !p.showsLogs(ctx, o.Cluster, o.Subject.Namespace)
+			return o.Log.Text == "" && o.Log.Reason == ""
 		case o.State != nil:
 			claimedIn := o.State.Fields[observation.ClaimNamespaceField]
 			return claimedIn != "" && !access.SeesNamespace(ctx, p.viewer, o.Cluster, claimedIn)
@@ -92,4 +110,11 @@ func (p *plan) mayExport(ctx context.Context, r *gather.Record) bool {
 		return true // a pod's own node and volumes are part of its story
 	}
 	return p.sees(ctx, &r.Subject)
+}
+
+// serviceIn returns the NAME.NAMESPACE that an address would have, if it is a Service's.
+func serviceIn(address, namespace string) string {
+	host, _, _ := strings.Cut(address, ":")
+	labels := append(strings.Split(host, "."), namespace)
+	return labels[0] + "." + labels[1]
 }

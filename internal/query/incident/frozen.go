@@ -18,7 +18,7 @@ import (
 type Frozen struct {
 	*Incident
 
-	// JSON is the document, byte for byte as it was saved. It has no observations.
+	// JSON is the document, as it was saved, but for secrets that were not masked then. It has no observations.
 	JSON []byte
 
 	observations []byte // in gzip
@@ -100,5 +100,9 @@ func unzip(packed []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(zip)
+	encoded, err := io.ReadAll(zip)
+	if err != nil {
+		return nil, err
+	}
+	return observation.MaskJSON(encoded)
 }

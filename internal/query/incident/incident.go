@@ -12,6 +12,7 @@ import (
 	"podline/internal/analysis/document"
 	"podline/internal/base/paging"
 	"podline/internal/base/refusal"
+	"podline/internal/observation"
 	"podline/internal/query/history"
 	"podline/internal/store/stored"
 )
@@ -131,7 +132,7 @@ func (v *View) describe(ctx context.Context, record stored.Incident) (*Incident,
 	isAuthor := record.Author != "" && record.Author == v.viewer.Name()
 	return &Incident{
 		ID: record.ID, Title: record.Title, Note: record.Note, Author: record.Author, SavedAt: record.Saved,
-		Revision: digest(record.Title, record.Note), Request: a.Request, Headline: a.Headline, Pasted: a.Pasted,
+		Revision: digest(record.Title, record.Note), Request: a.Request, Headline: observation.Mask(a.Headline), Pasted: a.Pasted,
 		MayChange: isAuthor || v.viewer.IsAdministrator(),
 	}, nil
 }

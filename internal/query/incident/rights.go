@@ -54,7 +54,7 @@ func rightsFor(doc *document.Document) rights {
 		if o.State != nil && o.State.Fields[observation.ClaimNamespaceField] != "" {
 			r.Pods.add(o.Cluster, o.State.Fields[observation.ClaimNamespaceField])
 		}
-		if o.Log != nil {
+		if o.Log != nil && o.Log.Text != "" {
 			r.Logs.add(o.Cluster, o.Subject.Namespace)
 		}
 	}

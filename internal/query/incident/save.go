@@ -67,6 +67,9 @@ func (v *View) SavePaste(ctx context.Context, draft Draft, observations []observ
 		return nil, refusal.New(refusal.ErrTooLarge, "",
 			"this holds %d observations, and the limit is %d; paste only the pods that matter", len(observations), history.MaxObservations)
 	}
+	if !draft.Logs {
+		observations = document.WithoutLogs(observations)
+	}
 	doc := draft.Replay(observations, now)
 	doc.Observations = observations
 	return v.freeze(ctx, draft, doc, about{Pasted: true})

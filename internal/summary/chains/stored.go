@@ -4,10 +4,10 @@ package chains
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -34,6 +34,7 @@ type details struct {
 func Encode(f diagnose.Finding) ([]byte, error) {
 	rest := details{f.Evidence, f.Patch, f.Related, f.Addresses}
 	f.Evidence, f.Patch, f.Related, f.Addresses = nil, nil, nil, nil
+	f.Summary = string(f.Wording)
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
 	err := errors.Join(encoder.Encode(&f), encoder.Encode(&rest))
@@ -49,6 +50,9 @@ func Decode(row stored.Finding) (diagnose.Finding, error) {
 			return f, fmt.Errorf("the stored finding %s: %w", row.ID, err)
 		}
 	}
+	f.Wording = diagnose.Wording(f.Summary)
+	f.WordAt(cmp.Or(row.Worded, row.To))
+
 	// One that an earlier release stored lacks these.
 	f.ID = row.ID
 	if len(f.Episodes) == 0 {
@@ -62,24 +66,9 @@ func SpanOf(p stored.Period) timeline.Span {
 	return timeline.Span{From: p.From, To: p.To, Open: p.To.IsZero()}
 }
 
-// lasting matches what timeline.Duration writes, after the word that makes it how long something has gone on.
-var lasting = regexp.MustCompile(` for [\d.]+ (?:s|min|h|d)\b(?: \d+ (?:s|min|h)\b)?`)
-
-// age brings up to date how long a finding's summary says that it has held. Deriving
-// every open finding again each few seconds would cost too much.
+// age brings a finding's summary up to date.
 func age(f *diagnose.Finding, worded, now time.Time) {
-	if worded.IsZero() || !now.After(worded) {
-		return
+	if f.Wording != "" && !worded.IsZero() && now.After(worded) {
+		f.WordAt(now)
 	}
-	latest := f.Episodes[len(f.Episodes)-1:]
-	aged := false
-	f.Summary = lasting.ReplaceAllStringFunc(f.Summary, func(said string) string {
-		for _, spans := range []timeline.Spans{latest, f.Episodes} {
-			if !aged && said == " for "+timeline.Duration(spans.Length(worded)) {
-				aged = true
-				return " for " + timeline.Duration(spans.Length(now))
-			}
-		}
-		return said
-	})
 }

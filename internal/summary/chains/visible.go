@@ -28,6 +28,9 @@ func Visible(ctx context.Context, viewer access.Viewer, findings []diagnose.Find
 		if !kept[f.CausedBy] {
 			f.CausedBy = ""
 		}
+		if access.IsOutside(viewer) {
+			f.HideProgramText()
+		}
 		if f.HasLogText() && !viewer.SeesLogs(ctx, f.Subject.Cluster, f.Subject.Namespace) {
 			f.HideLastWords()
 		}
