@@ -31,13 +31,20 @@ type cluster struct {
 	random *rand.Rand
 
 	deployment *appsv1.Deployment
-	replicaSet *appsv1.ReplicaSet
+	replicaSet *appsv1.ReplicaSet // the one that is wanted
+	sets       []*appsv1.ReplicaSet
+	config     *corev1.ConfigMap
 	slice      *discoveryv1.EndpointSlice
 	pods       []*pod // all that there ever were
 	events     map[string]*corev1.Event
 
-	scales  []scale
-	moments []moment // one for each second
+	// recordsWrites is false for a cluster whose objects have lost their managedFields.
+	recordsWrites bool
+
+	scales   []scale
+	rollouts []time.Time // to revision 2, 3 and so on
+	edits    []time.Time
+	moments  []moment // one for each second
 }
 
 type scale struct {
@@ -47,8 +54,9 @@ type scale struct {
 
 // A moment is how the Service listed each pod, by name.
 type moment struct {
-	at     time.Time
-	listed map[string]observation.EndpointState
+	at        time.Time
+	listed    map[string]observation.EndpointState
+	available int32
 }
 
 func (m moment) serving() bool {
@@ -76,15 +84,19 @@ func metaOf(name string, owner object) metav1.ObjectMeta {
 }
 
 func newCluster(random *rand.Rand) *cluster {
-	c := &cluster{api: newAPIServer(), random: random, events: map[string]*corev1.Event{}}
+	c := &cluster{api: newAPIServer(), random: random, events: map[string]*corev1.Event{}, recordsWrites: random.IntN(2) == 0}
 	probe := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"check"}}}, PeriodSeconds: 2}
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: labels},
 		Spec:       corev1.PodSpec{RestartPolicy: "Always", Containers: []corev1.Container{{Name: "app", Image: "web:1", ReadinessProbe: probe}}},
 	}
+	settings := &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "web"}}
+	template.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: settings}}
+	c.config = &corev1.ConfigMap{ObjectMeta: metaOf("web", nil), Data: map[string]string{"mode": "first"}}
+	c.write(c.config)
 	c.deployment = &appsv1.Deployment{ObjectMeta: metaOf("web", nil), Spec: appsv1.DeploymentSpec{Replicas: new(int32(1)), Template: template}}
-	c.api.put(c.deployment)
-	c.replicaSet = &appsv1.ReplicaSet{ObjectMeta: metaOf("web-5d8f", c.deployment), Spec: appsv1.ReplicaSetSpec{Template: template}}
+	c.write(c.deployment)
+	c.want(c.newReplicaSet())
 	c.api.put(&corev1.Service{ObjectMeta: metaOf("web", nil), Spec: corev1.ServiceSpec{Selector: labels}})
 	c.slice = &discoveryv1.EndpointSlice{ObjectMeta: metaOf("web-x", nil)}
 	c.slice.Labels = map[string]string{discoveryv1.LabelServiceName: "web"}
@@ -92,7 +104,7 @@ func newCluster(random *rand.Rand) *cluster {
 	return c
 }
 
-// play lets time pass. If it is eventful, containers crash and the Deployment is scaled.
+// play lets time pass. If it is eventful, containers crash and the Deployment is scaled and changed.
 func (c *cluster) play(length time.Duration, eventful bool) {
 	for range length / time.Second {
 		for _, p := range c.pods {
@@ -102,6 +114,10 @@ func (c *cluster) play(length time.Duration, eventful bool) {
 		if eventful && c.random.IntN(90) == 0 && replicas != *c.deployment.Spec.Replicas {
 			c.scale(replicas)
 		}
+		if eventful {
+			c.changeByChance()
+		}
+		c.syncCounts()
 		c.syncSlice()
 		time.Sleep(time.Second)
 	}
@@ -111,13 +127,13 @@ func (c *cluster) scale(replicas int32) {
 	before := int32(len(c.wanted()))
 	c.scales = append(c.scales, scale{time.Now(), replicas})
 	c.deployment.Spec.Replicas, c.replicaSet.Spec.Replicas = &replicas, &replicas
-	c.api.put(c.deployment)
+	c.write(c.deployment)
 	c.api.put(c.replicaSet)
 	direction := "up"
 	if replicas < before {
 		direction = "down"
 	}
-	message := fmt.Sprintf("Scaled %s replica set web-5d8f from %d to %d", direction, before, replicas)
+	message := fmt.Sprintf("Scaled %s replica set %s from %d to %d", direction, c.replicaSet.Name, before, replicas)
 	c.report(c.deployment, "Normal", "ScalingReplicaSet", message)
 	for range replicas - before {
 		c.createPod()
@@ -133,14 +149,17 @@ func (c *cluster) wanted() []*pod {
 
 func (c *cluster) deleteDeployment() {
 	c.api.remove(c.deployment)
-	c.api.remove(c.replicaSet)
+	c.deployment.DeletionTimestamp = new(metav1.Now())
+	for _, set := range c.sets {
+		c.api.remove(set)
+	}
 	for _, p := range c.wanted() {
 		c.deletePod(p)
 	}
 }
 
 func (c *cluster) createPod() {
-	p := &pod{Pod: &corev1.Pod{ObjectMeta: metaOf(fmt.Sprint("web-5d8f-", len(c.pods)), c.replicaSet), Spec: c.replicaSet.Spec.Template.Spec}}
+	p := &pod{Pod: &corev1.Pod{ObjectMeta: metaOf(fmt.Sprint(c.replicaSet.Name, "-", len(c.pods)), c.replicaSet), Spec: c.replicaSet.Spec.Template.Spec}}
 	p.Spec.NodeName = "node"
 	p.Status = corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{{Name: "app"}}}
 	c.pods = append(c.pods, p)
@@ -281,5 +300,5 @@ func (c *cluster) syncSlice() {
 	if len(c.moments) == 0 || !maps.Equal(listed, c.moments[len(c.moments)-1].listed) {
 		c.api.put(c.slice)
 	}
-	c.moments = append(c.moments, moment{time.Now(), listed})
+	c.moments = append(c.moments, moment{time.Now(), listed, c.deployment.Status.AvailableReplicas})
 }

@@ -98,7 +98,7 @@ func (r *trial) suffer(outages int) {
 		var forgotten []observation.Resource
 		for _, name := range []observation.Resource{
 			observation.PodsResource, observation.SlicesResource, observation.EventsResource,
-			observation.DeploymentsResource, observation.ReplicaSetsResource,
+			observation.DeploymentsResource, observation.ReplicaSetsResource, observation.ConfigMapsResource,
 		} {
 			if r.random.IntN(3) == 0 {
 				r.api.forget(name)
@@ -131,6 +131,8 @@ func TestWhatIsDrawnAsObservedIsTrue(t *testing.T) {
 		}
 		r.checkService(drawn)
 		r.checkScales(drawn)
+		r.checkCounts(drawn)
+		r.checkChanges(drawn)
 	})
 }
 

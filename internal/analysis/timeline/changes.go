@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +20,12 @@ type Change struct {
 
 	// Text names the object and what changed in it, and holds no value that may be secret.
 	Text string `json:"text"`
+
+	// By is the field manager that made it, such as helm or kubectl-edit.
+	By string `json:"by,omitempty"`
+
+	// Release is the one that the object belongs to.
+	Release observation.Release `json:"release,omitzero"`
 
 	// Rollout is set for a change of that kind, and says how it ended.
 	Rollout *Rollout `json:"rollout,omitempty"`
@@ -49,6 +54,23 @@ func (o *Object) change(kind ChangeKind, seen observation.Moment, what string) C
 	return change
 }
 
+// edit returns the change between two states of an object. Details name what differs.
+func (o *Object) edit(kind ChangeKind, before, after entry, release observation.Release, details string) Change {
+	at, by := writeBehind(before, after)
+	change := o.change(kind, at, "was edited"+byWhom(by)+": "+details)
+	if details == "" {
+		change = o.change(kind, at, "was changed"+byWhom(by))
+	}
+	change.By, change.Release = by, release
+	return change
+}
+
+// Details returns what differs after an edit, such as the keys of a ConfigMap, or "".
+func (c Change) Details() string {
+	_, details, _ := strings.Cut(c.Text, ": ")
+	return details
+}
+
 // AllChanges returns the Changes. A timeline that the first release saved has them only in its workloads.
 func (t *Timeline) AllChanges() []Change {
 	if len(t.Changes) > 0 {
@@ -61,13 +83,14 @@ func listChanges(t *Timeline) []Change {
 	var changes []Change
 	for _, w := range t.Workloads {
 		for _, rollout := range w.Rollouts {
-			change := w.change(RolloutChange, observation.At(rollout.At), w.DescribeRollout(rollout))
-			change.Rollout = &rollout
+			change := w.change(RolloutChange, observation.Moment{Earliest: rollout.After, Latest: rollout.At}, w.DescribeRollout(rollout))
+			change.Rollout, change.By, change.Release = &rollout, rollout.By, rollout.Release
 			changes = append(changes, change)
 		}
 		for _, scale := range w.Scales {
-			what := fmt.Sprintf("was scaled from %d to %d", scale.From, scale.To)
-			changes = append(changes, w.change(ScaleChange, observation.Moment{Earliest: scale.After, Latest: scale.At}, what))
+			change := w.change(ScaleChange, observation.Moment{Earliest: scale.After, Latest: scale.At}, scale.Describe())
+			change.By = scale.By
+			changes = append(changes, change)
 		}
 	}
 	for _, s := range t.Services {
@@ -86,6 +109,7 @@ func (w *Workload) DescribeRollout(rollout Rollout) string {
 	if rollout.Rollback {
 		text = "was rolled back, as " + rollout.Label()
 	}
+	text += byWhom(rollout.By)
 	if len(rollout.Changes) > 0 {
 		text += ": " + strings.Join(rollout.Changes, "; ")
 	}

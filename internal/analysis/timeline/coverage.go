@@ -92,6 +92,18 @@ func (c *coverage) proven(w watch) Spans {
 	return spans
 }
 
+// breaks returns the times between two stretches of a watch, where they are longer than a controller takes to act.
+func (c *coverage) breaks(w watch) Spans {
+	var breaks Spans
+	proven := c.proven(w)
+	for i := 1; i < len(proven); i++ {
+		if hole := Between(proven[i-1].To, proven[i].From); hole.Length(c.now) > controllerLag {
+			breaks = append(breaks, hole)
+		}
+	}
+	return breaks
+}
+
 // watched is like proven, but leaves the last stretch open if contact is recent.
 func (c *coverage) watched(w watch) Spans {
 	lag := contactLag

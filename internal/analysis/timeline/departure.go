@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/observation"
 )
 
@@ -16,6 +17,12 @@ type Departure struct {
 	Reason DepartureReason `json:"reason"`
 	Detail string          `json:"detail,omitempty"`
 	Basis  Basis           `json:"basis"`
+
+	// Message is what Kubernetes said of it. Detail may be Podline's own words.
+	Message string `json:"message,omitempty"`
+
+	// By is who asked for it: a field manager, or the component that reported an eviction.
+	By string `json:"by,omitempty"`
 
 	GraceSeconds *int64           `json:"graceSeconds,omitempty"`
 	Replacement  *observation.Ref `json:"replacement,omitempty"`
@@ -38,6 +45,7 @@ const (
 	Evicted    DepartureReason = "eviction"
 	Preempted  DepartureReason = "preemption"
 	NodeLoss   DepartureReason = "node-loss"
+	ShutDown   DepartureReason = "node-shutdown" // its kubelet stopped it in order, as the machine was going down
 	Finished   DepartureReason = "finished"
 	Deleted    DepartureReason = "deleted"
 )
@@ -45,7 +53,8 @@ const (
 // disruptions maps what Kubernetes calls a disruption, in a condition, status or event, to a reason.
 var disruptions = map[string]DepartureReason{
 	"PreemptionByScheduler": Preempted, "PreemptionByKubeScheduler": Preempted, "Preempting": Preempted, "Preempted": Preempted,
-	"DeletionByTaintManager": NodeLoss, "DeletionByPodGC": NodeLoss, "NodeLost": NodeLoss, "NodeShutdown": NodeLoss, "Shutdown": NodeLoss,
+	"DeletionByTaintManager": NodeLoss, "DeletionByPodGC": NodeLoss, "NodeLost": NodeLoss,
+	"NodeShutdown": ShutDown, "Shutdown": ShutDown,
 	"EvictionByEvictionAPI": Evicted, "TerminationByKubelet": Evicted, "Evicted": Evicted,
 }
 
@@ -59,7 +68,7 @@ func (b *podBuilder) departure() *Departure {
 			onRequest := slices.ContainsFunc(b.Events, func(e Event) bool { return e.Reason == "Evicted" && e.Type == "Normal" })
 			d = &Departure{At: earlier(at, cmp.Or(d, &Departure{}).At), ByKubelet: !onRequest}
 		}
-		d.Reason, d.Detail = reason, detail
+		d.Reason, d.Detail, d.Message = reason, detail, detail
 	}
 	if d == nil {
 		return nil
@@ -68,10 +77,26 @@ func (b *podBuilder) departure() *Departure {
 	if b.evictedForTaint(d) {
 		d.Reason, d.Taint = Evicted, true
 	}
-	if d.Reason == Evicted && !d.ByKubelet && b.node != nil && b.node.Cordons.Overlaps(Between(d.At, d.At).Widened(0, clockSlack)) {
-		d.Reason, d.Detail = Drained, "Node "+b.Node+" was cordoned and its pods evicted."
+	if d.Reason != Evicted || d.ByKubelet || d.Taint {
+		return d
+	}
+	d.By = b.evictor()
+	if b.node != nil && b.node.OutOfService(d.At.Add(clockSlack)) {
+		d.Reason, d.Detail = Drained, "Node "+b.Node+" was being drained"+byWhom(d.By)+"."
+	} else if d.By != "" {
+		d.Detail = "The eviction was asked for by " + d.By + "."
 	}
 	return d
+}
+
+// evictor returns the component that reported asking for the pod's eviction, or "". `kubectl drain` reports nothing.
+func (b *podBuilder) evictor() string {
+	for _, e := range b.Events {
+		if slices.Contains(messages.EvictionRequests, e.Reason) && e.Source != "kubelet" {
+			return e.Source
+		}
+	}
+	return ""
 }
 
 func (b *podBuilder) firstSignOfLeaving() *Departure {
@@ -83,6 +108,7 @@ func (b *podBuilder) firstSignOfLeaving() *Departure {
 			d = &Departure{At: known(status.Deletion.Requested.Latest, e.Seen.Latest), Reason: Deleted, GraceSeconds: status.Deletion.GraceSeconds}
 		case d == nil && (status.Phase == "Succeeded" || status.Phase == "Failed"):
 			d = &Departure{At: known(lastExit(status), e.Seen.Latest), Reason: Finished, Detail: cmp.Or(status.Message, status.Phase+".")}
+			d.Message = status.Message
 		}
 	}
 	if d == nil && !b.GoneAt.IsZero() {
@@ -179,8 +205,10 @@ func (b *podBuilder) disruption() (reason DepartureReason, detail string, at tim
 		}
 	}
 	switch {
-	case b.Reason == "Terminated" && strings.Contains(b.Message, "node shutdown"):
-		return NodeLoss, b.Message, at
+	case strings.Contains(b.Message, "node shutdown"):
+		return ShutDown, b.Message, at
+	case targeted && strings.Contains(target.Message, "node shutdown"):
+		return ShutDown, target.Message, at
 	case disruptions[b.Reason] != "":
 		return disruptions[b.Reason], b.Message, at
 	case targeted:
@@ -226,20 +254,25 @@ const controllerLag = 10 * time.Second
 func (w *Workload) explainDeletion(p *Pod, parent *owner) {
 	d := p.Departure
 	justBefore := Between(d.At, d.At).Widened(controllerLag, controllerLag)
-	shrank := func(scales []Scale) bool {
-		return slices.ContainsFunc(scales, func(s Scale) bool { return s.To < s.From && justBefore.Overlaps(s.Extent()) })
-	}
+	shrank := func(s Scale) bool { return s.To < s.From && justBefore.Overlaps(s.Extent()) }
+	scaled := slices.IndexFunc(w.Scales, shrank)
 	failed := slices.IndexFunc(w.Jobs, func(j Job) bool { return !j.Succeeded && p.Owner != nil && j.Name == p.Owner.Name })
 	switch {
 	case w.deletedAround(d.At):
 		d.Detail = "Its " + w.Kind + " was deleted."
 	case failed >= 0:
 		d.Detail = "Its Job failed: " + cmp.Or(w.Jobs[failed].Message, w.Jobs[failed].Reason)
-	case shrank(w.Scales):
-		d.Reason = ScaledDown
+	case scaled >= 0:
+		d.Reason, d.By = ScaledDown, w.Scales[scaled].By
+		d.Detail = "Its " + w.Kind + " " + w.Scales[scaled].Describe() + "."
 	case w.superseded(p, parent):
 		d.Reason, d.Basis = RolledOut, Inferred
-	case parent != nil && shrank(parent.scales()):
+		for _, rollout := range w.Rollouts {
+			if rollout.By != "" && rollout.To != p.Revision && rollout.Reign().Widened(controllerLag+DefaultGrace, 0).Contains(d.At) {
+				d.By, d.Detail = rollout.By, "Its "+w.Kind+" rolled out "+rollout.Label()+byWhom(rollout.By)+"."
+			}
+		}
+	case parent != nil && slices.ContainsFunc(parent.scales(), shrank):
 		d.Reason = ScaledDown
 	}
 }
@@ -250,6 +283,9 @@ func (w *Workload) superseded(p *Pod, parent *owner) bool {
 		// A ReplicaSet that shrinks while its Deployment does not is being replaced.
 		around := Between(p.Departure.At, p.Departure.At).Widened(controllerLag, controllerLag)
 		return slices.ContainsFunc(parent.scales(), func(s Scale) bool { return s.To < s.From && around.Overlaps(s.Extent()) })
+	}
+	if !w.Replaces(p) {
+		return false
 	}
 	// Some strategies make the new pod only once the old one has gone.
 	by := later(p.Departure.At, p.GoneAt).Add(controllerLag)

@@ -1,8 +1,10 @@
 package timeline
 
 import (
+	"slices"
 	"time"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/observation"
 )
 
@@ -23,6 +25,12 @@ type Node struct {
 
 // StateAt returns what the node was like at t, or nil. Only a timeline fresh from Build knows.
 func (n *Node) StateAt(t time.Time) *observation.Node { return n.versions.At(t) }
+
+// OutOfService reports whether the node was cordoned at t, or marked by an autoscaler for removal.
+func (n *Node) OutOfService(t time.Time) bool {
+	state := n.StateAt(t)
+	return n.Cordons.Overlaps(Between(t, t)) || (state != nil && slices.ContainsFunc(state.Taints, messages.IsRemovalTaint))
+}
 
 // Lost returns the times at which the node was NotReady or Unknown.
 func (n *Node) Lost() Spans {

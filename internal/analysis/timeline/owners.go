@@ -12,6 +12,9 @@ type owner struct {
 	Object
 	states []entry
 	gone   observation.Moment
+
+	// unwatched holds the breaks in the watch of its kind.
+	unwatched Spans
 }
 
 // spec returns its latest state, which is empty if only its events were seen.
@@ -40,6 +43,7 @@ func newOwners(records []*record, watched *coverage) *owners {
 			each.CreatedAt = known(created.Earliest, created.Latest)
 			each.gone = r.gone(each.states[n-1].Subject.UID)
 			each.GoneAt = each.gone.Latest
+			each.unwatched = watched.breaks(watch{cluster: r.cluster, resource: observation.ResourceOf(r.ref.Kind), namespace: r.ref.Namespace})
 		}
 		o.all = append(o.all, each)
 		o.byName[byName(r.cluster, r.ref)] = each

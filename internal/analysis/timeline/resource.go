@@ -66,11 +66,8 @@ func (r *Resource) findEdits(record *record, states []entry) {
 	}
 	for i := 1; i < len(states); i++ {
 		keys := changedKeys(states[i-1].State.Fields, states[i].State.Fields)
-		switch {
-		case len(keys) > 0:
-			r.edits = append(r.edits, r.change(kind, states[i].Seen, "was edited: "+strings.Join(keys, ", ")))
-		case kind == SecretChange: // its contents are never read
-			r.edits = append(r.edits, r.change(kind, states[i].Seen, "was changed"))
+		if len(keys) > 0 || kind == SecretChange { // a Secret's contents are never read
+			r.edits = append(r.edits, r.edit(kind, states[i-1], states[i], states[i].State.Release, strings.Join(keys, ", ")))
 		}
 	}
 	if !r.GoneAt.IsZero() {

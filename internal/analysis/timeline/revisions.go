@@ -16,8 +16,26 @@ type revisionStep struct {
 	name, number string
 	template     *observation.PodSpec
 	at           time.Time // zero if it is not known
+	after        time.Time // set if it is only known to lie between this and at
 	reused       bool      // the template had been wanted before
 	basis        Basis
+}
+
+func (s *revisionStep) date(m observation.Moment) {
+	s.at, s.after = m.Latest, time.Time{}
+	if !m.Exact() {
+		s.after = m.Earliest
+	}
+}
+
+// narrow dates a step that was not seen by the first pod that was made for it, which it cannot have followed.
+func (s *revisionStep) narrow(pods []*Pod) {
+	for _, p := range pods {
+		if !s.after.IsZero() && p.Revision == s.name && Between(s.after, s.at).Contains(p.Life.From) {
+			s.at = earlier(s.at, p.Life.From.Add(time.Second)) // its time is cut to the second
+			return
+		}
+	}
 }
 
 // revisionSteps returns the steps of each of the workload's controllers. An
@@ -56,6 +74,7 @@ func (w *Workload) revisionSteps() [][]revisionStep {
 		steps := stepsOf(controllers[ref], sets[ref], pods[ref])
 		for i := range steps {
 			steps[i].controller = ref
+			steps[i].narrow(pods[ref])
 		}
 		all = append(all, steps)
 	}
@@ -81,30 +100,33 @@ func stepsOf(controller *owner, sets []*owner, pods []*Pod) []revisionStep {
 // ownSteps reads a controller's own states. Its template changes a moment before its revision does.
 func (o *owner) ownSteps() []revisionStep {
 	var steps []revisionStep
-	var edited time.Time
-	for _, e := range o.states {
+	var edited observation.Moment
+	for i, e := range o.states {
 		state, last := e.Workload, len(steps)-1
 		if state.Revision == "" {
 			continue
 		}
 		if last >= 0 && edited.IsZero() && !reflect.DeepEqual(state.Template, steps[last].template) {
-			edited = e.Seen.Latest
+			edited, _ = writeBehind(o.states[i-1], e)
+			if steps[last].number != state.Revision {
+				edited.Earliest = e.Seen.Earliest // a list shows only the last write, which may have been a later one
+			}
 		}
 		if last >= 0 && steps[last].number == state.Revision {
 			// A template that differs for long is one that a newer Podline describes more fully.
-			if !edited.IsZero() && e.Seen.Latest.Sub(edited) > controllerLag {
-				edited = time.Time{}
+			if !edited.IsZero() && e.Seen.Exact() && e.Seen.Latest.Sub(edited.Latest) > controllerLag {
+				edited = observation.Moment{}
 			}
 			continue
 		}
 		step := revisionStep{name: state.Revision, number: state.Revision, template: state.Template, basis: Observed}
 		if last >= 0 {
-			step.at = e.Seen.Latest
-			if !edited.IsZero() && step.at.Sub(edited) <= controllerLag {
-				step.at = edited
+			step.date(e.Seen)
+			if !edited.IsZero() && spanOf(e.Seen).Widened(controllerLag, 0).Contains(edited.Latest) {
+				step.date(edited)
 			}
 		}
-		steps, edited = append(steps, step), time.Time{}
+		steps, edited = append(steps, step), observation.Moment{}
 	}
 	return steps
 }
@@ -120,8 +142,8 @@ func withReplicaSets(own []revisionStep, sets []*owner) []revisionStep {
 		switch {
 		case i < 0:
 			steps = append(steps, step)
-		case steps[i].at.IsZero():
-			steps[i].at = step.at
+		case steps[i].at.IsZero(), !steps[i].after.IsZero() && !step.at.IsZero() && step.after.IsZero():
+			steps[i].at, steps[i].after = step.at, step.after
 		}
 	}
 	// The controllers of other projects number their ReplicaSets in other ways, so those go by age.
@@ -156,7 +178,8 @@ func (o *owner) numbersHeld() []revisionStep {
 			if steps[len(steps)-1].number == step.number {
 				continue
 			}
-			step.at, step.reused = e.Seen.Latest, true
+			step.date(e.Seen)
+			step.reused = true
 		}
 		steps = append(steps, step)
 	}

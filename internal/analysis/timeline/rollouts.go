@@ -31,6 +31,13 @@ type Rollout struct {
 	To      string    `json:"to"`
 	Changes []string  `json:"changes,omitempty"`
 
+	// After is set if it is only known to have begun between After and At.
+	After time.Time `json:"after,omitzero"`
+
+	// By is the field manager that changed the template, and Release the one that the controller belongs to.
+	By      string              `json:"by,omitempty"`
+	Release observation.Release `json:"release,omitzero"`
+
 	// Number and FromNumber are those of the two revisions at the time, where the controller numbers them.
 	Number     string `json:"number,omitempty"`
 	FromNumber string `json:"fromNumber,omitempty"`
@@ -120,6 +127,12 @@ func (w *Workload) rolloutTo(step revisionStep, earlier []revisionStep) Rollout 
 		Changes: changesBetween(previous.template, step.template), Basis: step.basis,
 		Rollback: step.reused || slices.ContainsFunc(earlier, func(e revisionStep) bool { return e.name == step.name }),
 	}
+	if !step.after.IsZero() {
+		rollout.After, rollout.Basis = step.after, Inferred
+	}
+	if controller := w.part(step.controller); controller != nil {
+		rollout.By, rollout.Release = controller.writerAround(step.at), controller.spec().Release
+	}
 	if step.controller != w.Ref {
 		rollout.Controller = &step.controller
 	}
@@ -161,6 +174,7 @@ func (w *Workload) sawStart(r Rollout) bool {
 // told to stop, or zero. It also reports whether any new pod was seen.
 func (w *Workload) completion(r Rollout) (at time.Time, seen bool) {
 	var readyAt []time.Time
+	var heldBack int32
 	at = r.At
 	for _, p := range w.PodsOf(r) {
 		switch {
@@ -171,6 +185,8 @@ func (w *Workload) completion(r Rollout) (at time.Time, seen bool) {
 			}
 		case p.Departure != nil:
 			at = later(at, p.Departure.At)
+		case !w.Upgrades(p):
+			heldBack++
 		default:
 			at = forever
 		}
@@ -179,6 +195,7 @@ func (w *Workload) completion(r Rollout) (at time.Time, seen bool) {
 	if !isKnown {
 		want = 1
 	}
+	want = max(want-heldBack, 0)
 	if len(readyAt) < int(want) || at.Equal(forever) {
 		return time.Time{}, seen
 	}

@@ -159,7 +159,7 @@ func (s *Service) findEdits(states []entry) {
 	for i := 1; i < len(states) && !s.Snapshot; i++ {
 		changes := differences("", describeService(states[i-1].Service), describeService(states[i].Service))
 		if len(changes) > 0 {
-			s.edits = append(s.edits, s.change(ServiceChange, states[i].Seen, "was edited: "+strings.Join(changes, "; ")))
+			s.edits = append(s.edits, s.edit(ServiceChange, states[i-1], states[i], states[i].Service.Release, strings.Join(changes, "; ")))
 		}
 	}
 }

@@ -77,6 +77,7 @@ func (r DepartureReason) Phrase() string {
 		Evicted:    "was evicted",
 		Preempted:  "was preempted",
 		NodeLoss:   "was lost with its node",
+		ShutDown:   "was stopped as its node shut down",
 		Finished:   "finished",
 	}[r], "was deleted")
 }

@@ -3,6 +3,7 @@ package timeline
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -39,6 +40,14 @@ type Scale struct {
 
 	// After is set if it is only known to lie between After and At.
 	After time.Time `json:"after,omitzero"`
+
+	// By is the field manager that scaled it, or "the autoscaler".
+	By string `json:"by,omitempty"`
+}
+
+// Describe completes "the workload …".
+func (s Scale) Describe() string {
+	return fmt.Sprintf("was scaled from %d to %d%s", s.From, s.To, byWhom(s.By))
 }
 
 // Extent returns the time within which it was scaled.
@@ -125,7 +134,7 @@ func (o *owner) scales() []Scale {
 	for i := 1; i < len(o.states); i++ {
 		before, after := o.states[i-1].Workload.Replicas, o.states[i].Workload.Replicas
 		if before != nil && after != nil && *before != *after {
-			scales = append(scales, Scale{At: o.states[i].Seen.Latest, From: *before, To: *after})
+			scales = append(scales, Scale{At: o.states[i].Seen.Latest, From: *before, To: *after, By: scaler(o.states[i-1], o.states[i])})
 			seen = append(seen, o.states[i].Seen)
 		}
 	}
@@ -159,6 +168,49 @@ func (w *Workload) ConditionsBelow() []Condition {
 		conditions = append(conditions, part.conditions()...)
 	}
 	return conditions
+}
+
+// Controllers returns the latest states of the workload and of what is under it, but for ReplicaSets and Jobs
+// that have an owner. An operator's resource has no state of its own. Only a timeline fresh from Build has them.
+func (w *Workload) Controllers() []*observation.Workload {
+	var states []*observation.Workload
+	for _, part := range w.parts {
+		isRevision := part.spec().Owner != nil && (part.Kind == observation.ReplicaSetKind || part.Kind == observation.JobKind)
+		if n := len(part.states); n > 0 && part.GoneAt.IsZero() && !isRevision {
+			states = append(states, part.states[n-1].Workload)
+		}
+	}
+	return states
+}
+
+// part returns the controller under the workload that a reference means, or nil.
+func (w *Workload) part(ref observation.Ref) *owner {
+	for _, part := range w.parts {
+		if part.Ref == ref && len(part.states) > 0 {
+			return part
+		}
+	}
+	return nil
+}
+
+// Replaces reports whether the pod's controller would replace it to bring it up to date. Under OnDelete it
+// replaces none, and a StatefulSet leaves alone those below its partition. Only a timeline fresh from Build knows.
+func (w *Workload) Replaces(p *Pod) bool {
+	return w.Upgrades(p) && w.controllerOf(p).Strategy != observation.OnDelete
+}
+
+// Upgrades reports whether the pod would come back on the newest revision if it were deleted.
+func (w *Workload) Upgrades(p *Pod) bool {
+	spec := w.controllerOf(p)
+	ordinal, err := strconv.Atoi(p.Name[strings.LastIndex(p.Name, "-")+1:])
+	return spec.Partition == 0 || err != nil || ordinal >= int(spec.FirstOrdinal+spec.Partition)
+}
+
+func (w *Workload) controllerOf(p *Pod) observation.Workload {
+	if part := w.part(p.controller); part != nil {
+		return part.spec()
+	}
+	return observation.Workload{}
 }
 
 // WantedAt returns how many pods it wanted at t, and false if that is not known.
@@ -217,14 +269,14 @@ func (o *owner) levels() []Replicas {
 		from := e.Seen.Latest
 		if last >= 0 {
 			from = later(from, levels[last].From)
-			levels[last].closeAt(o.lastKnownBefore(e.Seen, from))
+			levels[last].closeAt(from)
 		}
 		levels = append(levels, Replicas{Span: Since(from), Counts: *counts})
 	}
 	if len(levels) > 0 && !o.GoneAt.IsZero() {
 		levels[len(levels)-1].closeAt(o.GoneAt)
 	}
-	return levels
+	return withHoles(levels, o.undated())
 }
 
 // lastScaling returns when, within the span, the controller last said that it scaled to so many
@@ -243,11 +295,27 @@ func (o *owner) lastScaling(span Span, replicas int32, stood bool) time.Time {
 	return time.Time{}
 }
 
-// lastKnownBefore returns until when the state before a change is known to have held.
-// Counts carry no times, so nothing is drawn for an outage in which they changed.
-func (o *owner) lastKnownBefore(change observation.Moment, arrived time.Time) time.Time {
-	if o.Snapshot || change.Earliest.IsZero() || arrived.Sub(change.Earliest) <= controllerLag {
-		return arrived
+// undated returns the times in which its counts may have changed unseen, or were delivered late. Counts carry no times.
+func (o *owner) undated() Spans {
+	spans := slices.Clone(o.unwatched)
+	for _, e := range o.states {
+		if late := spanOf(e.Seen); !o.Snapshot && late.Length(late.To) > controllerLag {
+			spans = append(spans, late)
+		}
 	}
-	return change.Earliest
+	return uniteInPlace(spans, 0)
+}
+
+// withHoles leaves out of the levels the times in which they are not known.
+func withHoles(levels []Replicas, holes Spans) []Replicas {
+	if len(holes) == 0 {
+		return levels
+	}
+	var kept []Replicas
+	for _, level := range levels {
+		for _, span := range (Spans{level.Span}).Without(holes) {
+			kept = append(kept, Replicas{span, level.Counts})
+		}
+	}
+	return kept
 }

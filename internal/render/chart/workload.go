@@ -67,7 +67,7 @@ func replicasLane(t *timeline.Timeline, w *timeline.Workload) *Lane {
 			fact.State = Short
 		}
 		// The controller reports again whenever any of its counts moves.
-		if i > 0 && w.Levels[i-1].Wanted == level.Wanted && w.Levels[i-1].Available == level.Available {
+		if i > 0 && w.Levels[i-1].To.Equal(level.From) && w.Levels[i-1].Wanted == level.Wanted && w.Levels[i-1].Available == level.Available {
 			previous := &lane.Facts[len(lane.Facts)-1]
 			previous.To, previous.Open = level.To, level.Open
 			continue
