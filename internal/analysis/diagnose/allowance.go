@@ -36,7 +36,7 @@ func (h *probeHistory) mayNeverHavePassed(c container, run timeline.Run) bool {
 	if !stopped.After(deadline) {
 		return true
 	}
-	awaitsItsKill := run.Open && stopped.Sub(deadline) < settling/2
+	awaitsItsKill := run.Open && stopped.Sub(deadline) < killLag
 	killed := run.Cause == timeline.Cause(h.kind) || awaitsItsKill
 	return killed && (h.failuresBetween(run.StartedAt, deadline) >= h.threshold() || h.onlyFailedUntil(c, stopped))
 }

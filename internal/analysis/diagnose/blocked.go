@@ -92,11 +92,11 @@ func (b blockage) finding(p pod, fix string, summary ...string) *Finding {
 	f := &Finding{Severity: Info, Summary: prose(summary...), Fix: fix, Evidence: b.evidence, Episodes: episodes}
 	latest, length := last(episodes), b.length(p)
 	switch {
-	case latest.Open && length >= 5*settling:
+	case latest.Open && length >= criticalWait:
 		f.Severity = Critical
-	case latest.Open && (b.certain || p.lasted(latest, settling)):
+	case latest.Open && (b.certain || p.lasted(latest, usualWait)):
 		f.Severity = Warning
-	case length >= 5*settling || (b.certain && length >= 2*blip):
+	case length >= criticalWait || (b.certain && length >= certainFault):
 		f.Severity = Warning
 	}
 	return f

@@ -98,15 +98,14 @@ func (p pod) startAllowance() time.Duration {
 			own += startup.allowance()
 		}
 		if c.Kind == observation.InitContainer {
-			own = longInit - settling
+			own = longInit - usualStart
 		}
 		longest = max(longest, own)
 	}
-	const longPull = 8 * time.Minute
 	if len(p.eventsFor("Pulling")) > 0 {
 		longest = max(longest, longPull)
 	}
-	return settling + longest
+	return usualStart + longest
 }
 
 // unreadyOnPurpose reports whether the pod is one that is not meant to be ready.

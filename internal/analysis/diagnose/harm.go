@@ -41,7 +41,7 @@ func (h *probeHistory) harm(c container) (timeline.Spans, Severity, string) {
 }
 
 func severityOfCount(episodes, times int) Severity {
-	if times >= 3*episodes {
+	if times >= looping*episodes {
 		return Critical
 	}
 	return Warning

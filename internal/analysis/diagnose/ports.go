@@ -121,7 +121,7 @@ func (s service) mayPassProbesIn(span timeline.Span) bool {
 	pods := filter(s.selected(), func(p *timeline.Pod) bool { return !p.IsManifest() })
 	return len(pods) == 0 || slices.ContainsFunc(pods, func(p *timeline.Pod) bool {
 		return slices.ContainsFunc(p.Ready(), func(ready timeline.Span) bool {
-			return ready.Overlaps(span) && (p.Restarts() == 0 || ready.Length(s.now) >= 2*settling)
+			return ready.Overlaps(span) && (p.Restarts() == 0 || ready.Length(s.now) >= provenReady)
 		})
 	})
 }

@@ -34,7 +34,7 @@ func (p pod) nodeLoss(counts func(lost timeline.Span) bool) stretch {
 // gateCondition returns when the Ready condition blamed a readiness gate for long.
 func (p pod) gateCondition() stretch {
 	held := filter(p.Conditions, func(c timeline.Condition) bool {
-		return c.Type == timeline.ReadyCondition && c.Reason == "ReadinessGatesNotReady" && p.lasted(c.Span, settling)
+		return c.Type == timeline.ReadyCondition && c.Reason == "ReadinessGatesNotReady" && p.lasted(c.Span, usualWait)
 	})
 	if len(held) == 0 {
 		return stretch{}

@@ -23,7 +23,7 @@ func (snapshotReader) cameAfterStop(_ container, h *probeHistory, span timeline.
 	}
 	// An event also holds any stray failures of the days before.
 	strays := span.Result == timeline.ProbeFailure && !h.mostProbesAmong(span)
-	return strays || span.FirstBy().After(stopping.Add(-settling/2))
+	return strays || span.FirstBy().After(stopping.Add(-stopLead))
 }
 
 func (snapshotReader) readContainer(c container) containerFacts {

@@ -11,14 +11,6 @@ import (
 // A paste has no history of readiness, only events with a count and two ages.
 // What is here reads that history from how densely the failures lie, and where.
 
-const (
-	// agePrecision is what kubectl cuts off an age under three hours.
-	agePrecision = time.Minute
-
-	// longestSilence is how long the kubelet's rate limit can hold back a failure's report.
-	longestSilence = 6 * time.Minute
-)
-
 // startInEvents returns the latest that its events say the current run can have started, or zero.
 func (c container) startInEvents() time.Time {
 	var started time.Time
@@ -69,9 +61,7 @@ func (h *probeHistory) mostProbesAmong(failures ...timeline.ProbeSpan) bool {
 
 // hasStopped reports whether another failure would have been reported by now.
 func (h *probeHistory) hasStopped(span timeline.ProbeSpan, now time.Time) bool {
-	// With the events of its start, this many can have used up the kubelet's allowance.
-	const throttled = 15
-	if span.Count >= throttled {
+	if span.Count >= throttlingFailures {
 		return now.Sub(span.To) > longestSilence
 	}
 	return now.Sub(span.To) > 3*h.period()
@@ -84,7 +74,7 @@ func (c container) stuckInSnapshot(h *probeHistory) bool {
 		return false
 	}
 	// A container that keeps ending has a better explanation than its readiness.
-	if started, ok := c.startInSnapshot(); ok && c.starts() > 1 && c.pod.now.Sub(started) < settling {
+	if started, ok := c.startInSnapshot(); ok && c.starts() > 1 && c.pod.now.Sub(started) < usualStart {
 		return false
 	}
 	failing := failingSpan(h.failures...)
@@ -95,7 +85,6 @@ func (c container) stuckInSnapshot(h *probeHistory) bool {
 	case int64(count) < min(h.threshold(), 3): // a run that was never ready has no streak to complete
 		return false
 	case known && h.spec == nil:
-		const longestPeriod = time.Minute // in common use
 		return time.Duration(count)*longestPeriod >= failing.Length(c.pod.now)
 	}
 	return (known || recent) && h.mostProbesAmong(h.failures...)
@@ -114,14 +103,14 @@ func (c container) wasReadyInSnapshot(h *probeHistory) bool {
 	}
 	// Events expire, so a dated condition says better when they began.
 	if condition, ok := c.pod.LastCondition(timeline.ReadyCondition); ok && c.pod.now.Sub(condition.From) > slack {
-		return condition.From.Sub(started) > settling+h.allowance()
+		return condition.From.Sub(started) > usualStart+h.allowance()
 	}
 	if c.countsHidden() {
 		return c.pod.now.Sub(started) > time.Hour // a pod that has been stuck for longer is seldom left so
 	}
 	// The parts of a paste are taken at different times, and long ages are coarse.
 	failing := failingSpan(h.failures...)
-	return h.failures[0].From.Sub(started) > max(settling+h.allowance(), failing.Length(c.pod.now))
+	return h.failures[0].From.Sub(started) > max(usualStart+h.allowance(), failing.Length(c.pod.now))
 }
 
 // flapsInSnapshot reports whether pasted failures are spread over a time in which probes must also have passed.
@@ -133,11 +122,11 @@ func (c container) flapsInSnapshot(h *probeHistory) bool {
 	// A container that restarts fails a few probes at each start.
 	started, _ := c.startInSnapshot()
 	restarting := c.probes[observation.Liveness].kills.count() > 0 || slices.ContainsFunc(c.events, timeline.Event.IsRestartBackoff) ||
-		(c.starts() > 1 && failing.To.Sub(started) <= h.delay()+settling)
+		(c.starts() > 1 && failing.To.Sub(started) <= h.delay()+usualStart)
 	switch ready, _ := c.readyNow(); {
-	case restarting || c.stuckInSnapshot(h) || failing.Length(c.pod.now) < settling:
+	case restarting || c.stuckInSnapshot(h) || failing.Length(c.pod.now) < persistent:
 		return false
-	case ready && failing.Length(c.pod.now) >= 2*settling:
+	case ready && failing.Length(c.pod.now) >= provenReady:
 		return true
 	}
 	return !h.mostProbesAmong(h.failures...)
@@ -171,7 +160,7 @@ func (snapshotReader) cameBeforeFirstSuccess(c container, h *probeHistory, span 
 	case !ok || span.FirstBy().Before(started.Add(-agePrecision)):
 		return false
 	}
-	early := span.To.Sub(started) <= h.delay()+settling+agePrecision
+	early := span.To.Sub(started) <= h.delay()+usualStart+agePrecision
 	unbroken := span.FirstBy().Sub(started) <= h.delay()+h.period()+agePrecision && h.mostProbesAmong(span)
 	switch {
 	case known && !ready && h.kind != observation.Liveness:

@@ -17,7 +17,7 @@ func (watchedReader) hidesBeginnings() bool { return false }
 func (watchedReader) standsForOneKill(timeline.Event) bool { return true }
 
 func (watchedReader) cameAfterStop(_ container, _ *probeHistory, span timeline.ProbeSpan, stopping time.Time) bool {
-	return span.FirstBy().After(stopping.Add(-settling / 2))
+	return span.FirstBy().After(stopping.Add(-stopLead))
 }
 
 // cameBeforeFirstSuccess reports whether failures lie at the start of a run whose probe went on to pass.
@@ -86,11 +86,11 @@ func (c container) findStuckRun() *stuckRun {
 		return nil
 	}
 	// A pod that predates the recording may have been ready for most of its run.
-	if condition, ok := c.pod.firstCondition(timeline.ContainersReadyCondition); ok && condition.From.Sub(run.StartedAt) > settling {
+	if condition, ok := c.pod.firstCondition(timeline.ContainersReadyCondition); ok && condition.From.Sub(run.StartedAt) > usualStart {
 		return nil
 	}
-	longEnough := c.pod.ongoing(run.StartedAt).Length(c.pod.now) > settling/2+h.allowance()
-	justRestarted := c.Restarts() > 0 && c.pod.now.Sub(run.StartedAt) <= settling
+	longEnough := c.pod.ongoing(run.StartedAt).Length(c.pod.now) > quickStart+h.allowance()
+	justRestarted := c.Restarts() > 0 && c.pod.now.Sub(run.StartedAt) <= usualStart
 	if !longEnough || justRestarted {
 		return nil
 	}
@@ -158,11 +158,11 @@ func (watchedReader) readPod(p pod) podFacts {
 	facts := podFacts{gateShut: p.gateCondition()}
 	facts.withoutNode = p.nodeLoss(func(lost timeline.Span) bool {
 		// A node is NotReady while it joins, and for a moment when its kubelet restarts.
-		return lost.From.After(p.Life.From) && lost.Length(p.now) > 5*slack
+		return lost.From.After(p.Life.From) && lost.Length(p.now) > kubeletRestart
 	})
 	for _, s := range publishing(p.listingServices()) {
 		listed := timeline.Extents(p.Endpoints, func(e timeline.Endpoint) bool { return e.Service == s.Name && e.Serving() })
-		exposed := filter(listed.Without(p.Ready()), func(span timeline.Span) bool { return span.Length(p.now) > 5*slack })
+		exposed := filter(listed.Without(p.Ready()), func(span timeline.Span) bool { return span.Length(p.now) > kubeletRestart })
 		facts.exposures = append(facts.exposures, exposure{s, exposed})
 	}
 	if n := len(p.Events); n > 0 && p.now.Sub(p.Events[n-1].To) > episodeBreak {
@@ -178,11 +178,11 @@ func (watchedReader) readPod(p pod) podFacts {
 func (p pod) longUnready() timeline.Spans {
 	meant := p.whileSeen(p.Life.From)
 	// Of a pod that predates the recording, only the present value of each condition is known.
-	if first, ok := p.firstCondition(timeline.ReadyCondition); ok && (first.Holds() || first.From.Sub(meant.From) > settling) {
+	if first, ok := p.firstCondition(timeline.ReadyCondition); ok && (first.Holds() || first.From.Sub(meant.From) > usualStart) {
 		meant = p.whileSeen(first.From)
 	}
 	unready := timeline.Spans{meant}.Without(p.Ready())
-	if !slices.ContainsFunc(unready, func(span timeline.Span) bool { return span.Length(p.now) > settling }) {
+	if !slices.ContainsFunc(unready, func(span timeline.Span) bool { return span.Length(p.now) > usualStart }) {
 		return nil
 	}
 	allowance := p.startAllowance()

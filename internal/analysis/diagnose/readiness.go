@@ -40,9 +40,9 @@ func (c container) stuckSeverity() Severity {
 	h := c.probes[observation.Readiness]
 	length := c.stuckEpisodes().Length(c.pod.now)
 	switch {
-	case length < settling+h.allowance() || c.standsBy(h) || c.pod.publishedAsPeer():
+	case length < usualStart+h.allowance() || c.standsBy(h) || c.pod.publishedAsPeer():
 		return Info
-	case length > 5*settling && len(c.pod.Services()) > 0:
+	case length > criticalWait && len(c.pod.Services()) > 0:
 		return Critical
 	}
 	return Warning

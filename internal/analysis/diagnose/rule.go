@@ -7,6 +7,7 @@ package diagnose
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 )
@@ -37,8 +38,9 @@ type Rule struct {
 	// ReadsLogs marks a rule that says more where logs are captured.
 	ReadsLogs bool
 
-	// rank places it among the rules. Of two findings that are not linked, the lower explains more.
-	rank rank
+	// rank is the stage that it is about, and place its index in Rules.
+	rank  rank
+	place int
 
 	// explains are the symptoms that its findings account for. One that none accounts for is unexplained.
 	explains symptoms
@@ -64,12 +66,12 @@ type Rule struct {
 // anyFailure, in a rule's follows, accepts whatever failed on one of a finding's suspects.
 const anyFailure = "*"
 
-// A rank is a place in the order of explanation: causes come before their effects, and notes last.
+// A rank is a stage on the way from a change to a Service's traffic. Trouble at one stage can cause trouble at a later one.
 type rank int
 
-// The ranks. A rule adds to one to come after the others that have it.
+// The ranks. Among the rules of one, a cause comes before the rules that follow it.
 const (
-	changeRank rank = iota * 100
+	changeRank rank = iota
 	sharedRank
 	nodeRank
 	namespaceRank
@@ -77,40 +79,61 @@ const (
 	placementRank
 	setupRank
 	jobRank
-	probeRank
-	endingRank
+	probeSettingsRank // the probe is wrong
+	probeRank         // the program does not answer it
+	endingRank        // the program ends
+	killRank          // the kubelet ends it
 	initRank
 	readinessRank
 	workloadRank
 	serviceRank
-	unknownRank
+	unknownRank // the input cannot decide
+	unexplainedRank
 	shutdownRank
 	noteRank
 )
 
-// Rules holds every rule, by rank.
+// Rules holds every rule, with causes before their effects.
 var Rules []*Rule
 
 var rulesByCode = map[string]*Rule{}
 
 // register adds a rule to Rules. Each rule's file calls it.
 func register(rule *Rule) *Rule {
-	Rules = append(Rules, rule)
-	slices.SortFunc(Rules, func(a, b *Rule) int { return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(a.Code, b.Code)) })
-	rulesByCode[rule.Code] = rule
+	Rules, rulesByCode[rule.Code] = append(Rules, rule), rule
+	slices.SortFunc(Rules, func(a, b *Rule) int {
+		if a.rank != b.rank {
+			return cmp.Compare(a.rank, b.rank)
+		}
+		return cmp.Or(cmp.Compare(a.depth(), b.depth()), strings.Compare(a.Code, b.Code))
+	})
+	for i, each := range Rules {
+		each.place = i
+	}
 	return rule
+}
+
+// depth returns the length of the longest chain of causes that leads to the rule within its rank.
+func (r *Rule) depth() int {
+	depth := 0
+	for _, code := range r.follows {
+		if cause := rulesByCode[code]; cause != nil && cause != r && cause.rank == r.rank {
+			depth = max(depth, cause.depth()+1)
+		}
+	}
+	return depth
 }
 
 // Lookup returns the rule for a code, or nil.
 func Lookup(code string) *Rule { return rulesByCode[code] }
 
 // unknownRule stands for the rule of a code that only a later Podline has.
-var unknownRule = &Rule{rank: unknownRank}
+var unknownRule = &Rule{rank: unknownRank, place: math.MaxInt32}
 
 func ruleOf(code string) *Rule { return cmp.Or(Lookup(code), unknownRule) }
 
 // Precedence orders codes. Of two findings that are not linked, the one with the lower explains more.
-func Precedence(code string) int { return int(ruleOf(code).rank) }
+func Precedence(code string) int { return ruleOf(code).place }
 
 // Codes returns every rule's code, in alphabetical order.
 func Codes() []string { return slices.Sorted(maps.Keys(rulesByCode)) }

@@ -18,7 +18,7 @@ The reason is in the program's own output, which {kubectl logs --previous} shows
 
 	Reasons:   messages.Reasons(),
 	ReadsLogs: true,
-	rank:      endingRank + 1,
+	rank:      endingRank,
 	explains:  runEnded | notUp | probeFailing,
 	checks:    []check{on(findCrashes)},
 })

@@ -12,7 +12,7 @@ var _ = register(&Rule{
 
 One five-minute backoff so adds about 25 to the count. From about Kubernetes 1.35 the kubelet looks less often, and the count is lower.`,
 
-	rank:   noteRank + 1,
+	rank:   noteRank,
 	checks: []check{on(findBackoffCountNotRestarts)},
 })
 
@@ -23,7 +23,7 @@ func findBackoffCountNotRestarts(c container) *Finding {
 		n, unit = c.starts(), "start"
 	}
 	count := occurrences(backoffs)
-	if n == 0 || count < 10 || count/3 < n {
+	if n == 0 || count < misleadingCount || count < misleadingRatio*n {
 		return nil
 	}
 	return &Finding{

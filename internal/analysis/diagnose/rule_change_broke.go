@@ -108,7 +108,7 @@ func findBreakingEdits(s service) []*Finding {
 		broken = append(broken, wrong.Span)
 	}
 	for _, outage := range s.Outages {
-		if outage.Pod == "" && !outage.Planned && (outage.Open || outage.Length(s.now) >= blip) {
+		if outage.Pod == "" && !outage.Planned && (outage.Open || outage.Length(s.now) >= briefOutage) {
 			broken = append(broken, outage.Span)
 		}
 	}

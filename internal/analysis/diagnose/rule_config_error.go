@@ -16,7 +16,7 @@ var _ = register(&Rule{
 The kubelet keeps trying, so the pod starts by itself once what is missing is there.`,
 
 	Reasons:  []string{"secret-missing", "configmap-missing", "key-missing", "run-as-root"},
-	rank:     setupRank + 4,
+	rank:     setupRank,
 	explains: notUp | runEnded,
 	follows:  []string{"volume-unavailable", "start-failed"},
 	ownCause: true,

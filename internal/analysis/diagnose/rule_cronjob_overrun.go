@@ -20,7 +20,7 @@ Podline reports two or more Jobs in a row that were replaced. It reports a Job t
 If the Job is meant to run without end, mute this finding for it.`,
 	Reasons: []string{"replaced", "skipped", "overlapping"},
 
-	rank:     workloadRank + 1,
+	rank:     workloadRank,
 	explains: workUndone,
 	follows:  []string{anyFailure},
 	ownCause: true,
@@ -117,13 +117,6 @@ func hasStartedItsWork(p *timeline.Pod) bool {
 func wasReplaced(job, next timeline.JobLife) bool {
 	return job.CutShort && next.From.Sub(job.To).Abs() < blip
 }
-
-// How long a Job may take before it counts as hung.
-const (
-	hungTimesUsual    = 5
-	hungAtLeast       = 15 * time.Minute
-	hungWithNoSuccess = time.Hour
-)
 
 func findHungJobs(w workload) *Finding {
 	c, ok := asCronJob(w)

@@ -15,7 +15,7 @@ var _ = register(&Rule{
 
 A CronJob with {startingDeadlineSeconds} skips a run that cannot begin in that time, as when the run before it is still going.`,
 
-	rank:     jobRank + 2,
+	rank:     jobRank,
 	explains: jobFailed | podRemoved | runEnded,
 	follows: []string{
 		"pods-not-created", "unschedulable", "image-pull", "config-error", "volume-unavailable", "sandbox-failed",

@@ -17,7 +17,7 @@ The kubelet evicts by itself when its node runs short of memory or disk, or a po
 A {NoExecute} taint also removes the pods that do not tolerate it.`,
 
 	Reasons:  []string{"own-limit", "node-pressure", "taint", "requested"},
-	rank:     removalRank + 1,
+	rank:     removalRank,
 	explains: podRemoved | runEnded,
 	follows:  []string{"node-pressure"},
 	ownCause: true,

@@ -12,7 +12,7 @@ var _ = register(&Rule{
 
 The usual causes are a one-off task in a Deployment, a server that puts itself in the background, and an image whose default command is a shell.`,
 
-	rank:     endingRank + 2,
+	rank:     endingRank,
 	explains: runEnded | notUp,
 	ownCause: true,
 	checks:   []check{on(findExitsZeroRestarted)},

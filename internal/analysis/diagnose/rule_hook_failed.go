@@ -15,7 +15,7 @@ If a preStop hook fails, the container is stopped regardless, without the pause 
 
 A hook's output is in no log, only in its event.`,
 
-	rank:     setupRank + 5,
+	rank:     setupRank,
 	explains: runEnded | notUp,
 	checks:   []check{on(findHookFailed), on(findHookHanging)},
 })
@@ -43,7 +43,7 @@ func findHookHanging(c container) *Finding {
 	if c.Spec.PostStart == nil || len(started) == 0 || !c.neverShownRunning() {
 		return nil
 	}
-	hanging, isLong := c.pod.heldSince(last(started).To, settling)
+	hanging, isLong := c.pod.heldSince(last(started).To, usualStart)
 	if !isLong {
 		return nil
 	}

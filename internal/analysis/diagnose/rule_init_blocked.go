@@ -3,7 +3,6 @@ package diagnose
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
@@ -47,9 +46,6 @@ func findInitBlocked(p pod) *Finding {
 	fix := "Find which one with " + p.describeCommand() + ", and read its logs."
 	return b.finding(p, fix, "The app cannot start, because an init container has not succeeded.")
 }
-
-// longInit is longer than a migration or a download usually takes.
-const longInit = 10 * time.Minute
 
 func (c container) blocksInit() *Finding {
 	latest, ended := last(c.Runs), c.lastEnded()

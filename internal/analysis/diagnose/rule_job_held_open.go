@@ -17,7 +17,7 @@ Whatever waits for the Job goes on waiting, and a CronJob with {concurrencyPolic
 
 A native sidecar, which is an init container with {restartPolicy: Always}, is stopped by the kubelet when the work ends.`,
 
-	rank:     jobRank + 1,
+	rank:     jobRank,
 	ownCause: true,
 	checks:   []check{on(findJobHeldOpen)},
 })
@@ -45,7 +45,7 @@ func findJobHeldOpen(p pod) *Finding {
 	}
 	latest := slices.MaxFunc(finished, func(a, b container) int { return last(a.Runs).EndedAt.Compare(last(b.Runs).EndedAt) })
 	// A proxy that is asked to quit takes a while to drain.
-	held, isLong := p.heldSince(last(latest.Runs).EndedAt, settling/2)
+	held, isLong := p.heldSince(last(latest.Runs).EndedAt, usualStop)
 	if !isLong {
 		return nil
 	}

@@ -14,7 +14,7 @@ The exit code does not show this. A program that handles SIGTERM exits 0, one th
 A liveness probe should fail only when a restart would help. One that checks a database restarts every replica when the database is down.`,
 
 	ReadsLogs: true,
-	rank:      endingRank + 4,
+	rank:      killRank,
 	explains:  runEnded | notUp | probeFailing,
 	follows:   append([]string{"job-restarted-by-probe"}, probeFaults...),
 	checks:    []check{on(findLivenessKill)},

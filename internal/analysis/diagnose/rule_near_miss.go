@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"podline/internal/analysis/replay"
 	"podline/internal/analysis/timeline"
@@ -51,7 +50,7 @@ func findNearMiss(w workload) *Finding {
 	}
 	if lead.Kind == replay.MemoryMargin {
 		f.Basis, f.Fix = timeline.Inferred, memoryFixes["growth"]
-		if lead.Growth.Left < 12*time.Hour {
+		if lead.Growth.Left < memoryNotice {
 			f.Severity = Warning
 		}
 	}

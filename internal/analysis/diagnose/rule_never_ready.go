@@ -16,7 +16,7 @@ One unready container is enough to keep the whole pod out, even if it is only a 
 
 This is {info} while the pod is still young, for a standby that answers "not ready" beside a ready replica, and for the peers of a headless Service that publishes them regardless.`,
 
-	rank:     readinessRank + 2,
+	rank:     readinessRank,
 	explains: notUp | probeFailing,
 	follows:  append([]string{"probe-errored-ignored"}, probeFaults...),
 	checks:   []check{on(container.neverReady)},

@@ -65,15 +65,14 @@ func findLostNode(n node) *Finding {
 
 // outages returns when the node was lost, but for its joining and for a kubelet's restart.
 func (n node) outages() timeline.Spans {
-	const joining = 5 * time.Minute
 	return filter(n.Lost(), func(lost timeline.Span) bool {
 		wasReady := slices.ContainsFunc(n.Conditions, func(c timeline.Condition) bool {
 			return c.Type == timeline.ReadyCondition && c.Holds() && c.From.Before(lost.From)
 		})
 		if !wasReady {
-			return n.lasted(lost, joining)
+			return n.lasted(lost, nodeJoin)
 		}
-		return n.lasted(lost, 5*slack)
+		return n.lasted(lost, kubeletRestart)
 	})
 }
 
@@ -148,7 +147,7 @@ func lossFinding(s scene, name, why string, lost timeline.Spans) *Finding {
 		Fix:      "Start from `kubectl describe node " + shellWord(name, "NODE") + "`, not from its pods.",
 		Episodes: lost,
 	}
-	if open || lost.Length(s.now) >= 5*time.Minute {
+	if open || lost.Length(s.now) >= nodeEviction {
 		f.Severity = Critical
 	}
 	return f

@@ -16,7 +16,7 @@ var _ = register(&Rule{
 
 The condition stays for five minutes after the shortage has ended.`,
 
-	rank:     nodeRank + 1,
+	rank:     nodeRank,
 	explains: nodeShort,
 	checks:   []check{onMany(findNodePressure)},
 })

@@ -12,7 +12,7 @@ var _ = register(&Rule{
 That is meant for a headless Service through which the peers of a StatefulSet find each other before they are ready; there this is {info}. On a Service that takes client traffic it turns readiness probes off.`,
 
 	Advice: true,
-	rank:   readinessRank + 5,
+	rank:   readinessRank,
 	checks: []check{on(findNotReadyPublished)},
 })
 
@@ -33,7 +33,7 @@ func findNotReadyPublished(p pod) *Finding {
 			Evidence: []timeline.Evidence{p.evidence(timeline.ServiceLane(s.Name), last(exposed).From, "It is listed as ready, and is not.")},
 			Episodes: timeline.Unite(exposed, episodeBreak),
 		}
-		brief := exposed.Length(p.now) < settling && !p.lasted(last(exposed), settling)
+		brief := exposed.Length(p.now) < usualStart && !p.lasted(last(exposed), usualStart)
 		if s.Spec.Headless || brief {
 			f.Severity = Info
 		}

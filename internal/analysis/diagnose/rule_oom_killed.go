@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
@@ -94,9 +93,8 @@ func (c container) killedForMemory() *Finding {
 
 // outlivedItsStart reports whether a run may have got as far as doing its work.
 func outlivedItsStart(r timeline.Run) bool {
-	const start = 5 * time.Second
 	age, dated := r.Lasted()
-	return !dated || age > start
+	return !dated || age > launch
 }
 
 // startedOutOfMemory finds a limit so low that the runtime's own first process is killed.

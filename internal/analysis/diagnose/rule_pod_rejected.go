@@ -15,7 +15,7 @@ var _ = register(&Rule{
 
 A controller makes another pod. Many rejected pods mean that something bypasses the scheduler, such as a {nodeName} in the template, or that the scheduler's view of the node is out of date.`,
 
-	rank:        removalRank + 2,
+	rank:        removalRank,
 	explains:    podRemoved | runEnded | notUp | warned,
 	fromOutside: true,
 	checks:      []check{on(findRejection)},

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
@@ -21,7 +20,7 @@ var _ = register(&Rule{
 The controller retries by itself, with a delay that grows to about 17 minutes. A refusal that passes within seconds, as when a service account is made just after its Deployment, is not reported.`,
 
 	Reasons:  []string{"quota-cpu", "quota-memory", "quota-pods", "quota", "service-account", "pod-security", "webhook", "limit-range"},
-	rank:     namespaceRank + 1,
+	rank:     namespaceRank,
 	explains: podsMissing,
 	checks:   []check{on(findPodsNotCreated)},
 })
@@ -56,7 +55,7 @@ func findPodsNotCreated(w workload) *Finding {
 	switch {
 	case latest.Open && known && counts.Available == 0 && !w.runsJobs():
 		f.Severity = Critical
-	case !latest.Open && episodes.Length(w.now) < settling:
+	case !latest.Open && episodes.Length(w.now) < usualWait:
 		f.Severity = Info
 	}
 	return f
@@ -91,7 +90,6 @@ func (w workload) refusals() blockage {
 
 // refusedByEvents dates the refusals of a controller that has no condition for them.
 func (w workload) refusedByEvents(events []timeline.Event) timeline.Spans {
-	const longestRetry = 20 * time.Minute
 	latest := last(events).To
 	made := slices.ContainsFunc(w.Pods(), func(p *timeline.Pod) bool { return p.CreatedAt.After(latest) })
 	made = made || slices.ContainsFunc(withReason(w.Events, "SuccessfulCreate"), func(e timeline.Event) bool { return !e.To.Before(latest) })
@@ -109,7 +107,6 @@ func (w workload) refusedByEvents(events []timeline.Event) timeline.Spans {
 		return episodes
 	}
 	// An age bounds a time loosely, so only the count shows that refusals went on.
-	const retriesInABlip = 12
 	if occurrences(events) <= retriesInABlip {
 		return nil
 	}

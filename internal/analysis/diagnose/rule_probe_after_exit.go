@@ -14,7 +14,7 @@ var _ = register(&Rule{
 
 It is the effect of the exit and not its cause. One failure kills nothing unless {failureThreshold} is 1; if the container was restarted, its own exit code and the restart policy did that.`,
 
-	rank:     shutdownRank + 1,
+	rank:     shutdownRank,
 	explains: probeFailing,
 	checks:   []check{onEachProbe(findProbeAfterExit)},
 })

@@ -14,7 +14,7 @@ An error is discarded. It neither extends nor breaks a streak, so a ready pod st
 
 Errors appear in none of the kubelet's counters. Podline draws them from events, and from counters that stand still while the probe should be running.`,
 
-	rank:     probeRank + 1,
+	rank:     probeRank,
 	explains: probeFailing | notUp,
 	checks:   []check{onEachProbe(erroring)},
 })

@@ -20,7 +20,7 @@ A 404 or a 401 is not held against a probe that has passed before, or that passe
 An exec probe runs without a shell. Pipes, {&&} and {$(…)} are passed to the program as plain arguments unless the command is {sh -c '…'}.`,
 
 	Reasons:  []string{"protocol", "path", "auth", "command"},
-	rank:     probeRank + 2,
+	rank:     probeSettingsRank,
 	explains: runEnded | notUp | probeFailing,
 	ownCause: true,
 	checks:   []check{onEachProbe(misconfigured)},

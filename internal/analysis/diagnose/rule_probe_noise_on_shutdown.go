@@ -13,7 +13,7 @@ var _ = register(&Rule{
 
 The pod had already been told to stop, so the failures are the effect of that and not its cause.`,
 
-	rank:   noteRank + 3,
+	rank:   noteRank,
 	noise:  true,
 	checks: []check{on(findProbeNoiseOnShutdown)},
 })

@@ -13,7 +13,7 @@ var _ = register(&Rule{
 
 That is what readiness and startup probes are for. As long as a success follows, there is nothing to mend.`,
 
-	rank:   noteRank + 2,
+	rank:   noteRank,
 	noise:  true,
 	checks: []check{on(findProbeNoiseOnStartup)},
 })

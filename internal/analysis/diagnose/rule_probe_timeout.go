@@ -18,8 +18,9 @@ Either the program hangs, or it is only slow: busy, collecting garbage, or throt
 The kubelet does not record how long a failed probe would have taken, or how much CPU a throttled program wanted, so Podline cannot say what timeout or limit would do.`,
 
 	Reasons:  []string{"cpu-throttled", "hang", "slow"},
-	rank:     probeRank + 4,
+	rank:     probeRank,
 	explains: probeFailing,
+	follows:  []string{"slow-start-killed"},
 	checks:   []check{onEachProbe(findProbeTimeout)},
 })
 

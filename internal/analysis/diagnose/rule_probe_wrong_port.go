@@ -19,7 +19,7 @@ A declared port is only documentation, and probing an undeclared management port
 
 A manifest has no probe results, so there it is said of every probe on a port that the pod does not declare. If the program does listen there, declare the port.`,
 
-	rank:     probeRank,
+	rank:     probeSettingsRank,
 	explains: runEnded | notUp | probeFailing,
 	ownCause: true,
 	checks:   []check{onEachProbe(askingWrongPort), onMany(inWorkloadManifest), onMany(inPodManifest)},

@@ -13,7 +13,7 @@ A pod that is overloaded, or a probe that checks a dependency, does this. If all
 
 A sidecar's readiness counts for the whole pod, so it can take a healthy app out with it.`,
 
-	rank:     readinessRank + 3,
+	rank:     readinessRank,
 	explains: notUp | probeFailing,
 	follows:  probeFaults,
 	checks:   []check{on(findReadinessFlapping)},

@@ -11,7 +11,7 @@ var _ = register(&Rule{
 
 Until then the pod reads {1/1 Running} and still stays out of its Services, and a rollout waits for it.`,
 
-	rank:     readinessRank + 1,
+	rank:     readinessRank,
 	explains: notUp,
 	checks:   []check{on(findReadinessGate)},
 })

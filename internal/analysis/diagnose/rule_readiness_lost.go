@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"slices"
-	"time"
 
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
@@ -17,7 +16,7 @@ A readiness probe restarts nothing, so a container that is stuck this way stays 
 
 It is {info} where another replica took over at that moment, as a new leader does.`,
 
-	rank:     readinessRank + 4,
+	rank:     readinessRank,
 	explains: notUp | probeFailing,
 	follows:  probeFaults,
 	checks:   []check{on(findReadinessLost)},
@@ -31,7 +30,7 @@ func findReadinessLost(c container) *Finding {
 	dependency := h.unreached(c)
 	// A probe that names what it cannot reach, or is told that its page is gone, will not pass with time.
 	certain := dependency != "" || h.mostlySays(brokenAnswer.matches)
-	if length := dip.Length(c.pod.now); length < settling && (!certain || length < 2*blip) {
+	if length := dip.Length(c.pod.now); length < longLapse && (!certain || length < certainFault) {
 		return nil
 	}
 	f := &Finding{
@@ -71,7 +70,7 @@ func (p pod) steadyTwin(span timeline.Span) *timeline.Pod {
 
 // handedOver reports whether a twin that had been running unready became ready as the dip began.
 func (p pod) handedOver(dip timeline.Span) bool {
-	around := instant(dip.From)[0].Widened(time.Minute, time.Minute)
+	around := instant(dip.From)[0].Widened(handover, handover)
 	return slices.ContainsFunc(p.siblings(), func(twin *timeline.Pod) bool {
 		tookOver := slices.ContainsFunc(twin.Ready(), func(ready timeline.Span) bool { return around.Contains(ready.From) })
 		return twin != p.Pod && tookOver && twin.Life.From.Before(around.From)

@@ -16,7 +16,7 @@ var _ = register(&Rule{
 
 A StatefulSet also starts its pods one at a time, unless its {podManagementPolicy} is Parallel. One that is not ready blocks all that come after it, and the StatefulSet waits for it even after a rollback, until that pod is deleted.`,
 
-	rank:     workloadRank + 2,
+	rank:     workloadRank,
 	explains: podsMissing,
 	follows:  []string{"pods-not-created", anyFailure},
 	checks: []check{

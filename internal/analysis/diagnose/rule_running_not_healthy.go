@@ -14,7 +14,7 @@ So a container whose liveness probe can never pass still shows as {1/1 Running},
 
 With a readiness probe it would show as {0/1 Running}, and stay out of its Services. It would still be restarted.`,
 
-	rank:    probeRank + 5,
+	rank:    probeRank,
 	follows: probeFaults,
 	checks:  []check{on(findRunningNotHealthy)},
 })

@@ -14,7 +14,7 @@ var _ = register(&Rule{
 The cause is on the node: a reboot, a restarted container runtime, a failing network plugin, or a memory limit too low for the sandbox itself.`,
 
 	fromOutside: true,
-	rank:        endingRank + 5,
+	rank:        killRank,
 	explains:    runEnded | notUp,
 	follows:     []string{"node-lost", "oom-killed"},
 	checks:      []check{on(findSandboxChanged)},

@@ -14,7 +14,7 @@ var _ = register(&Rule{
 The cause is on the node, not in the app. A few failures while a new node's network plugin starts are {info}.`,
 
 	Reasons:     []string{"network", "runtime"},
-	rank:        setupRank + 2,
+	rank:        setupRank,
 	explains:    notUp | runEnded,
 	follows:     []string{"node-lost", "node-pressure"},
 	fromOutside: true,

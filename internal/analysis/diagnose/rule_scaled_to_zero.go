@@ -15,7 +15,7 @@ var _ = register(&Rule{
 
 That is often meant, so it is {info}. It becomes a warning when something else fails and names this Service's address or port.`,
 
-	rank:    namespaceRank + 2,
+	rank:    namespaceRank,
 	dormant: true,
 	checks: []check{
 		on(findScaledToZero),

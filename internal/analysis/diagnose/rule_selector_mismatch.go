@@ -18,7 +18,7 @@ var _ = register(&Rule{
 
 A workload that is scaled to zero does not count as a mismatch, and nor does a Service without a selector. A Service that is near no pod's labels is most likely a leftover, and is {info}. Among manifests it is a warning if a workload beside it has a port and no Service.`,
 
-	rank:     serviceRank + 1,
+	rank:     serviceRank,
 	explains: noEndpoint,
 	follows:  []string{"change-broke"},
 	dormant:  true,
@@ -89,7 +89,7 @@ func (s service) mismatch() (mismatch, bool) {
 	if !miss.matters() && !s.world.ShowsAll(observation.PodKind, &s.Object) {
 		return miss, false
 	}
-	return miss, miss.edited || s.lasted(timeline.Since(miss.since), settling)
+	return miss, miss.edited || s.lasted(timeline.Since(miss.since), usualWait)
 }
 
 type labelled struct {

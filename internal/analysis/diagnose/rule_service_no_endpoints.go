@@ -12,7 +12,8 @@ var _ = register(&Rule{
 	Title: "The Service has no endpoints",
 	Doc:   `The paste shows a Service that has a selector and no endpoints, and does not show why. No pod may have its labels, those that do may not be ready, or they may lack the port that it names.`,
 
-	rank:     serviceRank + 3,
+	rank:     serviceRank,
+	follows:  []string{"selector-mismatch", "service-wrong-port", OutageCode},
 	explains: noEndpoint,
 	checks:   []check{on(findNoEndpoints)},
 })

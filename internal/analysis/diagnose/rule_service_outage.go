@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"slices"
-	"time"
 
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
@@ -20,7 +19,7 @@ Severity follows the longest outage: {info} under 15 seconds, which a restarted 
 
 The cause given is what happened to the last pod that was serving. The finding that this one follows from says why.`,
 
-	rank:     serviceRank + 2,
+	rank:     serviceRank,
 	explains: noEndpoint,
 	follows:  []string{"selector-mismatch", "service-wrong-port", "change-broke", anyFailure},
 	dormant:  true,
@@ -86,9 +85,9 @@ func (s service) outageSeverity(outages []timeline.Outage) Severity {
 	severity := Info
 	for _, outage := range outages {
 		switch {
-		case outage.Length(s.now) >= time.Minute && !outage.Abandoned:
+		case outage.Length(s.now) >= criticalOutage && !outage.Abandoned:
 			return Critical
-		case s.lasted(outage.Span, blip):
+		case s.lasted(outage.Span, briefOutage):
 			severity = Warning
 		}
 	}
@@ -112,9 +111,6 @@ func (s service) unplannedOutages() []timeline.Outage {
 	return outages
 }
 
-// leftOver is how long after its workload's deletion a Service counts as a leftover, and no longer as down.
-const leftOver = time.Hour
-
 func (s service) isLeftOver(o timeline.Outage) bool { return o.Abandoned && o.Length(s.now) > leftOver }
 
 // firstWait returns the time before its first ready endpoint, if what it selects was failing then.
@@ -130,7 +126,7 @@ func (s service) firstWait() (timeline.Span, bool) {
 		}
 	}
 	neverListed := len(s.Levels) == 0 && !s.Spec.NoEndpoints && !s.world.ShowsAll(observation.ServiceKind, &s.Object)
-	onlyAStart := !wait.Open && wait.Length(s.now) < settling
+	onlyAStart := !wait.Open && wait.Length(s.now) < usualStart
 	servesUnseen := wait.Open && slices.ContainsFunc(s.selected(), isReadyNow)
 	if !s.GoneAt.IsZero() || neverListed || onlyAStart || servesUnseen {
 		return wait, false

@@ -18,7 +18,7 @@ A server that exits at once on SIGTERM refuses the requests that still arrive, w
 Podline sees no requests, so this is never more than {info}.`,
 
 	Advice: true,
-	rank:   shutdownRank + 2,
+	rank:   shutdownRank,
 	checks: []check{on(findShutdownRace)},
 })
 

@@ -18,7 +18,7 @@ This is likely, not proven: a program that is stuck, or that listens on localhos
 
 A startup probe holds liveness back until it passes once. Its allowance is a ceiling and not a delay, so a generous one costs nothing.`,
 
-	rank:     probeRank + 3,
+	rank:     probeRank,
 	explains: runEnded | notUp | probeFailing,
 	checks:   []check{onEachProbe(killedWhileStarting)},
 })
@@ -60,7 +60,7 @@ func killedWhileStarting(c container, h *probeHistory) *Finding {
 		}
 		period := max(h.period(), time.Second)
 		probe["periodSeconds"] = int(period / time.Second)
-		probe["failureThreshold"] = int(max(10*h.allowance(), settling) / period)
+		probe["failureThreshold"] = int(max(10*h.allowance(), usualStart) / period)
 		return fields{"startupProbe": probe}
 	})
 	return f

@@ -17,7 +17,7 @@ The command may not be in the image or not be executable, or the image may be bu
 
 	Reasons:   []string{"not-found", "permission", "architecture"},
 	ReadsLogs: true,
-	rank:      setupRank + 1,
+	rank:      setupRank,
 	explains:  notUp | runEnded,
 	ownCause:  true,
 	checks:    []check{on(findStartFailed)},

@@ -13,7 +13,7 @@ var _ = register(&Rule{
 The container therefore has {initialDelaySeconds} plus {failureThreshold} times {periodSeconds} to start. Either it needs longer, or it never gets to where the probe passes.`,
 
 	ReadsLogs: true,
-	rank:      endingRank + 3,
+	rank:      killRank,
 	explains:  runEnded | notUp | probeFailing,
 	follows:   append([]string{"job-restarted-by-probe"}, probeFaults...),
 	checks:    []check{on(findStartupKill)},

@@ -14,7 +14,7 @@ var _ = register(&Rule{
 A StatefulSet makes no replacement meanwhile. A forced delete only removes the record: if the node is merely cut off, the old container may go on running beside the new one.`,
 
 	Reasons:     []string{"finalizer", "runtime", "node"},
-	rank:        removalRank + 3,
+	rank:        removalRank,
 	explains:    podLingers,
 	follows:     []string{"node-lost"},
 	fromOutside: true,

@@ -13,7 +13,7 @@ var _ = register(&Rule{
 
 This one is, and none of the rules accounts for it. So Podline quotes what Kubernetes says, and does not guess.`,
 
-	rank:    unknownRank + 1,
+	rank:    unexplainedRank,
 	follows: []string{"node-lost"},
 	checks: []check{
 		on(func(p pod) *Finding { return findUnexplained(p.scene, &p.Object, p.symptoms()) }),
@@ -36,7 +36,7 @@ func findUnexplained(s scene, o *timeline.Object, signs []symptom) *Finding {
 	}
 	f.Episodes = timeline.Unite(spans, 0)
 	warnings := filter(o.Events, func(e timeline.Event) bool {
-		return e.Type == "Warning" && f.Episodes.Overlaps(e.Widened(settling, settling))
+		return e.Type == "Warning" && f.Episodes.Overlaps(e.Widened(nearby, nearby))
 	})
 	hasRoom := strings.Count(f.Summary, ". ") < 2
 	if len(warnings) > 0 && hasRoom && !strings.Contains(f.Summary, last(warnings).Message) {

@@ -19,7 +19,7 @@ A short wait, as for an autoscaler's new node, is {info}.`,
 	Reasons: []string{
 		"cpu", "memory", "taint", "node-selector", "node-affinity", "anti-affinity", "topology", "cordoned", "host-port", "no-scheduler",
 	},
-	rank:     placementRank + 1,
+	rank:     placementRank,
 	explains: notUp,
 	follows:  []string{"volume-unavailable", "node-lost", "node-pressure"},
 	checks: []check{
@@ -81,7 +81,7 @@ func findNoScheduler(p pod) *Finding {
 		return nil
 	}
 	waited := p.ongoing(p.Life.From)
-	justMade := !p.CreatedAt.IsZero() && waited.Length(p.now) < 2*blip
+	justMade := !p.CreatedAt.IsZero() && waited.Length(p.now) < schedulerFailover
 	if justMade {
 		return nil
 	}

@@ -53,7 +53,6 @@ func (c container) loop(runs []timeline.Run) (timeline.Spans, Severity) {
 		*latest = timeline.Since(latest.From)
 	}
 	// A loop is several ends in one episode. Ends that are days apart each cost a restart and no more.
-	const looping = 3
 	if times >= looping*len(episodes) || (lastOfAll && c.backingOff() && c.Restarts() >= looping) {
 		return episodes, Critical
 	}

@@ -9,15 +9,6 @@ import (
 )
 
 const (
-	// settling is how long starting, scheduling or waiting may take before it is trouble.
-	settling = 2 * time.Minute
-
-	// blip is how long a state may last while controllers catch up with each other.
-	blip = 15 * time.Second
-
-	// slack allows for times cut to whole seconds, and for the kubelet's delay in acting.
-	slack = 2 * time.Second
-
 	// episodeBreak is the calm that ends an episode. It is longer than the longest backoff.
 	episodeBreak = 15 * time.Minute
 

@@ -108,7 +108,6 @@ func (s scene) warnings(o *timeline.Object) []symptom {
 
 // recurrences returns the episodes in which events of one reason came often, and for longer than a start takes.
 func (s scene) recurrences(events []timeline.Event) timeline.Spans {
-	const least = 5
 	var recurring timeline.Spans
 	for _, episode := range episodesOf(events) {
 		count := 0
@@ -116,7 +115,7 @@ func (s scene) recurrences(events []timeline.Event) timeline.Spans {
 			count += events[0].New
 		}
 		length := episode.Length(s.now)
-		if count >= least && length >= settling && time.Duration(count)*episodeBreak >= length {
+		if count >= recurringWarnings && length >= persistent && time.Duration(count)*episodeBreak >= length {
 			recurring = append(recurring, episode)
 		}
 	}

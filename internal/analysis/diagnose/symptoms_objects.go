@@ -51,8 +51,8 @@ func (w workload) symptoms() []symptom {
 
 // outlastsStart reports whether a shortage is longer than the workload's pods take to start.
 func (w workload) outlastsStart(span timeline.Span) bool {
-	young := !w.CreatedAt.IsZero() && w.now.Sub(w.CreatedAt) < settling
-	return w.lasted(span, settling) && !young
+	young := !w.CreatedAt.IsZero() && w.now.Sub(w.CreatedAt) < usualStart
+	return w.lasted(span, usualStart) && !young
 }
 
 // startsInOrder reports whether a StatefulSet was short only because it starts its pods one by one.
@@ -80,7 +80,7 @@ func (s service) symptoms() []symptom {
 	if s.shownEmpty() {
 		leadsNowhere(timeline.Since(s.now), sentence("Service %s has no endpoints", s.Name))
 	}
-	long := filter(s.unplannedOutages(), func(o timeline.Outage) bool { return o.Length(s.now) >= blip })
+	long := filter(s.unplannedOutages(), func(o timeline.Outage) bool { return o.Length(s.now) >= briefOutage })
 	if len(long) > 0 {
 		text := sentence("Service %s had no ready endpoint%s", s.Name, s.lasting(last(long).Span))
 		evidence := timeline.Evidence{At: last(long).From, Lane: timeline.EndpointsLane, Text: text}
@@ -97,7 +97,7 @@ func (n node) symptoms() []symptom {
 	}
 	for _, c := range n.Conditions {
 		troubled := messages.Pressures[c.Type] != "" || c.Type == "NetworkUnavailable"
-		if troubled && c.Holds() && n.lasted(c.Span, settling) {
+		if troubled && c.Holds() && n.lasted(c.Span, persistent) {
 			text := sentence("Node %s has the condition %s", n.Name, c.Type)
 			found = append(found, conditionSymptom(nodeShort|nodeDown, timeline.NodeLane, c, text))
 		}

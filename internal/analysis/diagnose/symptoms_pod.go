@@ -59,7 +59,7 @@ func (c container) symptoms() []symptom {
 		text := sentence("%s has restarted %s", c.title(), timeline.Times(restarts))
 		found = append(found, symptom{runEnded, timeline.Spans{c.pod.ongoing(c.pod.Life.From)}, text, c.pod.citeState()})
 	}
-	if len(c.dips) == 1 && c.dips.Length(c.pod.now) >= 2*blip && c.probes[observation.Readiness].everSays(brokenAnswer) {
+	if len(c.dips) == 1 && c.dips.Length(c.pod.now) >= certainFault && c.probes[observation.Readiness].everSays(brokenAnswer) {
 		found = append(found, symptom{notUp, c.dips, sentence("%s stopped being ready", c.title()), c.pod.citeState()})
 	}
 	for _, kind := range observation.ProbeKinds {
@@ -104,7 +104,7 @@ func (p pod) overdue() (timeline.Span, bool) {
 		grace = time.Duration(*deletion.GraceSeconds) * time.Second
 	}
 	overdue := timeline.Spans{timeline.Since(deletion.Requested.Latest.Add(grace))}.Within(timeline.Spans{p.Life})
-	if len(overdue) == 0 || overdue.Length(p.now) < settling/2 {
+	if len(overdue) == 0 || overdue.Length(p.now) < usualStop {
 		return timeline.Span{}, false
 	}
 	// A pod that was not watched to its end may have gone long before it was missed.
@@ -129,7 +129,6 @@ func (c container) restartsOften() (int, bool) {
 	if !c.endsUnexplained {
 		return 0, false
 	}
-	const looping = 3
 	restarts := max(c.Restarts(), c.starts()-1)
 	if len(c.pod.containers) == 1 || len(c.Runs) == 0 {
 		restarts = max(restarts, c.pod.Restarts())
@@ -141,15 +140,14 @@ func (c container) restartsOften() (int, bool) {
 	age := c.pod.now.Sub(c.pod.Life.From)
 	usual := age / time.Duration(max(restarts, 1))
 	// A pod that is years old has had its restarts. One whose next is long overdue has recovered.
-	frequent := usual < 24*time.Hour
+	frequent := usual < rareRestarts
 	goesOn := latest.IsZero() || c.pod.now.Sub(latest) < max(episodeBreak, 3*usual) && c.pod.now.Sub(latest) < age/2
 	return restarts, restarts >= looping && frequent && goesOn
 }
 
 // keepsFailing returns the episodes in which a probe failed far more often than it is allowed to stray.
 func (c container) keepsFailing(h *probeHistory) timeline.Spans {
-	const strays = 20
-	if probes(h.failures) < strays {
+	if probes(h.failures) < strayFailures {
 		return nil
 	}
 	failures := h.failures
@@ -160,6 +158,6 @@ func (c container) keepsFailing(h *probeHistory) timeline.Spans {
 		}
 		length := episode.Length(c.pod.now)
 		stillStarting := h.kind == observation.Startup && h.spec != nil && h.kills.count() == 0 && length <= h.allowance()
-		return !stillStarting && count >= strays && length >= settling && time.Duration(count)*episodeBreak >= length
+		return !stillStarting && count >= strayFailures && length >= persistent && time.Duration(count)*episodeBreak >= length
 	})
 }

@@ -28,9 +28,6 @@ type damage struct {
 	severity     Severity
 }
 
-// longestFuse is how long after a pod has taken a change its first failure can still be put down to it.
-const longestFuse = 30 * time.Minute
-
 // configs returns the ConfigMaps and Secrets that its template names.
 func (w workload) configs() []observation.ConfigUse {
 	if template := w.template(); template != nil {
@@ -75,7 +72,7 @@ func (w workload) try(change trial) (damage, bool) {
 	d := damage{span: instant(change.At)[0], severity: Warning}
 	var earlier []*timeline.Pod
 	var fuse time.Duration
-	for _, p := range filter(w.Pods(), func(p *timeline.Pod) bool { return p.Life.Overlaps(change.reign.Widened(time.Minute, 0)) }) {
+	for _, p := range filter(w.Pods(), func(p *timeline.Pod) bool { return p.Life.Overlaps(change.reign.Widened(rolloutLead, 0)) }) {
 		if change.predates(p) {
 			earlier = append(earlier, p)
 		}
@@ -97,7 +94,7 @@ func (w workload) try(change trial) (damage, bool) {
 		return w.tryReload(change, earlier)
 	}
 	// What has run well for a while, and then cannot reach something, was not broken by its own change.
-	if fuse > longestFuse || (d.first.dependency != "" && fuse > settling) {
+	if fuse > longestFuse || (d.first.dependency != "" && fuse > usualStart) {
 		return d, false
 	}
 	failsAlike := slices.ContainsFunc(earlier, func(p *timeline.Pod) bool {
@@ -112,13 +109,13 @@ func (w workload) tryReload(change trial, running []*timeline.Pod) (damage, bool
 	d := damage{span: instant(change.At)[0], severity: Warning}
 	for _, p := range running {
 		failures := w.failuresAfter(p, change)
-		if change.rollout != nil || len(failures) == 0 || onsetAfter(failures[0], change.At).Sub(change.At) > settling {
+		if change.rollout != nil || len(failures) == 0 || onsetAfter(failures[0], change.At).Sub(change.At) > reloadLag {
 			return d, false
 		}
 		d.first = failures[0]
 		d.add(p, failures)
 	}
-	return d, len(d.pods) > 0 && d.first.dependency == "" && w.mounts(change.Subject) && w.wasWell(running, change.At, settling)
+	return d, len(d.pods) > 0 && d.first.dependency == "" && w.mounts(change.Subject) && w.wasWell(running, change.At, wellBefore)
 }
 
 func (w workload) mounts(config observation.Ref) bool {
@@ -146,7 +143,7 @@ func (change trial) predates(p *timeline.Pod) bool {
 // exposure returns when a pod took the change: at its making for a rollout, and at a container's next start for an edit.
 func (change trial) exposure(p *timeline.Pod) (time.Time, bool) {
 	if !change.predates(p) {
-		madeInReign := change.reign.Widened(time.Minute, 0).Contains(p.Life.From)
+		madeInReign := change.reign.Widened(rolloutLead, 0).Contains(p.Life.From)
 		return p.Life.From, madeInReign
 	}
 	if change.rollout != nil {
@@ -205,7 +202,7 @@ func onsetAfter(f Finding, t time.Time) time.Time {
 
 // wasWell reports whether some pod had served before t, for longer than those after it took to fail, and none was failing.
 func (w workload) wasWell(earlier []*timeline.Pod, t time.Time, fuse time.Duration) bool {
-	before := timeline.Between(t.Add(-max(settling, 2*fuse)), t.Add(-slack))
+	before := timeline.Between(t.Add(-max(wellBefore, 2*fuse)), t.Add(-slack))
 	served := false
 	for _, p := range earlier {
 		if slices.ContainsFunc(w.judge.failuresOf(p), func(f Finding) bool { return f.Episodes.Overlaps(before) }) {

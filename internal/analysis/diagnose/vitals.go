@@ -34,9 +34,9 @@ func (c container) howMemoryRanOut(runs []timeline.Run) measured {
 		unseen := max(run.EndedAt.Sub(latest.At), time.Second)
 		growth, grows := vitals.GrowthOf(run.Usage, limit)
 		// The kernel also counts memory that the working set leaves out.
-		expected := float64(latest.Value) + 1.5*growth.BytesPerSecond*unseen.Seconds()
+		expected := float64(latest.Value) + growthMargin*growth.BytesPerSecond*unseen.Seconds()
 		switch {
-		case grows && expected >= 0.85*float64(limit):
+		case grows && expected >= nearlyFull*float64(limit):
 			return c.measurement("growth", latest.At, sentence("Its memory grew steadily by %s, from %s to %s at the last reading",
 				growth.Rate(), vitals.Size(growth.From.Value), vitals.Size(latest.Value)))
 		case wasFlat(run.Usage.Memory, limit, unseen):
@@ -49,18 +49,18 @@ func (c container) howMemoryRanOut(runs []timeline.Run) measured {
 
 // wasFlat reports whether the last readings were too low, too level and too late for the limit to have been reached gradually.
 func wasFlat(readings []observation.Point, limit int64, unseen time.Duration) bool {
-	if len(readings) < 2 || unseen > 2*time.Minute {
+	if len(readings) < 2 || unseen > staleReading {
 		return false
 	}
 	before, latest := readings[len(readings)-2], last(readings)
 	perSecond := float64(max(latest.Value-before.Value, 0)) / max(latest.At.Sub(before.At).Seconds(), 1)
-	return float64(latest.Value)+2*perSecond*unseen.Seconds() < 0.7*float64(limit)
+	return float64(latest.Value)+2*perSecond*unseen.Seconds() < wellBelow*float64(limit)
 }
 
 // wasAtItsLimit reports whether the run's last reading was near its memory limit.
 func (c container) wasAtItsLimit(run timeline.Run) bool {
 	limit := vitals.Bytes(c.memoryLimit())
-	return limit > 0 && run.Usage != nil && len(run.Usage.Memory) > 0 && last(run.Usage.Memory).Value >= limit/10*9
+	return limit > 0 && run.Usage != nil && len(run.Usage.Memory) > 0 && float64(last(run.Usage.Memory).Value) >= atLimit*float64(limit)
 }
 
 // whyProbesTimedOut tells throttling from a hang and from slowness, by the latest run that had timeouts and was measured.
@@ -98,9 +98,9 @@ func (c container) whyRunTimedOut(h *probeHistory, run timeline.Run) measured {
 	notable := limit != "" && throttling.Throttled >= fewestThrottled
 	slowest := time.Duration(latency.SlowestMillis) * time.Millisecond
 	switch {
-	case notable && percent >= 50:
+	case notable && percent >= throttledPercent:
 		return c.measurement("cpu-throttled", throttling.To, throttled)
-	case notable && percent >= 20:
+	case notable && percent >= notablePercent:
 		return measured{summary: throttled}
 	case latency.Answers < fewestAnswers || (limit != "" && throttling.To.IsZero()):
 		return measured{}
