@@ -23,7 +23,7 @@ func inNamespace(kind, name string) observation.Ref {
 // declare takes one of:
 //
 //	pod NAME [uid=] [app=] [deployment= revision=] [job=] [daemonset=] [policy=] [grace=] [gate=] [partial]
-//	    [statefulset=] [unscheduled] [scheduler=] [select=KEY:VALUE] [claim=] [configmap=] [secret=]
+//	    [statefulset=] [unscheduled] [scheduler=] [select=KEY:VALUE] [claim=] [configmap=] [secret=] [priority=] [device=CLAIM]
 //	container NAME [kind=] [port=] [liveness=PORT] [readiness=PORT] [startup=PORT] [path=] [exec=A,B]
 //	          [delay=] [period=] [threshold=] [memory=] [image=] [prestop=] [poststart] [partial]
 //	          [cpu=REQUEST] [grpc=KIND] [udp] [env=NAME:FINGERPRINT]
@@ -78,7 +78,10 @@ func (s *Script) declarePod(name string, o map[string]string) {
 	if o["job"] != "" {
 		spec.Owner, spec.RestartPolicy = new(inNamespace(observation.JobKind, o["job"])), cmp.Or(o["policy"], "OnFailure")
 	}
-	spec.Scheduler = o["scheduler"]
+	spec.Scheduler, spec.Priority = o["scheduler"], s.number(o["priority"], 0)
+	if o["device"] != "" {
+		spec.DeviceClaims = []string{o["device"]}
+	}
 	if o["unscheduled"] != "" {
 		spec.Node = ""
 	}
@@ -97,6 +100,9 @@ func (s *Script) declarePod(name string, o map[string]string) {
 	}
 	if o["statefulset"] != "" {
 		spec.Owner = new(inNamespace(observation.StatefulSetKind, o["statefulset"]))
+		if o["revision"] != "" {
+			spec.Labels["controller-revision-hash"] = o["revision"]
+		}
 	}
 	if o["daemonset"] != "" {
 		spec.Owner = new(inNamespace(observation.DaemonSetKind, o["daemonset"]))

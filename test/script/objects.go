@@ -2,6 +2,7 @@ package script
 
 import (
 	"cmp"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -14,9 +15,11 @@ import (
 //	cron NAME JOB                         the CronJob makes a Job
 //	job NAME CONDITION [REASON]
 //	service NAME [as it is declared]
-//	workload KIND/NAME replicas=N [existing=] [available=] [ordered] [paused] [condition=TYPE/STATUS/REASON]
+//	workload KIND/NAME replicas=N [existing=] [available=] [ordered] [paused] [condition=TYPE/STATUS/REASON [message=A_B]]
 //	rollout NAME [replicas=] [restart]    the Deployment comes to want the current pod's revision
 //	object KIND/NAME [FIELD=VALUE]...
+//	    A workload, a rollout and an object also take [by=MANAGER] [helm=RELEASE] [argo=APPLICATION].
+//	    A workload also takes [strategy=] [partition=] [revision=] [owner=KIND/NAME].
 //	on KIND/NAME REASON [xCOUNT] [since=TIME] MESSAGE
 //	remove KIND/NAME
 //
@@ -40,12 +43,28 @@ func (s *Script) objectStep(what, name string, words []string) {
 	case "rollout":
 		s.rollout(name, options(words))
 	case "object":
-		s.observe(refOf(name), observation.Observation{State: &observation.State{Fields: options(words)}})
+		state := &observation.State{Fields: options(words)}
+		state.Release, state.Write = s.origin(state.Fields)
+		maps.DeleteFunc(state.Fields, func(key, _ string) bool { return key == "by" || key == "helm" || key == "argo" })
+		s.observe(refOf(name), observation.Observation{State: state})
 	case "on":
 		s.event(refOf(name), "", words[0], words[1:])
 	case "remove":
 		s.observe(refOf(name), observation.Observation{Gone: &observation.Gone{}})
 	}
+}
+
+func (s *Script) origin(o map[string]string) (release observation.Release, write observation.Write) {
+	if o["helm"] != "" {
+		release = observation.Release{Tool: observation.Helm, Name: o["helm"], Namespace: Namespace}
+	}
+	if o["argo"] != "" {
+		release = observation.Release{Tool: observation.ArgoCD, Name: o["argo"]}
+	}
+	if o["by"] != "" {
+		write = observation.Write{By: o["by"], At: s.at}
+	}
+	return release, write
 }
 
 func refOf(word string) observation.Ref {
@@ -101,8 +120,14 @@ func (s *Script) workload(o map[string]string) *observation.Workload {
 		Created: observation.At(Start), Replicas: &wanted, Template: &template, Ordered: o["ordered"] != "", Paused: o["paused"] != "",
 		Counts: &observation.Counts{Wanted: wanted, Existing: existing, Updated: existing, Ready: available, Available: available},
 	}
+	workload.Release, workload.Write = s.origin(o)
+	workload.Strategy, workload.Partition, workload.Revision = o["strategy"], s.number(o["partition"], 0), o["revision"]
+	if o["owner"] != "" {
+		workload.Owner = new(refOf(o["owner"]))
+	}
 	if parts := strings.Split(o["condition"], "/"); len(parts) == 3 {
-		workload.Conditions = []observation.Condition{{Type: parts[0], Status: parts[1], Reason: parts[2], Since: s.at}}
+		message := strings.ReplaceAll(o["message"], "_", " ")
+		workload.Conditions = []observation.Condition{{Type: parts[0], Status: parts[1], Reason: parts[2], Message: message, Since: s.at}}
 	}
 	return workload
 }

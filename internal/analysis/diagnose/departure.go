@@ -11,7 +11,7 @@ func departureFinding(p pod, severity Severity, fix, lead string) *Finding {
 	}
 	return &Finding{
 		Severity: severity,
-		Summary:  prose(lead, reporting("Kubernetes", d.Detail), replaced),
+		Summary:  prose(lead, reporting("Kubernetes", d.Message), replaced),
 		Fix:      fix,
 		Evidence: []timeline.Evidence{p.evidence(timeline.ShutdownLane, d.At, prose("The pod "+d.Reason.Phrase()+".", d.Detail))},
 		Episodes: instant(d.At),

@@ -103,12 +103,7 @@ const (
 func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) + 1 }
 
 // Headline returns the first sentence of the summary.
-func (f *Finding) Headline() string {
-	if first, _, cut := strings.Cut(f.Summary, ". "); cut {
-		return first + "."
-	}
-	return f.Summary
-}
+func (f *Finding) Headline() string { return sentencesOf(f.Summary)[0] }
 
 // Extent returns the time from the first episode to the last.
 func (f *Finding) Extent() timeline.Span {

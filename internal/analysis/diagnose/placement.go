@@ -57,7 +57,7 @@ func (p pod) explainBar(message string, at time.Time) bar {
 		return p.taintBar(messages.Taint(nearest.Text), nodes)
 	case "anti-affinity":
 		return bar{reason: nearest.Reason, why: "each node that could already runs a pod that it must not be beside",
-			fix: "Add a node, run fewer replicas, or make its anti-affinity" + inBrackets(placement.AntiAffinity) +
+			fix: "Add a node. If its replicas may share one, make its anti-affinity" + inBrackets(placement.AntiAffinity) +
 				" preferred instead of required."}
 	case "topology":
 		return bar{reason: nearest.Reason, why: "any node would break its topology spread",
@@ -173,7 +173,7 @@ func valuesOnNodes(selector map[string]string, nodes []candidate) string {
 
 func cordonBar(nodes []candidate) bar {
 	found := bar{reason: "cordoned", why: "the nodes that could are cordoned"}
-	found.fix = "Uncordon one with `kubectl uncordon NODE`, or add a node."
+	found.fix = "When its maintenance is over, uncordon one with `kubectl uncordon NODE`, or add a node."
 	if len(nodes) > 0 {
 		found.why += inBrackets(namesOf(nodes))
 		found.fix = "When its maintenance is over, run `kubectl uncordon " + shellWord(nodes[0].Name, "NODE") + "`, or add a node."

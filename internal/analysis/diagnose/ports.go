@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -71,7 +72,31 @@ type wrongPort struct {
 	undeclared  []port // those of them that only a probe tells of
 	probed      bool   // a probe passes on one of those
 	othersMatch bool
+
+	// before is the target that worked until an edit replaced it, or empty.
+	before     string
+	inManifest bool
 }
+
+// matters reports whether there is more against the target than that it is not declared, since declaring a port is optional.
+func (w wrongPort) matters() bool {
+	_, otherProtocol := w.sameNumber()
+	switch {
+	case w.othersMatch:
+		return false
+	case w.target.name != "" || w.before != "":
+		return true
+	case w.inManifest:
+		return false
+	}
+	// The program is known by one port, which is not for scrapes or probes alone.
+	return otherProtocol || (len(w.declared()) == 1 && len(w.undeclared) == 0 && !w.declared()[0].isAuxiliary())
+}
+
+var auxiliaryName = regexp.MustCompile(`metrics|prom|monitor|telemetry|health|probe|admin|debug|pprof`)
+
+// isAuxiliary reports whether a port's name says that it is not for the program's clients.
+func (p port) isAuxiliary() bool { return auxiliaryName.MatchString(p.name) }
 
 // sameNumber returns the offered port that differs from the target only in its protocol.
 func (w wrongPort) sameNumber() (port, bool) {
@@ -104,16 +129,29 @@ func (s service) wrongPorts() []wrongPort {
 		if !ok {
 			continue
 		}
-		wrong.Span = span
+		wrong.Span, wrong.inManifest = span, s.isAmongManifests()
+		if i > 0 && (len(found) == 0 || !last(found).To.Equal(span.From)) {
+			wrong.before = workingTarget(versions[i-1].State, wrong.offered)
+		}
 		wrong.probed = wrong.probed && slices.ContainsFunc(s.selected(), func(p *timeline.Pod) bool { return p.Ready().Overlaps(span) })
 		// A probe that does not pass may be the one that has the wrong port.
 		onlyProbesTell := len(wrong.declared()) == 0 && wrong.target.name == ""
-		if onlyProbesTell && !wrong.probed && !s.mayPassProbesIn(span) {
+		if onlyProbesTell && (wrong.inManifest || (!wrong.probed && !s.mayPassProbesIn(span))) {
 			continue
 		}
 		found = append(found, wrong)
 	}
 	return found
+}
+
+// workingTarget returns a target of the Service that is among the offered ports, or "".
+func workingTarget(spec *observation.Service, offered []port) string {
+	for _, target := range targetsOf(spec) {
+		if slices.ContainsFunc(offered, func(p port) bool { return p.isTargetOf(target) }) {
+			return target.String()
+		}
+	}
+	return ""
 }
 
 // mayPassProbesIn reports whether one of its pods stayed ready, or there is none to tell.

@@ -10,6 +10,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"podline/internal/analysis/messages"
 )
 
 // Version changes whenever a rule or the timeline does, so that stored summaries are rebuilt.
@@ -65,6 +67,11 @@ type Rule struct {
 
 // anyFailure, in a rule's follows, accepts whatever failed on one of a finding's suspects.
 const anyFailure = "*"
+
+// withMeanings returns a rule's own reasons, followed by those that any message can have.
+func withMeanings(own ...string) []string {
+	return append(own, filter(messages.Reasons(), func(reason string) bool { return !slices.Contains(own, reason) })...)
+}
 
 // A rank is a stage on the way from a change to a Service's traffic. Trouble at one stage can cause trouble at a later one.
 type rank int

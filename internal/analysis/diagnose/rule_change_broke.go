@@ -1,10 +1,12 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/observation"
 )
 
 var _ = register(&Rule{
@@ -13,6 +15,8 @@ var _ = register(&Rule{
 	Doc: `Failures began with a rollout, or with an edit of a ConfigMap, a Secret or the Service, and what predates the change was spared.
 
 A change is blamed only if the workload was well before it, no pod that has the change is well, and the pods that lack it do not fail the same way. An edit of a ConfigMap or Secret often does nothing until a pod restarts, perhaps days later; then the edit is blamed, not the restart.
+
+A rollout and the edits that its pods were the first to take are one release. Podline names all its parts, and the one that the evidence points to. The way back is that of the tool which made it, since {kubectl rollout undo} leaves a ConfigMap as it is, and Argo CD and Flux undo an undo.
 
 Podline keeps the names of what changed, and never the values. It sees Secrets only with {--watch-secrets}.`,
 
@@ -46,7 +50,7 @@ func (w workload) blame(change trial, damage damage) *Finding {
 	f.Evidence = append(f.Evidence, damage.first.Evidence[:min(len(damage.first.Evidence), 1)]...)
 	failed := timeline.Plural(len(damage.pods), "pod")
 	if change.Kind == timeline.RolloutChange {
-		w.blameRollout(f, *change.rollout, damage)
+		w.blameRelease(f, w.releaseOf(*change.rollout), damage)
 		return f
 	}
 	config := change.Subject.Kind + " " + change.Subject.Name
@@ -57,8 +61,9 @@ func (w workload) blame(change trial, damage damage) *Finding {
 	f.Summary = prose(lead, "It had been well before the change.", when(!damage.span.Open, "The failures have ended."))
 	f.Fix = "Nothing more needs doing, if " + config + " is now as it should be."
 	if damage.span.Open {
-		f.Fix = "Put " + config + " back as it was, or correct it. Podline keeps no values, so take them from where it is deployed from." +
-			when(len(damage.spared) > 0, " Do not restart the workload until then.")
+		back, _ := toolsWayBack(change.Release, change.By, w.Namespace)
+		byHand := "Put " + config + " back as it was, or correct it. Podline keeps no values, so take them from where it is deployed from."
+		f.Fix = prose(cmp.Or(back, byHand), when(len(damage.spared) > 0, "Do not restart the workload until then."))
 	}
 	return f
 }
@@ -69,29 +74,57 @@ func inPassing(change timeline.Change) string {
 	return what + when(detailed, " ("+details+")")
 }
 
-func (w workload) blameRollout(f *Finding, rollout timeline.Rollout, damage damage) {
-	what := ""
-	if len(rollout.Changes) > 0 {
-		what = " (" + strings.ReplaceAll(list(rollout.Changes), ". ", "; ") + ")"
-	}
-	lead := sentence("%s broke %s %s%s", capital(rollout.Label()), w.Kind, w.Name, what)
+func (w workload) blameRelease(f *Finding, r release, damage damage) {
+	parts := r.parts()
 	comparison := sentence("%s of its pods failed, and the revision before had been well", timeline.Number(len(damage.pods)))
+	suspect, why, isPointed := w.likeliest(r, damage)
+	if isPointed && len(parts) > 1 {
+		comparison = sentence("The evidence points to one part (%s), since %s", suspect.text, why)
+		parts = append([]part{suspect}, filter(parts, func(other part) bool { return other != suspect })...)
+	}
+	var texts []string
+	for _, each := range parts {
+		texts = append(texts, each.text)
+	}
+	for _, edit := range r.edits {
+		f.Evidence = append(f.Evidence, shownAt(timeline.ChangesLane, edit.At, edit.Text+".")...)
+	}
+	_, byTool := toolsWayBack(r.Release, r.By, w.Namespace)
+	lead := sentence("%s%s broke %s%s", capital(r.Label()), either(byTool, ", from "+r.Release.String()+",", when(r.By != "", ", by "+r.By+",")),
+		w.title(), inBrackets(texts))
+
+	// An edit is cleared only by a pod that starts with it and is well.
+	atLarge := filter(r.standing(), func(edit trial) bool { return !w.cleared(edit) && (!isPointed || suspect.edit != nil) })
 	switch {
-	case damage.span.Open && !rollout.Reign().Open:
+	case r.Outcome == timeline.RolloutUndone && len(atLarge) > 0:
+		config := nameOf(atLarge[0].Subject)
+		f.Summary = prose(lead, comparison, sentence("The rollback left %s as it is, and each pod that starts takes that", config))
+		f.Fix = sentence("Put %s back as it was, and do not restart the workload until then", config)
+		if isPointed {
+			f.Episodes = timeline.Spans{timeline.Since(damage.span.From)}
+		}
+	case damage.span.Open && !r.Reign().Open:
 		f.Summary = prose(lead, comparison, "The workload has moved on, but a pod of that revision is still there.")
-		f.Fix = "Wait for that pod to be replaced. A StatefulSet never does so by itself: run " + w.deleteCommand(last(damage.pods)) + "."
-		return
+		f.Fix = "Wait for that pod to be replaced."
+		if left := last(damage.pods); w.Upgrades(left) && (w.Kind == observation.StatefulSetKind || !w.Replaces(left)) {
+			f.Fix = sentence("%s does not replace that pod by itself. Once the template is right, run %s", w.title(), w.deleteCommand(left))
+		}
 	case damage.span.Open:
 		f.Summary = prose(lead, comparison, when(len(damage.spared) > 0, capital(stillServing(damage.spared))+"."))
-		f.Fix = "Go back to the earlier revision" + when(w.undoCommand(rollout) != "", " with "+w.undoCommand(rollout)) + "."
-		return
-	case rollout.Outcome == timeline.RolloutUndone:
-		lasted := timeline.Duration(rollout.EndedAt.Sub(rollout.At))
-		f.Summary = prose(sentence("%s, until a rollback ended it after %s", clause(lead), lasted), comparison)
+		f.Fix = w.wayBack(r)
+	case r.Outcome == timeline.RolloutUndone:
+		f.Summary = prose(sentence("%s, until a rollback ended it after %s", clause(lead), timeline.Duration(r.EndedAt.Sub(r.At))), comparison)
 	default:
 		f.Summary = prose(lead, comparison, "The failures have ended.")
 	}
-	f.Fix = "Find what was wrong with that revision before it is rolled out again."
+	f.Fix = cmp.Or(f.Fix, "Find what was wrong with that revision before it is rolled out again.")
+}
+
+func (w workload) cleared(edit trial) bool {
+	return slices.ContainsFunc(w.Pods(), func(p *timeline.Pod) bool {
+		exposed, isExposed := edit.exposure(p)
+		return isExposed && p.Ready().Overlaps(timeline.Since(exposed.Add(slack))) && len(w.failuresAfter(p, edit)) == 0
+	})
 }
 
 func stillServing(spared []*timeline.Pod) string {
@@ -104,7 +137,7 @@ func findBreakingEdits(s service) []*Finding {
 		return nil
 	}
 	var broken []timeline.Span
-	for _, wrong := range filter(s.wrongPorts(), func(w wrongPort) bool { return !w.othersMatch }) {
+	for _, wrong := range filter(s.wrongPorts(), wrongPort.matters) {
 		broken = append(broken, wrong.Span)
 	}
 	for _, outage := range s.Outages {
@@ -119,12 +152,13 @@ func findBreakingEdits(s service) []*Finding {
 			continue
 		}
 		edit := s.Edits()[i]
+		back, _ := toolsWayBack(edit.Release, edit.By, s.Namespace)
 		f := &Finding{
 			Reason:   string(edit.Kind),
 			Severity: Warning,
 			Summary: prose(sentence("%s, and it then led to no working pod", inPassing(edit)),
 				either(span.Open, "The pods did not change.", "That has ended.")),
-			Fix:      "Undo the edit with " + editCommand(s.Namespace, "service", s.Name) + ".",
+			Fix:      cmp.Or(back, "Undo the edit with "+editCommand(s.Namespace, "service", s.Name)+"."),
 			Evidence: shownAt(timeline.ChangesLane, edit.At, edit.Text+"."),
 			Episodes: timeline.Spans{span},
 		}

@@ -11,37 +11,28 @@ import (
 var _ = register(&Rule{
 	Code:  "config-error",
 	Title: "The container cannot be set up",
-	Doc: `The image is there, but the kubelet or the runtime cannot make a container of it: a ConfigMap, Secret or key is missing, a volume does not mount, the security context forbids the image's user, or the command does not exist.
+	Doc: `The image is there, but the kubelet or the runtime cannot make a container of it: a ConfigMap, Secret or key is missing, or the security context forbids the image's user.
 
 The kubelet keeps trying, so the pod starts by itself once what is missing is there.`,
 
 	Reasons:  []string{"secret-missing", "configmap-missing", "key-missing", "run-as-root"},
 	rank:     setupRank,
 	explains: notUp | runEnded,
-	follows:  []string{"volume-unavailable", "start-failed"},
 	ownCause: true,
 	checks:   []check{on(findConfigError)},
 })
 
 func findConfigError(p pod) *Finding {
-	b, _ := p.waitingFor("CreateContainerConfigError", "CreateContainerError", "RunContainerError", "StartError", "ContainerCannotRun")
-	// start-failed says more about these. They are reported here too, since alerts may be written against this code.
-	for _, c := range p.containers {
-		b.addRuns(c, filter(c.Runs, timeline.Run.NeverStarted))
-	}
+	b, _ := p.waitingFor("CreateContainerConfigError", "CreateContainerError")
 	b.addEvents(p, filter(p.Events, p.failedToSetUp))
-	if len(b.spans) == 0 || messages.OutOfMemoryAtStart(b.message) {
+	if len(b.spans) == 0 || messages.OutOfMemoryAtStart(b.message) || messages.Start.Reason(b.message) != "" {
 		return nil
 	}
 	reason := messages.Setup.Reason(b.message)
 	why, fix := p.explainSetup(reason, b.message)
-	neverRan := slices.ContainsFunc(p.containers, func(c container) bool { return slices.ContainsFunc(c.Runs, timeline.Run.NeverStarted) })
 	b.certain = reason != ""
 	f := b.finding(p, fix, sentence("%s, because %s", b.couldNotStart(p), why), reporting("The kubelet", gist(b.message)))
 	f.Reason = reason
-	if neverRan {
-		f.Severity = worse(f.Severity, Warning)
-	}
 	return f
 }
 
@@ -62,21 +53,27 @@ func (p pod) explainSetup(reason, message string) (why, fix string) {
 		return "it must not run as root, and nothing gives it another user",
 			"Set `runAsUser` to a number other than 0, or build the image with a numeric `USER`."
 	}
-	why = "a container or volume cannot be set up"
+	why = "a container cannot be set up"
 	if message == "" {
 		return why, "The pod's Failed event says what is wrong: see " + p.describeCommand() + "."
 	}
-	return why, "Correct what the message names." + retries
+	return why, cmp.Or(messages.Fix(messages.MeaningOf(message).Reason), "Correct what the message names.") + retries
 }
 
 // failedToSetUp reports whether an event tells of a step before a container's start that has not succeeded since.
 func (p pod) failedToSetUp(e timeline.Event) bool {
 	switch e.Reason {
 	case "Failed":
-		return !aboutImage(e)
+		return !aboutImage(e) && !p.failedToStart()
 	case "FailedMount", "FailedMapVolume":
-		// The kubelet also gives up on a volume that another node holds, which nobody need create.
-		return !p.reachedContainersAfter(e) && len(p.eventsFor("FailedAttachVolume")) == 0
+		// Any other volume that does not mount is volume-unavailable.
+		return !p.reachedContainersAfter(e) && messages.Setup.Reason(e.Message) != ""
 	}
 	return false
+}
+
+// failedToStart reports whether the runtime got as far as trying to run a program, which is start-failed.
+func (p pod) failedToStart() bool {
+	b, _ := p.waitingFor(startErrors...)
+	return len(b.spans) > 0 || slices.ContainsFunc(p.containers, func(c container) bool { return slices.ContainsFunc(c.Runs, timeline.Run.NeverStarted) })
 }

@@ -29,14 +29,14 @@ func findEviction(p pod) *Finding {
 	if d == nil || (d.Reason != timeline.Evicted && d.Reason != timeline.Drained) {
 		return nil
 	}
-	reason, severity := messages.Eviction.Reason(cmp.Or(d.Detail, p.Message)), Warning
+	reason, severity := messages.Eviction.Reason(cmp.Or(d.Message, p.Message)), Warning
 	var lead, fix string
 	switch {
 	case d.Taint:
 		reason, lead = "taint", sentence("The pod was evicted by a NoExecute taint on %s, which was ready", p.nodeName())
-		fix = "Nothing, if the taint was meant. Otherwise remove it, or give the pod a toleration for it."
+		fix = "Nothing, if the taint was meant. Otherwise ask whoever set it before removing it."
 	case !d.ByKubelet:
-		reason, severity, lead = "requested", Info, "The pod "+d.Reason.Phrase()+" on request, through the Eviction API."
+		reason, severity, lead = "requested", Info, "The pod "+d.Reason.Phrase()+either(d.By != "", " at the request of "+d.By, " on request")+", through the Eviction API."
 		fix = "Nothing, if it was meant. A PodDisruptionBudget limits how many replicas are evicted at once."
 	case reason == "own-limit":
 		lead = "The pod was evicted for writing past its own storage limit; the node was not short of anything."

@@ -21,13 +21,14 @@ A hook's output is in no log, only in its event.`,
 })
 
 func findHookFailed(p pod) *Finding {
-	f := &Finding{Fix: "Run the hook's command in the container by hand. A postStart hook must not assume that the program is up."}
+	f := &Finding{Fix: "Try the hook's command in a pod that takes no traffic. A postStart hook must not assume that the program is up."}
 	events := p.eventsFor("FailedPostStartHook")
 	if len(events) > 0 {
 		f.Severity = severityOfCount(len(episodesOf(events)), occurrences(events))
 		f.Summary = sentence("A postStart hook failed %s, and the kubelet killed its container for it", timeline.Times(occurrences(events)))
 	} else if events = p.eventsFor("FailedPreStopHook"); len(events) > 0 {
 		f.Severity, f.Summary = Info, "A preStop hook failed, so its container was stopped without it."
+		f.Fix = "Try the hook's command in a pod that takes no traffic, since it may well stop the program."
 	} else {
 		b, _ := p.waitingFor("PostStartHookError")
 		return b.finding(p, f.Fix, "A postStart hook failed, and the kubelet killed its container for it.")

@@ -29,7 +29,7 @@ A moment of NotReady while a kubelet restarts does not count, and nor does a nod
 })
 
 var nodeTroubles = map[string]struct{ why, look string }{
-	"runtime-down": {": its container runtime is down", "Restart the container runtime on the machine, and read its log."},
+	"runtime-down": {": its container runtime is down", "Read the container runtime's log on the machine before restarting it, which may stop its containers."},
 	"no-heartbeat": {": its kubelet stopped reporting",
 		"Check that the machine is up, that its kubelet runs, and that it can reach the API server."},
 	"network": {": its network plugin is not ready", "Look at the network plugin's pod on that node."},

@@ -33,6 +33,9 @@ func findNotReadyPublished(p pod) *Finding {
 			Evidence: []timeline.Evidence{p.evidence(timeline.ServiceLane(s.Name), last(exposed).From, "It is listed as ready, and is not.")},
 			Episodes: timeline.Unite(exposed, episodeBreak),
 		}
+		if s.Spec.Headless {
+			f.Fix = "Nothing, if only its peers use this Service. Give clients another, without `publishNotReadyAddresses`."
+		}
 		brief := exposed.Length(p.now) < usualStart && !p.lasted(last(exposed), usualStart)
 		if s.Spec.Headless || brief {
 			f.Severity = Info

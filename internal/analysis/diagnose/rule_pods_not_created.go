@@ -19,7 +19,7 @@ var _ = register(&Rule{
 
 The controller retries by itself, with a delay that grows to about 17 minutes. A refusal that passes within seconds, as when a service account is made just after its Deployment, is not reported.`,
 
-	Reasons:  []string{"quota-cpu", "quota-memory", "quota-pods", "quota", "service-account", "pod-security", "webhook", "limit-range"},
+	Reasons:  withMeanings("quota-cpu", "quota-memory", "quota-pods", "service-account", "pod-security", "webhook", "limit-range"),
 	rank:     namespaceRank,
 	explains: podsMissing,
 	checks:   []check{on(findPodsNotCreated)},
@@ -50,6 +50,8 @@ func findPodsNotCreated(w workload) *Finding {
 		Fix:      fix,
 		Evidence: refused.evidence,
 		Episodes: episodes,
+
+		dependency: messages.WebhookAddress(refused.message),
 	}
 	counts, known := w.counts()
 	switch {
@@ -61,21 +63,28 @@ func findPodsNotCreated(w workload) *Finding {
 	return f
 }
 
-// refusedKind says what a refusal is of. A CronJob's Job can be refused before any pod is.
+// refusedKind says what a refusal is of. A Job or a ReplicaSet can be refused before any pod is.
 func refusedKind(message string) string {
-	return either(strings.Contains(message, "Error creating job"), "Job", "pod")
+	switch {
+	case strings.Contains(message, "Error creating job"):
+		return "Job"
+	case strings.Contains(message, "create new replica set"):
+		return "ReplicaSet"
+	}
+	return "pod"
 }
 
 // refusals returns when its controller was refused for longer than it takes to apply a few manifests.
 func (w workload) refusals() blockage {
 	var b blockage
-	for _, c := range w.conditions("ReplicaFailure", "True") {
+	noSet := filter(w.conditions("Progressing", "False"), func(c timeline.Condition) bool { return c.Reason == messages.NoReplicaSet })
+	for _, c := range slices.Concat(w.conditions("ReplicaFailure", "True"), noSet) {
 		if c.Reason != "FailedDelete" {
 			b.spans, b.message = append(b.spans, c.Span), cmp.Or(c.Message, b.message)
-			b.evidence = shownAt(timeline.ReplicasLane, c.From, "ReplicaFailure is True.", c.Message)
+			b.evidence = shownAt(timeline.ReplicasLane, c.From, sentence("%s is %s", c.Type, c.Status), c.Message)
 		}
 	}
-	if events := withReason(w.Events, "FailedCreate"); len(events) > 0 {
+	if events := withReason(w.Events, "FailedCreate", messages.NoReplicaSet); len(events) > 0 {
 		if len(b.spans) == 0 {
 			b.spans = w.refusedByEvents(events)
 		}
@@ -123,18 +132,30 @@ func (w workload) explainRefusal(message string) (reason, why, fix string) {
 		return reason, "its service account " + when(name != "", name+" ") + "does not exist",
 			"Create it with " + command(w.Namespace, "create serviceaccount %s", shellWord(name, "NAME")) + ", or correct `serviceAccountName`."
 	case "pod-security":
+		const exemption = " If it truly needs more, ask whoever owns the namespace for an exception."
+		if strings.Contains(message, "security context constraint") {
+			return reason, "no security context constraint that they may use allows them",
+				"Leave out or correct the `securityContext` fields that the message lists. " +
+					"OpenShift assigns `runAsUser` and `fsGroup` itself." + exemption
+		}
 		level := messages.SecurityLevel(message)
 		return reason, "they break the namespace's Pod Security level" + when(level != "", ", "+level),
-			"Set the `securityContext` fields that the message lists, or lower the namespace's `pod-security.kubernetes.io/enforce` label."
+			"Set the `securityContext` fields that the message lists." + exemption
 	case "webhook":
 		name := either(messages.Webhook(message) != "", "admission check "+messages.Webhook(message), "an admission check")
 		if strings.Contains(message, "failed calling webhook") {
-			return reason, name + " does not answer", "Look at the Service and pods behind that webhook."
+			meaning := messages.MeaningOf(message)
+			particular := meaning.Reason == messages.Certificate || meaning.Reason == messages.Handshake
+			return reason, name + " does not answer",
+				prose("Look at the Service and pods behind that webhook.", when(particular, messages.Fix(meaning.Reason)))
 		}
 		return reason, name + " denies them", "Change the template as the message asks, or ask whoever owns that policy."
 	case "limit-range":
 		return reason, "their resources are outside the namespace's LimitRange",
 			"Bring its requests and limits within " + command(w.Namespace, "describe limitrange") + "."
+	}
+	if meaning := messages.MeaningOf(message); meaning.Reason != "" {
+		return meaning.Reason, "", messages.Fix(meaning.Reason)
 	}
 	events := command(w.Namespace, "get events --field-selector reason=FailedCreate")
 	return "", "", "The FailedCreate event has the reason: see " + events + "."
@@ -176,7 +197,7 @@ var quotaReasons = map[string]string{
 // refusalGist drops the name of the pod that was refused, which is never the same twice.
 func refusalGist(message string) string {
 	if _, rest, found := strings.Cut(message, "is forbidden: "); found {
-		return rest
+		message = rest
 	}
-	return message
+	return messages.WithoutUnusableConstraints(message)
 }

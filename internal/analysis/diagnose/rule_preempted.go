@@ -21,6 +21,6 @@ func findPreempted(p pod) *Finding {
 	if p.Departure == nil || p.Departure.Reason != timeline.Preempted {
 		return nil
 	}
-	return departureFinding(p, Warning, "Add room to the cluster, or give the pod a higher `priorityClassName`.",
+	return departureFinding(p, Warning, "Add room to the cluster. A higher `priorityClassName` would only make other pods give way instead.",
 		"The pod was stopped to make room for one of higher priority.")
 }

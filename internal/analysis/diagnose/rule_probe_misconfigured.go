@@ -66,7 +66,7 @@ var mistakes = []mistake{{
 }, {
 	reason: "auth", output: newPattern(`statuscode: 40[13]\b`), answered: true,
 	clause: "is turned away for want of credentials",
-	fix:    "Let the probe's path through without authentication.",
+	fix:    "Point the probe at a health path that needs no credentials, and shows nothing private.",
 }, {
 	reason: "path", output: newPattern(`statuscode: 404\b`), answered: true,
 	clause: "asks a path that the program does not serve (404)",

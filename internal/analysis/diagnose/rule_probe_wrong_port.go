@@ -17,7 +17,7 @@ var _ = register(&Rule{
 
 A declared port is only documentation, and probing an undeclared management port is common. So Podline says this only when the probe has never passed, and not for a probe that a service mesh has rewritten to its sidecar.
 
-A manifest has no probe results, so there it is said of every probe on a port that the pod does not declare. If the program does listen there, declare the port.`,
+A manifest has no probe results, so there a number that the pod does not declare is {info}. A name that the container does not declare can never work, and is a warning.`,
 
 	rank:     probeSettingsRank,
 	explains: runEnded | notUp | probeFailing,
@@ -102,7 +102,8 @@ func (s scene) probingUndeclaredPort(owner observation.Ref, spec *observation.Po
 	asked := parsePort(probe.Port, "")
 	// A number reaches any container of the pod, but a name is looked up in the probe's own.
 	if asked.name == "" {
-		f.Basis = timeline.Inferred
+		f.Severity, f.Basis = Info, timeline.Inferred
+		f.Fix = "If the program listens there, nothing is wrong, and declaring the port says so. Otherwise point the probe at one that it listens on."
 		if len(declared) == 0 || declaresAnywhere(spec, asked) {
 			return nil
 		}

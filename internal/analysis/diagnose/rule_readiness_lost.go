@@ -48,13 +48,24 @@ func findReadinessLost(c container) *Finding {
 		lead = sentence("One replica went bad: %s %s unready%s, while its twin %s the same probe",
 			c.lowerTitle(), c.pod.tense(dip), c.pod.lasting(dip), either(dip.Open, "passes", "passed"))
 		f.Evidence = append(f.Evidence, timeline.Evidence{At: dip.From, Text: sentence("Pod %s stayed ready", twin.Name)})
-		f.Fix = prose(c.readOutput("See what happened to it", false), when(dip.Open, "Deleting the pod replaces it: readiness restarts nothing."))
+		f.Fix = prose(c.readOutput("See what happened to it", false), when(dip.Open, c.pod.replacementAdvice()))
 	}
 	if c.standsBy(h) && c.pod.handedOver(dip) {
 		f.Severity, verdict = Info, "Another replica became ready as it did so, as when a leader steps down."
 	}
 	f.Summary = prose(lead, h.quoteOutput(h.failures), verdict)
 	return f
+}
+
+// replacementAdvice offers to delete a pod only where one just like it would take its place, and no data is its own.
+func (p pod) replacementAdvice() string {
+	w := p.world.Workload(p.Pod)
+	isCurrent := w != nil && (len(w.Revisions) == 0 || last(w.Revisions).Name == p.Revision)
+	if !isCurrent || w.Kind != observation.DeploymentKind || len(p.Claims) > 0 {
+		return ""
+	}
+	return "Deleting the pod replaces it, and loses its logs." +
+		when(len(p.Spec().Configs) > 0, " The new one takes any edit of its ConfigMaps and Secrets.")
 }
 
 // steadyTwin returns a pod of the same template that stayed ready throughout the span, or nil.

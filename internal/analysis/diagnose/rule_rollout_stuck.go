@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -14,14 +15,14 @@ var _ = register(&Rule{
 	Title: "A revision does not become available",
 	Doc: `A rollout goes on only as its new pods become available. While they do not, the old pods that remain keep serving, so the Service can look well while the new version is broken. Kubernetes never rolls back by itself: after {progressDeadlineSeconds} it only sets Progressing to False.
 
-A StatefulSet also starts its pods one at a time, unless its {podManagementPolicy} is Parallel. One that is not ready blocks all that come after it, and the StatefulSet waits for it even after a rollback, until that pod is deleted.`,
+A StatefulSet also starts its pods one at a time, unless its {podManagementPolicy} is Parallel. One that is not ready blocks all that come after it, and the StatefulSet waits for it even after a rollback, until that pod is deleted. It does not wait for a pod below its {partition}, or for any under {OnDelete}.`,
 
 	rank:     workloadRank,
 	explains: podsMissing,
 	follows:  []string{"pods-not-created", anyFailure},
 	checks: []check{
 		on(findBlockedOrdinal), onMany(findStuckRollouts),
-		reads(PodHistories, func(w workload) bool {
+		reads(PodHistories|Configs, func(w workload) bool {
 			return (len(w.Rollouts) > 0 || w.Kind == observation.StatefulSetKind) && w.hasTroubledPod()
 		}),
 	},
@@ -34,7 +35,8 @@ func findStuckRollouts(w workload) []*Finding {
 			reports = append(reports, f)
 		}
 	}
-	if expired := w.conditions("Progressing", "False"); len(reports) == 0 && len(expired) > 0 {
+	expired := filter(w.conditions("Progressing", "False"), func(c timeline.Condition) bool { return c.Reason != messages.NoReplicaSet })
+	if len(reports) == 0 && len(expired) > 0 {
 		return []*Finding{w.pastDeadline(last(expired))}
 	}
 	return reports
@@ -77,9 +79,12 @@ func (w workload) stuckRollout(rollout timeline.Rollout) *Finding {
 		remains = cmp.Or(w.availability(), "No pod of the earlier revision is known to serve.")
 	}
 	f.Summary = prose(sentence("%s has not become available%s", name, w.measured("in", span...)), remains)
-	undo := w.undoCommand(rollout)
-	f.Fix = "Mend what keeps its new pods from being available" + when(undo != "", ", or go back with "+undo) + "."
-	if w.Kind == observation.StatefulSetKind && len(failing) > 0 {
+	f.Fix = "Mend what keeps its new pods from being available."
+	// A refusal would meet the pods of any revision.
+	if len(failing) > 0 {
+		f.Fix = prose("Mend what keeps its new pods from being available, or undo the rollout.", w.wayBack(w.releaseOf(rollout)))
+	}
+	if w.Kind == observation.StatefulSetKind && len(failing) > 0 && w.Replaces(last(failing)) {
 		f.Summary = prose(f.Summary, sentence("Pod %s blocks the rest", last(failing).Name))
 		f.Fix += " Then delete pod " + last(failing).Name + ", which the StatefulSet would wait for."
 	}
@@ -91,7 +96,9 @@ func (w workload) leftBehindBy(rollout timeline.Rollout) []*timeline.Pod {
 	if w.Kind != observation.StatefulSetKind || !rollout.Reign().Open || !w.lasted(rollout.Reign(), blip) {
 		return nil
 	}
-	return filter(w.PodsOf(rollout), func(p *timeline.Pod) bool { return p.Revision != rollout.To && isActive(p) && w.isHeldUp(p) })
+	return filter(w.PodsOf(rollout), func(p *timeline.Pod) bool {
+		return p.Revision != rollout.To && isActive(p) && w.Replaces(p) && w.isHeldUp(p)
+	})
 }
 
 func (w workload) stuckRollback(rollout timeline.Rollout, leftBehind []*timeline.Pod) *Finding {
@@ -160,7 +167,8 @@ func findBlockedOrdinal(w workload) *Finding {
 	if ready := blocker.Ready(); len(ready) > 0 {
 		since = last(ready).End(w.now)
 	}
-	const peers = " If it waits for its peers, they can never start: make the StatefulSet again with `podManagementPolicy: Parallel`."
+	const peers = " If it waits for its peers, they can never start: make the StatefulSet again with `podManagementPolicy: Parallel`, " +
+		"deleting it with `--cascade=orphan` so that its pods and claims stay."
 	others := either(missing == 1, "pod", timeline.Plural(missing, "pod"))
 	return &Finding{
 		Severity: Warning,

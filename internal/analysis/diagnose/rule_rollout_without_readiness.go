@@ -17,7 +17,7 @@ var _ = register(&Rule{
 
 The old pods then leave the Service while the new ones cannot yet answer, and {maxUnavailable: 0} is honoured all the while. A liveness probe plays no part in it.
 
-Podline sees no requests, so it shows the time in which only unchecked pods were serving, not the errors. In manifests it is a warning where a Service would send the pods traffic.`,
+Podline sees no requests, so it shows the time in which only unchecked pods were serving, not the errors. In manifests it is {info}, unless the workload asks for {maxUnavailable: 0} and a Service would send it clients.`,
 
 	rank:     readinessRank,
 	explains: trafficLost,
@@ -42,17 +42,20 @@ func findRolloutWithoutReadiness(w workload) []*Finding {
 
 // waitsForNewPods reports whether a workload in this state has something besides probes that holds a rollout back.
 func waitsForNewPods(spec *observation.Workload) bool {
-	return spec != nil && (spec.MinReadySeconds > 0 || spec.Strategy == "Recreate")
+	return spec != nil && (spec.MinReadySeconds > 0 || spec.Strategy == observation.Recreate || spec.Strategy == observation.OnDelete)
 }
 
 const addReadiness = "Add a readiness probe, so that an old pod leaves only once a new one answers."
+
+// injectedImage marks a container that a mesh's webhook fills in, probes and all.
+const injectedImage = "auto"
 
 // unchecked reports whether nothing stands between these containers' start and the pod's readiness.
 func unchecked(containers []observation.Container, gates []string) bool {
 	return len(containers) > 0 && len(gates) == 0 && !slices.ContainsFunc(containers, func(c observation.Container) bool {
 		probed := c.Readiness != nil || c.Startup != nil
 		// A mesh proxy's own probe checks nothing of the app.
-		return c.Partial || (probed && !messages.IsMeshContainer(c.Name))
+		return c.Partial || c.Image == injectedImage || (probed && !messages.IsMeshContainer(c.Name))
 	})
 }
 
@@ -140,7 +143,7 @@ func (w workload) blindManifest() *Finding {
 		return nil
 	}
 	severity := Info
-	if w.isManifest() && len(w.services()) > 0 {
+	if w.isManifest() && w.Spec.MaxUnavailable == "0" && slices.ContainsFunc(w.services(), isForClients) {
 		severity = Warning
 	}
 	return &Finding{
@@ -157,6 +160,13 @@ func (w workload) blindManifest() *Finding {
 			"startup probe, readiness gate or minReadySeconds."}},
 		Episodes: instant(w.now),
 	}
+}
+
+// isForClients reports whether a Service has a port that is for more than scrapes and probes.
+func isForClients(s *timeline.Service) bool {
+	return s.Spec != nil && (len(s.Spec.Ports) == 0 || slices.ContainsFunc(s.Spec.Ports, func(p observation.ServicePort) bool {
+		return !port{name: p.Name + p.Target}.isAuxiliary()
+	}))
 }
 
 func firstStart(p *timeline.Pod) time.Time {

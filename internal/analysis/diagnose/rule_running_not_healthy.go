@@ -24,7 +24,7 @@ func findRunningNotHealthy(c container) *Finding {
 	if h.spec == nil || !c.lacks(observation.Readiness) || c.Kind == observation.InitContainer || c.pod.RunsToCompletion() {
 		return nil
 	}
-	f := &Finding{Fix: "Add a readiness probe, so that it gets traffic only while it answers. Then find why the liveness probe fails."}
+	f := &Finding{Fix: "Find why the liveness probe fails. Then add a readiness probe, so that it gets traffic only while it answers."}
 	// A copy of a probe that never passes would keep every new pod unready.
 	if len(h.successes) > 0 || h.outlivedAllowance(c) {
 		f.Patch = c.patch(withReadiness)

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"podline/internal/analysis/timeline"
@@ -50,13 +51,15 @@ func findScaledToZero(w workload) *Finding {
 	f.Summary = sentence("%s %s scaled to zero%s, so Service %s %s no endpoints",
 		w.title(), either(latest.Open, "is", "was"), when(!latest.Open, w.lasting(latest)), list(names), either(latest.Open, "has", "had"))
 	f.Fix = "If that was not meant, find who scaled it."
-	if latest.Open {
+	if scaler := w.lastScaler(); scaler != "" {
+		f.Fix = sentence("If that is not meant, look at %s, which scaled it and may do so again", scaler)
+	} else if latest.Open {
 		f.Fix = "If that is not meant, run " + command(w.Namespace, "scale %s --replicas=%d", w.target(), w.replicasBeforeZero()) + "."
 	}
 	f.Evidence = shownAt(timeline.ReplicasLane, latest.From, "It wants 0 replicas.")
 	for _, scale := range w.Scales {
 		if scale.To == 0 && !scale.At.After(latest.From) {
-			text := sentence("%s was scaled from %d to 0", w.title(), scale.From)
+			text := sentence("%s %s", w.title(), scale.Describe())
 			f.Evidence[0] = timeline.Evidence{At: scale.At, Lane: timeline.ChangesLane, Text: text}
 		}
 	}
@@ -85,6 +88,14 @@ func (w workload) wantedNone() timeline.Spans {
 		}
 	}
 	return spans.Within(timeline.Spans{w.Lifetime()})
+}
+
+// lastScaler returns the tool or controller that last scaled the workload, or "" for a person or if that is not known.
+func (w workload) lastScaler() string {
+	if len(w.Scales) == 0 || strings.HasPrefix(last(w.Scales).By, "kubectl") {
+		return ""
+	}
+	return last(w.Scales).By
 }
 
 func (w workload) replicasBeforeZero() int32 {

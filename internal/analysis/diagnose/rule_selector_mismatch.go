@@ -16,7 +16,7 @@ var _ = register(&Rule{
 	Title: "The Service selects no pod",
 	Doc: `A Service sends traffic to the pods in its namespace that have every label in its selector. No pod has them, and no workload's template would give a pod them, so it has no endpoints.
 
-A workload that is scaled to zero does not count as a mismatch, and nor does a Service without a selector. A Service that is near no pod's labels is most likely a leftover, and is {info}. Among manifests it is a warning if a workload beside it has a port and no Service.`,
+A workload that is scaled to zero does not count as a mismatch, and nor does a Service without a selector. A Service that is near no pod's labels is most likely a leftover, and is {info}. Among manifests it is a warning only for a slip of the hand, or where the workload of the same name has other labels and no Service, since pods may be made or labelled at run time.`,
 
 	rank:     serviceRank,
 	explains: noEndpoint,
@@ -34,12 +34,17 @@ func findSelectorMismatch(s service) *Finding {
 	f := &Finding{
 		Severity: Info,
 		Summary:  sentence("Service %s has no endpoints, because no pod has the labels %s", s.Name, selector),
-		Fix:      "Nothing here is near those labels. Deploy what it is meant for, or delete the Service if it is a leftover.",
+		Fix:      "Nothing, if its pods are made or labelled later. Otherwise deploy what it is meant for.",
 		Evidence: shownAt(timeline.EndpointsLane, miss.since, "Its selector is "+selector+"."),
 		Episodes: timeline.Spans{timeline.Since(miss.since)},
 	}
-	if miss.matters() {
-		f.Severity, f.Fix = Warning, "Change the Service's selector or the pods' labels so that they agree."
+	switch {
+	case miss.matters():
+		f.Severity, f.Fix = Warning, "Correct the Service's selector so that it matches the pods that it is meant for."
+	case s.Spec.Owner != nil:
+		f.Fix = sentence("Leave it to %s, which owns it", nameOf(*s.Spec.Owner))
+	case miss.nearest.name == "" && !s.isAmongManifests():
+		f.Fix += " If it is a leftover that nothing calls, it can be deleted."
 	}
 	if miss.nearest.name != "" {
 		f.Summary = prose(f.Summary, sentence("The nearest is %s, with %s", miss.nearest.name, timeline.LabelText(miss.nearest.labels)))
@@ -49,12 +54,13 @@ func findSelectorMismatch(s service) *Finding {
 
 // A mismatch is a Service's selecting nothing.
 type mismatch struct {
-	since   time.Time
-	nearest labelled
-	edited  bool // it served until its selector was changed
+	since    time.Time
+	nearest  labelled
+	edited   bool // it served until its selector was changed
+	doubtful bool // pods that it selects may yet be made, or labelled
 }
 
-func (m mismatch) matters() bool { return m.edited || m.nearest.name != "" }
+func (m mismatch) matters() bool { return m.edited || (m.nearest.name != "" && !m.doubtful) }
 
 func (s service) mismatch() (mismatch, bool) {
 	if !selectsPods(s.Spec) || !s.GoneAt.IsZero() {
@@ -82,11 +88,15 @@ func (s service) mismatch() (mismatch, bool) {
 		return miss, false
 	}
 	miss.nearest = s.nearestMiss(candidates)
-	if miss.nearest.name == "" {
-		miss.nearest = s.unselectedManifest()
+	if s.isAmongManifests() {
+		if miss.nearest.name == "" {
+			miss.nearest = s.unselectedManifest()
+		}
+		miss.doubtful = !s.isSurelyMeantFor(miss.nearest)
 	}
+	miss.doubtful = miss.doubtful || s.Spec.Owner != nil
 	// A few unrelated pods do not show that there is none.
-	if !miss.matters() && !s.world.ShowsAll(observation.PodKind, &s.Object) {
+	if !miss.edited && miss.nearest.name == "" && !s.world.ShowsAll(observation.PodKind, &s.Object) {
 		return miss, false
 	}
 	return miss, miss.edited || s.lasted(timeline.Since(miss.since), usualWait)
@@ -95,15 +105,21 @@ func (s service) mismatch() (mismatch, bool) {
 type labelled struct {
 	name   string
 	labels map[string]string
+	spec   *observation.PodSpec
 }
 
 // labelledBeside returns the templates and pods that the Service could select, and false if some labels are not shown.
 func (s service) labelledBeside() (candidates []labelled, complete bool) {
 	near := s.judge.beside(&s.Object)
 	for _, w := range near.workloads {
-		if w.GoneAt.IsZero() && w.Spec != nil && w.Spec.Template != nil {
-			candidates = append(candidates, labelled{w.Kind + " " + w.Name, w.Spec.Template.Labels})
-		} else if w.GoneAt.IsZero() && w.Name == s.Name && w.Spec != nil && len(w.Pods()) == 0 {
+		if !w.GoneAt.IsZero() {
+			continue
+		}
+		templates := workload{w, s.scene}.templates()
+		for _, template := range templates {
+			candidates = append(candidates, labelled{nameOf(w.Ref), template.Labels, template})
+		}
+		if len(templates) == 0 && w.Name == s.Name && w.Spec != nil && len(w.Pods()) == 0 {
 			return nil, false // a table's row, with no pod to show its labels
 		}
 	}
@@ -114,7 +130,7 @@ func (s service) labelledBeside() (candidates []labelled, complete bool) {
 		if p.Labels == nil && p.Partial {
 			return nil, false
 		}
-		candidates = append(candidates, labelled{"pod " + p.Name, p.Labels})
+		candidates = append(candidates, labelled{"pod " + p.Name, p.Labels, p.Spec()})
 	}
 	return candidates, true
 }
@@ -133,12 +149,22 @@ func (s service) nearestMiss(candidates []labelled) labelled {
 			alike += len(s.Spec.Selector)
 		}
 		// One label in common is little: all that a chart installs share its name.
-		near := named || 2*alike > len(s.Spec.Selector) || (alike > 0 && len(candidates) <= 2)
+		near := named || 2*alike > len(s.Spec.Selector) || (alike > 0 && s.fitsUnserved(c))
 		if near && alike > best {
 			nearest, best = c, alike
 		}
 	}
 	return nearest
+}
+
+// fitsUnserved reports whether a candidate offers a port that the Service leads to, and has no Service.
+func (s service) fitsUnserved(c labelled) bool {
+	offersTarget := workingTarget(s.Spec, portsOf(c.spec)) != ""
+	return offersTarget && !s.isServed(c)
+}
+
+func (s service) isServed(c labelled) bool {
+	return slices.ContainsFunc(s.judge.beside(&s.Object).services, func(other *timeline.Service) bool { return selects(other.Spec, c.labels) })
 }
 
 // NearlyEqual reports whether two words differ by no more than a slip of the hand.

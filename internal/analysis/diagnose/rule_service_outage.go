@@ -59,8 +59,7 @@ func findOutages(s service) *Finding {
 	case slices.ContainsFunc(s.Edits(), func(edit timeline.Change) bool { return follows(latest.From, edit) }):
 		f.Fix = "Compare its selector with its pods' labels."
 	case s.rolledOut(latest):
-		f.Fix = "This rollout stopped the last old pod before a new one was ready. " +
-			"A RollingUpdate with `maxUnavailable: 0` keeps the old ones until then."
+		f.Fix = prose("This rollout stopped the last old pod before a new one was ready.", overlapAdvice(latest.Workload))
 	case latest.Pod == "":
 		f.Fix = "Look at why no pod is ready behind it."
 	}
@@ -72,6 +71,25 @@ func findOutages(s service) *Finding {
 		return slices.ContainsFunc(ends(outages), func(o timeline.Outage) bool { return o.Pod == p.UID || (o.Pod == "" && o.Overlaps(p.Life)) })
 	}))
 	return s.report(f)
+}
+
+// overlapAdvice says how a workload can keep serving through a rollout, as far as its kind and its volumes allow.
+func overlapAdvice(w *timeline.Workload) string {
+	const twoAtOnce = "If two of its pods can safely run at once, "
+	switch {
+	case w == nil:
+		return ""
+	case w.Kind == observation.StatefulSetKind:
+		return "A StatefulSet always stops a pod before it makes the next of that name. " +
+			"Only a second replica avoids the pause, and only if the program can replicate its data."
+	case slices.ContainsFunc(w.Pods(), func(p *timeline.Pod) bool { return len(p.Claims) > 0 }):
+		return "Its pods use a claim, which two may not be able to share, so the pause may be unavoidable."
+	case w.Kind == observation.DaemonSetKind:
+		return twoAtOnce + "`maxSurge: 1` with `maxUnavailable: 0` keeps the old one until then."
+	case w.Kind == observation.DeploymentKind:
+		return twoAtOnce + "a RollingUpdate with `maxUnavailable: 0` keeps the old ones until then."
+	}
+	return ""
 }
 
 func (s service) rolledOut(outage timeline.Outage) bool {

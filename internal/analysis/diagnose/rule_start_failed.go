@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"slices"
 	"strings"
 
 	"podline/internal/analysis/lastwords"
@@ -23,15 +24,22 @@ The command may not be in the image or not be executable, or the image may be bu
 	checks:    []check{on(findStartFailed)},
 })
 
+// startErrors are the reasons with which a container waits, or a pod is listed, after such a failure.
+var startErrors = []string{"RunContainerError", "StartError", "ContainerCannotRun"}
+
 func findStartFailed(c container) *Finding {
 	b := blockage{certain: true}
 	b.addRuns(c, filter(c.Runs, timeline.Run.NeverStarted))
 	b.addEvents(c.pod, filter(withReason(c.events, "Failed"), func(e timeline.Event) bool { return messages.Start.Reason(e.Message) != "" }))
 	for _, wait := range c.Waits {
-		if messages.Start.Reason(wait.Message) != "" {
+		if messages.Start.Reason(wait.Message) != "" || slices.Contains(startErrors, wait.Reason) {
 			b.spans, b.message = append(b.spans, wait.Span), moreTelling(b.message, wait.Message)
 			b.evidence = append(b.evidence[:min(len(b.evidence), 1)], c.pod.evidence(timeline.RunsLane(c.Name), wait.From, wait.Message))
 		}
+	}
+	if row, listed := c.pod.listedAs(startErrors...); listed && len(b.spans) == 0 && c.Container == c.pod.containers[0].Container {
+		b.spans, b.evidence = timeline.Spans{timeline.Since(row.At)}, []timeline.Evidence{c.pod.citeListing(row)}
+		b.addEvents(c.pod, filter(c.pod.eventsFor("Failed"), func(e timeline.Event) bool { return !aboutImage(e) }))
 	}
 	reason := messages.Start.Reason(b.message)
 	// The runtime reports a program for another processor only in the container's log.

@@ -38,7 +38,7 @@ func findUnexplained(s scene, o *timeline.Object, signs []symptom) *Finding {
 	warnings := filter(o.Events, func(e timeline.Event) bool {
 		return e.Type == "Warning" && f.Episodes.Overlaps(e.Widened(nearby, nearby))
 	})
-	hasRoom := strings.Count(f.Summary, ". ") < 2
+	hasRoom := len(sentencesOf(f.Summary)) < 3
 	if len(warnings) > 0 && hasRoom && !strings.Contains(f.Summary, last(warnings).Message) {
 		f.Summary = prose(f.Summary, saying("Its "+last(warnings).Reason+" event", last(warnings).Message))
 	}

@@ -61,7 +61,8 @@ func (p pod) unboundClaim(b blockage) (claimTrouble, bool) {
 	if name := messages.MissingClaim(b.message); name != "" {
 		return claimTrouble{
 			reason: "claim-missing", why: "its claim " + name + " does not exist",
-			fix: "Create PersistentVolumeClaim " + name + ", or correct the name in the pod's template.",
+			fix: "Create PersistentVolumeClaim " + name + ", or correct the name in the pod's template. " +
+				"A new claim is empty, so if this one held data, look for its volume or a backup first.",
 		}, true
 	}
 	at, near := b.at(p), p.judge.beside(&p.Object)
@@ -104,7 +105,8 @@ func findUnmountedVolume(p pod) *Finding {
 	}
 	if reason == "multi-attach" {
 		why = "its volume is still attached to another node"
-		fix = "A ReadWriteOnce volume serves one node at a time. Let the pod that holds it go first: in a Deployment, use `strategy: Recreate`."
+		fix = "A ReadWriteOnce volume serves one node at a time. Let the pod that holds it go first: " +
+			"in a Deployment with one replica, `strategy: Recreate` does that, at the cost of a pause in each rollout."
 	}
 	f := b.finding(p, fix, sentence("%s, because %s", b.couldNotStart(p), why), reporting(source, gist(b.message)))
 	f.Reason = reason

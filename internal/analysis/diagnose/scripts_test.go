@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -107,10 +108,12 @@ func aspectOf(f *diagnose.Finding, what string, codes map[string]string) string 
 	return "it is " + string(f.Severity) + ": " + strings.ToUpper(f.Summary)
 }
 
+var quotation = regexp.MustCompile(`“([^”]*)”`)
+
 // checkForm holds a finding to what every page expects of one.
 func checkForm(t *testing.T, f *diagnose.Finding) {
 	t.Helper()
-	sentences := strings.Count(f.Summary, ". ") + 1
+	sentences := strings.Count(quotation.ReplaceAllString(f.Summary, ""), ". ") + 1
 	if sentences > 3 || !strings.HasSuffix(f.Summary, ".") || strings.Contains(f.Summary+f.Fix, "%!") || strings.Contains(f.Summary, "  ") {
 		t.Errorf("%s: %q is not one to three sentences", f.Code, f.Summary)
 	}

@@ -123,11 +123,16 @@ func (w workload) rolloutAt(t time.Time) (timeline.Rollout, bool) {
 	return timeline.Rollout{}, false
 }
 
-// undoCommand returns the command that takes the workload back from a rollout, or "" for a kind that has none.
-func (w workload) undoCommand(rollout timeline.Rollout) string {
-	if !patchedKinds[w.Kind] || w.runsJobs() {
-		return ""
+// templates returns its own template or, for an operator's resource, those of the controllers under it.
+func (w workload) templates() []*observation.PodSpec {
+	var templates []*observation.PodSpec
+	if own := w.template(); own != nil {
+		return append(templates, own)
 	}
-	to := when(rollout.FromNumber != "" && w.Kind == observation.DeploymentKind, " --to-revision="+shellWord(rollout.FromNumber, "NUMBER"))
-	return command(w.Namespace, "rollout undo %s%s", w.target(), to)
+	for _, controller := range w.Controllers() {
+		if controller.Template != nil {
+			templates = append(templates, controller.Template)
+		}
+	}
+	return templates
 }

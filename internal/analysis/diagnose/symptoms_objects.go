@@ -71,7 +71,7 @@ func (s service) symptoms() []symptom {
 		evidence := timeline.Evidence{At: span.From, Lane: timeline.EndpointsLane, Text: text}
 		found = append(found, symptom{noEndpoint, timeline.Spans{span}, text, []timeline.Evidence{evidence}})
 	}
-	for _, wrong := range filter(s.wrongPorts(), func(w wrongPort) bool { return !w.othersMatch }) {
+	for _, wrong := range filter(s.wrongPorts(), wrongPort.matters) {
 		leadsNowhere(wrong.Span, sentence("Service %s leads to port %s, which no pod offers", s.Name, wrong.target))
 	}
 	if miss, ok := s.mismatch(); ok && miss.matters() {

@@ -21,7 +21,7 @@ func (p pod) symptoms() []symptom {
 		byForce := d.ByKubelet || d.Reason == timeline.Preempted || d.Reason == timeline.NodeLoss
 		if byForce || (d.Reason == timeline.Finished && p.Phase == "Failed") {
 			evidence := p.evidence(timeline.ShutdownLane, d.At, prose("The pod failed.", d.Detail))
-			text := prose("The pod failed.", saying("Kubernetes", cmp.Or(p.Message, p.Reason, d.Detail)))
+			text := prose("The pod failed.", saying("Kubernetes", cmp.Or(p.Message, p.Reason, d.Message)))
 			found = append(found, symptom{podRemoved | runEnded, instant(d.At), text, []timeline.Evidence{evidence}})
 		}
 	}

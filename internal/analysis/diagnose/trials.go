@@ -30,14 +30,15 @@ type damage struct {
 
 // configs returns the ConfigMaps and Secrets that its template names.
 func (w workload) configs() []observation.ConfigUse {
-	if template := w.template(); template != nil {
-		return template.Configs
+	var configs []observation.ConfigUse
+	for _, template := range w.templates() {
+		configs = append(configs, filter(template.Configs, func(use observation.ConfigUse) bool { return !slices.Contains(configs, use) })...)
 	}
-	return nil
+	return configs
 }
 
-// trials returns the workload's changes. A plain restart is none where an edit before it can be the cause.
-func (w workload) trials() []trial {
+// edits returns the changes to those.
+func (w workload) edits() []trial {
 	var trials []trial
 	for _, use := range w.configs() {
 		config := w.world.Resource(w.Cluster, observation.Ref{Kind: use.Kind, Namespace: w.Namespace, Name: use.Name})
@@ -52,8 +53,15 @@ func (w workload) trials() []trial {
 			trials = append(trials, trial{Change: edit, reign: reign})
 		}
 	}
+	return trials
+}
+
+// trials returns the workload's changes. A plain restart is none where an edit before it can be the cause.
+func (w workload) trials() []trial {
+	trials := w.edits()
 	for i, rollout := range w.Rollouts {
-		if !changesNothing(rollout) {
+		// A rollout that shows no change of its own, as for a new checksum, only carries an edit.
+		if carries := len(rollout.Changes) == 0 && len(w.releaseOf(rollout).edits) > 0; !carries && !changesNothing(rollout) {
 			text := w.title() + " " + w.DescribeRollout(rollout)
 			change := timeline.Change{At: rollout.At, Kind: timeline.RolloutChange, Subject: w.Ref, Text: text}
 			trials = append(trials, trial{Change: change, reign: rollout.Reign(), rollout: &w.Rollouts[i]})
@@ -119,7 +127,9 @@ func (w workload) tryReload(change trial, running []*timeline.Pod) (damage, bool
 }
 
 func (w workload) mounts(config observation.Ref) bool {
-	return slices.ContainsFunc(w.template().Volumes, func(v observation.Volume) bool { return v.Source == config.Name })
+	return slices.ContainsFunc(w.templates(), func(template *observation.PodSpec) bool {
+		return slices.ContainsFunc(template.Volumes, func(v observation.Volume) bool { return v.Source == config.Name })
+	})
 }
 
 func (d *damage) add(p *timeline.Pod, failures []Finding) {
@@ -159,10 +169,10 @@ func (change trial) exposure(p *timeline.Pod) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// overtaken reports whether a pod also has a later rollout than an edit, which is then the likelier cause.
+// overtaken reports whether a pod also has a rollout that came with an edit or after it. The edit is then a part of that release.
 func (w workload) overtaken(change trial, p *timeline.Pod) bool {
 	return change.rollout == nil && slices.ContainsFunc(w.Rollouts, func(r timeline.Rollout) bool {
-		return r.To == p.Revision && r.At.After(change.At) && len(r.Changes) > 0 && !changesNothing(r)
+		return r.To == p.Revision && r.At.After(change.At.Add(-blip)) && len(r.Changes) > 0 && !changesNothing(r)
 	})
 }
 

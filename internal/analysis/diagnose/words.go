@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -33,26 +34,37 @@ func either(condition bool, text, otherwise string) string {
 	return otherwise
 }
 
-// quote returns a cluster's message, short and on one line, to stand inside a sentence.
+// quote returns a cluster's message, short and on one line, to stand inside a sentence. It is empty if the message is.
 func quote(message string) string {
 	const longest = 210
 	message = strings.TrimRight(strings.Join(strings.Fields(message), " "), ". ")
-	// The start of a message says what failed, and its end why.
-	if letters := []rune(message); len(letters) > longest {
-		message = string(letters[:longest/3]) + "…" + string(letters[len(letters)-2*longest/3:])
+	// Marks of its own would seem to end the quotation.
+	message = strings.NewReplacer("“", `"`, "”", `"`).Replace(message)
+	return when(message != "", "“"+messages.Shorten(message, longest)+"”")
+}
+
+// sentencesOf splits a summary at the full stops that are not inside a quotation.
+func sentencesOf(text string) []string {
+	var sentences []string
+	start, quoted := 0, false
+	for i, letter := range text {
+		quoted = letter == '“' || (quoted && letter != '”')
+		if !quoted && strings.HasPrefix(text[i:], ". ") {
+			sentences, start = append(sentences, text[start:i+1]), i+2
+		}
 	}
-	return "“" + strings.ReplaceAll(message, ". ", "; ") + "”"
+	return append(sentences, text[start:])
 }
 
 // saying returns a sentence that quotes who said what, or nothing if nothing was said.
 // It takes the message for a program's text, which may hold secrets.
 func saying(who, message string) string {
-	return when(strings.TrimSpace(message) != "", fromProgram(reporting(who, message)))
+	return when(quote(message) != "", fromProgram(reporting(who, message)))
 }
 
 // reporting is saying for a message that Kubernetes wrote itself, with no program's output or command in it.
 func reporting(who, message string) string {
-	return when(strings.TrimSpace(message) != "", sentence("%s says %s", who, quote(message)))
+	return when(quote(message) != "", sentence("%s says %s", who, quote(message)))
 }
 
 // list joins names as a person would, naming a few at most.

@@ -12,11 +12,27 @@ const Passing = "passing"
 var Refusal = Table{
 	says(Passing, `because it is being terminated|already exists|object has been modified`),
 	says("quota", `exceeded quota|failed quota|insufficient quota`),
-	says("service-account", `service ?account`),
-	says("pod-security", `violates PodSecurity|pod ?security ?policy|security context constraint`),
 	says("webhook", `admission webhook|calling webhook|ValidatingAdmissionPolicy`),
+	says("pod-security", `violates PodSecurity|pod ?security ?policy|security context constraint`),
+	says("service-account", `service ?account "[^"]*" not found|looking up service account|service account \S+ was not found`),
 	says("limit-range", `(maximum|minimum) \S+ usage per (Container|Pod)|limit to request ratio per`),
 }
+
+// NoReplicaSet is the reason of a Deployment's condition and event when the API server refuses its new ReplicaSet.
+const NoReplicaSet = "ReplicaSetCreateError"
+
+// unusableConstraint matches each of OpenShift's constraints that the pod may not use at all. The others say what is wrong.
+var unusableConstraint = regexp.MustCompile(`(?:,? ?provider "?[\w.-]+"?: Forbidden: not usable by user or serviceaccount,?)+`)
+
+// WithoutUnusableConstraints leaves those out of a refusal.
+func WithoutUnusableConstraints(message string) string {
+	return unusableConstraint.ReplaceAllString(message, " … ")
+}
+
+var webhookURL = regexp.MustCompile(`calling webhook.*?"https://([^/"]+)`)
+
+// WebhookAddress returns the host:port of a webhook that could not be called, or "".
+func WebhookAddress(message string) string { return firstGroup(webhookURL, message) }
 
 // An Excess is what a quota's refusal says.
 type Excess struct {

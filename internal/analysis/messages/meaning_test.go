@@ -1,6 +1,10 @@
 package messages
 
-import "testing"
+import (
+	"slices"
+	"strings"
+	"testing"
+)
 
 func TestMeaningOf(t *testing.T) {
 	for message, want := range map[string]Meaning{
@@ -56,6 +60,23 @@ func TestAddressIn(t *testing.T) {
 	} {
 		if got := AddressIn(message); got != want {
 			t.Errorf("%s names %q, want %q", message, got, want)
+		}
+	}
+}
+
+func TestShortenKeepsWholeWordsAndTheHost(t *testing.T) {
+	filler := strings.Repeat("while handling the request ", 20)
+	message := "sync failed " + filler + `Get "https://vault.keys:8200/v1": ` + filler + "connection refused"
+	for most := 120; most < 300; most++ {
+		short := Shorten(message, most)
+		keepsWhatMatters := strings.HasPrefix(short, "sync failed") && strings.Contains(short, "vault.keys:8200") && strings.HasSuffix(short, "connection refused")
+		if len(short) > most || !keepsWhatMatters {
+			t.Fatalf("in %d bytes it is %q", most, short)
+		}
+		for word := range strings.FieldsSeq(short) {
+			if word != "…" && !slices.Contains(strings.Fields(message), word) {
+				t.Fatalf("%q is cut in %q", word, short)
+			}
 		}
 	}
 }

@@ -42,7 +42,7 @@ var warnings = map[string]Warning{
 	"OOMKilling":                        Ordinary, // told of the container that was killed
 
 	// The controllers.
-	"FailedCreate":         PodsMissing,
+	"FailedCreate": PodsMissing, NoReplicaSet: PodsMissing,
 	"BackoffLimitExceeded": JobFails, "DeadlineExceeded": JobFails, "MissSchedule": JobFails, "FailedNeedsStart": JobFails,
 	"TooManyMissedTimes": Ordinary, "UnexpectedJob": Ordinary, "UnsupportedSchedule": Ordinary,
 	"FailedToUpdateEndpoint": Ordinary, "FailedToUpdateEndpointSlices": Ordinary, "FailedToCreateEndpoint": Ordinary,

@@ -153,6 +153,8 @@ func (w *Workload) findOutcomes(rollouts []Rollout) {
 			r.Outcome, r.EndedAt = RolloutUndone, r.next
 		case !completed.IsZero() && r.Reign().Contains(completed):
 			r.Outcome, r.EndedAt = RolloutComplete, completed
+		case r.next.IsZero() && !w.sawStart(*r) && w.reportsComplete(*r):
+			r.Outcome = RolloutComplete // when is not known
 		case !seen && (w.Snapshot || !w.sawStart(*r)):
 			r.Outcome = RolloutUnknown
 		case !r.next.IsZero():
@@ -161,6 +163,18 @@ func (w *Workload) findOutcomes(rollouts []Rollout) {
 			r.Outcome = RolloutUnfinished
 		}
 	}
+}
+
+// reportsComplete reports whether a Deployment had finished a rollout when it was first seen. It goes on saying so whatever its pods do later.
+func (w *Workload) reportsComplete(r Rollout) bool {
+	controller := w.part(*cmp.Or(r.Controller, &w.Ref))
+	if controller == nil {
+		return false
+	}
+	state := controller.states[0].Workload
+	return state.Revision == r.Number && slices.ContainsFunc(state.Conditions, func(c observation.Condition) bool {
+		return c.Reason == "NewReplicaSetAvailable"
+	})
 }
 
 // sawStart reports whether the workload was already being watched when the rollout began.

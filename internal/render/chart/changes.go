@@ -90,6 +90,9 @@ func DescribeOutcome(rollout *timeline.Rollout) string {
 	took := timeline.Duration(rollout.EndedAt.Sub(rollout.At))
 	switch rollout.Outcome {
 	case timeline.RolloutComplete:
+		if rollout.EndedAt.IsZero() {
+			return "It completed."
+		}
 		return "It completed in " + took + "."
 	case timeline.RolloutUndone:
 		return "It was rolled back after " + took + "."
