@@ -166,6 +166,7 @@ type collectFlags struct {
 	namespaces []string
 	probes     collector.ProbeConfig
 	vitals     string
+	watch      []string
 
 	captureLogs, watchSecrets bool
 }
@@ -182,12 +183,14 @@ func (f *collectFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.probes.InsecureSkipVerify, "kubelet-insecure-skip-verify", false, "send credentials to kubelets without verifying them")
 	flags.BoolVar(&f.captureLogs, "capture-logs", false, "keep the last lines of runs that ended badly; logs may hold secrets")
 	flags.BoolVar(&f.watchSecrets, "watch-secrets", false, "note when a workload's Secrets are edited, from their metadata alone")
+	flags.StringSliceVar(&f.watch, "watch", nil, "also record the status of this kind, as `KIND.GROUP`: certificates.cert-manager.io; may be repeated")
 	_ = cmd.RegisterFlagCompletionFunc("probe-counters", cobra.FixedCompletions(probeSources, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (f *collectFlags) config() (collector.Config, error) {
 	config := collector.Config{
 		Namespaces: f.namespaces, Probes: f.probes, CaptureLogs: f.captureLogs, WatchSecrets: f.watchSecrets, Turns: collector.NewTurns(),
+		Watch: f.watch,
 	}
 	if !slices.Contains(probeSources, string(f.probes.Source)) {
 		return config, fmt.Errorf("--probe-counters is %q; it takes auto, direct, proxy or off", f.probes.Source)
@@ -198,6 +201,11 @@ func (f *collectFlags) config() (collector.Config, error) {
 	config.Vitals = f.vitals == "on"
 	if f.probes.CAFile != "" && f.probes.InsecureSkipVerify {
 		return config, errors.New("--kubelet-ca verifies kubelets and --kubelet-insecure-skip-verify does not; give one of them")
+	}
+	for _, kind := range f.watch {
+		if !strings.Contains(kind, ".") || len(validation.IsDNS1123Subdomain(strings.ToLower(kind))) > 0 {
+			return config, fmt.Errorf("--watch is %q; it takes a kind with its API group, such as certificates.cert-manager.io", kind)
+		}
 	}
 	for _, namespace := range f.namespaces {
 		if err := checkNamespace(namespace); err != nil {

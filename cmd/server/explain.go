@@ -18,6 +18,7 @@ import (
 	"podline/internal/analysis/document"
 	"podline/internal/analysis/redact"
 	"podline/internal/cli/client"
+	"podline/internal/collector"
 	"podline/internal/importer"
 	"podline/internal/render/export"
 )
@@ -38,7 +39,7 @@ func newExplainCommand() *cobra.Command {
 		Use:   "explain FILE... | [KIND/NAME]",
 		Short: "Explain something in a live cluster, kubectl output, manifests or a recording",
 		Long: "Explain draws what containers went through, and says why. It needs no database.\n\n" +
-			"Given KIND/NAME it asks the cluster about a pod, workload, Service or node, and given nothing\n" +
+			"Given KIND/NAME it asks the cluster about an object of any kind, and given nothing\n" +
 			"about the whole namespace. With --server it asks a running Podline, which also knows the past.\n\n" +
 			"Given files it reads pasted kubectl output, manifests, a cluster-info dump, recordings and\n" +
 			"exported timelines; - is standard input.",
@@ -92,7 +93,7 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 // explain returns the document, with its observations where they are at hand.
 func (f *explainFlags) explain(cmd *cobra.Command, args []string) (*document.Document, error) {
 	// As kubectl takes them: deploy checkout.
-	if len(args) == 2 && !exists(args[0]) && !strings.Contains(args[0]+args[1], "/") && namesSubject(args[0]+"/"+args[1]) {
+	if len(args) == 2 && !exists(args[0]) && !strings.Contains(args[0]+args[1], "/") && !importer.IsFileName(args[0]) && namesSubject(args[0]+"/"+args[1]) {
 		args = []string{args[0] + "/" + args[1]}
 	}
 	forgotDash := len(args) == 0 && f.live.namespace == "" && isPiped(cmd.InOrStdin())
@@ -110,6 +111,9 @@ func (f *explainFlags) explain(cmd *cobra.Command, args []string) (*document.Doc
 	explained, err := f.live.explain(cmd, args)
 	if len(args) == 0 && errors.Is(err, errNoKubeconfig) {
 		err = fmt.Errorf("%w\nOr name a file, a folder, or - for standard input; see %s --help", err, cmd.CommandPath())
+	}
+	if len(args) == 1 && (errors.Is(err, errNoKubeconfig) || errors.Is(err, collector.ErrNoSuchKind)) {
+		err = fmt.Errorf("there is no file %s, and %w", args[0], err)
 	}
 	return explained, err
 }

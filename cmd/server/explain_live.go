@@ -13,6 +13,7 @@ import (
 	"podline/internal/analysis/document"
 	"podline/internal/cli/inspect"
 	"podline/internal/collector"
+	"podline/internal/importer"
 	"podline/internal/observation"
 	"podline/internal/render/export"
 )
@@ -28,11 +29,13 @@ func (f *liveFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "`namespace` (default: the context's)")
 }
 
-// namesSubject reports whether an argument is a KIND/NAME that Podline knows, and no file has that path.
+// namesSubject reports whether an argument is a KIND/NAME, and not a path: no file has it, and no folder its first part.
 func namesSubject(argument string) bool {
 	subject, err := document.ParseSubject(argument, "")
+	word, name, qualified := strings.Cut(argument, "/")
 	isKnown := subject.Kind == "" || observation.ResourceOf(subject.Kind) != ""
-	return err == nil && isKnown && strings.Contains(argument, "/") && !exists(argument)
+	mayBeKind := !exists(word) && !importer.IsFileName(name)
+	return err == nil && qualified && (isKnown || mayBeKind) && !exists(argument)
 }
 
 // subject returns the cluster, and the one subject in it that the arguments name. None name the namespace.
@@ -40,7 +43,7 @@ func (f *liveFlags) subject(args []string) (cluster, document.Subject, error) {
 	var subject document.Subject
 	if len(args) > 0 {
 		subject, _ = document.ParseSubject(args[0], "")
-		if len(validation.IsDNS1123Subdomain(cmp.Or(subject.Name, subject.Namespace))) > 0 {
+		if len(validation.IsDNS1123Subdomain(cmp.Or(subject.Name, subject.Namespace))) > 0 && !observation.IsGeneral(subject.Kind) {
 			return cluster{}, subject, fmt.Errorf("%q is neither a file nor the name of something in a cluster", args[0])
 		}
 	}

@@ -29,6 +29,8 @@ type Viewer interface {
 
 	// SeesNodes reports whether they may list a cluster's nodes.
 	SeesNodes(ctx context.Context, cluster string) bool
+	// SeesKind reports whether they may list a general kind in a namespace, or in AllNamespaces.
+	SeesKind(ctx context.Context, cluster, namespace, kind string) bool
 }
 
 // Unrestricted returns a Viewer who sees and may change everything: the user of
@@ -43,6 +45,8 @@ func (unrestricted) SeesPods(context.Context, string, string) bool { return true
 func (unrestricted) SeesLogs(context.Context, string, string) bool { return true }
 func (unrestricted) SeesNodes(context.Context, string) bool        { return true }
 
+func (unrestricted) SeesKind(context.Context, string, string, string) bool { return true }
+
 // SeesNamespace reports whether the viewer may see what a namespace holds.
 func SeesNamespace(ctx context.Context, viewer Viewer, cluster, namespace string) bool {
 	if viewer.SeesPods(ctx, cluster, AllNamespaces) {
@@ -56,7 +60,17 @@ func Sees(ctx context.Context, viewer Viewer, cluster string, object observation
 	if observation.ClassOf(object.Kind) == observation.NodeClass {
 		return viewer.SeesNodes(ctx, cluster)
 	}
+	if info := observation.InfoOf(object.Kind); info.General && info.Class != observation.UnknownClass {
+		return SeesObject(ctx, viewer, cluster, object)
+	}
 	return SeesNamespace(ctx, viewer, cluster, object.ByName().Namespace)
+}
+
+// SeesObject reports whether the viewer may see what an object of a general kind holds. Of one
+// that owns pods, whoever sees those sees its name, and what they show of it.
+func SeesObject(ctx context.Context, viewer Viewer, cluster string, object observation.Ref) bool {
+	namespace := object.ByName().Namespace
+	return SeesNamespace(ctx, viewer, cluster, namespace) && viewer.SeesKind(ctx, cluster, namespace, object.Kind)
 }
 
 // SeesAsCause reports whether the viewer may be told of an object that troubles

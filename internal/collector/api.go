@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -127,6 +128,9 @@ func (a *api) watch(ctx context.Context, r resource, namespace, version string, 
 	response, err := a.clients.Load().rest.Client.Do(request)
 	if err != nil {
 		return nil, err
+	}
+	if r.General && response.StatusCode == http.StatusOK {
+		return generalDecoder{response.Body, json.NewDecoder(response.Body)}, nil
 	}
 	decoder, err := watchDecoder(response)
 	if err != nil {

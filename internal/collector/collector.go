@@ -9,6 +9,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -38,6 +39,8 @@ type Config struct {
 
 	// WatchSecrets adds the edits of the Secrets that templates name. Only their metadata is asked for.
 	WatchSecrets bool
+	// Watch names more kinds to watch, each as KIND.GROUP.
+	Watch []string
 
 	Sink   Sink
 	Turns  *semaphore.Weighted // optional; see NewTurns
@@ -75,16 +78,20 @@ type Memory interface {
 
 // A Collector collects one cluster.
 type Collector struct {
-	config   Config
-	log      *slog.Logger
-	timing   timing
-	api      *api
-	tracker  *kube.Tracker
-	pulse    pulse
+	config  Config
+	log     *slog.Logger
+	timing  timing
+	api     *api
+	tracker *kube.Tracker
+	pulse   pulse
+	finder  *finder
+	scraper *scraper
+	vitals  *vitalsReader
+	logs    *logCapture
+
+	cursors  []observation.Cursor // of an earlier run
+	watching sync.Mutex
 	watchers []*watcher
-	scraper  *scraper
-	vitals   *vitalsReader
-	logs     *logCapture
 }
 
 // timing holds the collector's waits, so that tests can shorten them.
@@ -131,16 +138,38 @@ func New(config Config) (*Collector, error) {
 		tracker: kube.NewTracker(config.Cluster),
 	}
 	c.scraper, c.vitals, c.logs = newScraper(c), newVitalsReader(c), newLogCapture(c)
+	c.finder = newFinder(c)
 	for _, resource := range resourcesFor(config) {
-		if !resource.Namespaced {
-			c.watchers = append(c.watchers, newWatcher(c, resource, ""))
-			continue
-		}
-		for _, namespace := range config.Namespaces {
-			c.watchers = append(c.watchers, newWatcher(c, resource, namespace))
-		}
+		c.addWatchers(resource)
 	}
 	return c, nil
+}
+
+// addWatchers returns a resource's new watchers, which are none if it has them already.
+func (c *Collector) addWatchers(r resource) []*watcher {
+	c.watching.Lock()
+	defer c.watching.Unlock()
+	if slices.ContainsFunc(c.watchers, func(w *watcher) bool { return w.resource.Resource == r.Resource }) {
+		return nil
+	}
+	namespaces := c.config.Namespaces
+	if !r.Namespaced {
+		namespaces = []string{""}
+	}
+	var added []*watcher
+	for _, namespace := range namespaces {
+		w := newWatcher(c, r, namespace)
+		w.resumeFrom(c.cursors)
+		added = append(added, w)
+	}
+	c.watchers = append(c.watchers, added...)
+	return added
+}
+
+func (c *Collector) allWatchers() []*watcher {
+	c.watching.Lock()
+	defer c.watching.Unlock()
+	return slices.Clone(c.watchers)
 }
 
 // Resume is Run, from where an earlier run stopped.
@@ -158,21 +187,17 @@ func (c *Collector) restore(ctx context.Context, memory Memory) error {
 	}
 	c.tracker.UseKey(key)
 
-	cursors, err := memory.Cursors(ctx, c.config.Cluster)
-	if err != nil {
+	if c.cursors, err = memory.Cursors(ctx, c.config.Cluster); err != nil {
 		return err
 	}
-	for _, cursor := range cursors {
-		for _, w := range c.watchers {
-			if w.cursor.Resource == cursor.Resource && w.cursor.Namespace == cursor.Namespace {
-				w.cursor = cursor
-			}
-		}
+	for _, w := range c.allWatchers() {
+		w.resumeFrom(c.cursors)
 	}
 	return memory.Latest(ctx, c.config.Cluster, func(o observation.Observation) {
 		if c.watches(o.Subject.Namespace) {
 			c.tracker.Restore(o)
 			c.vitals.notice(o)
+			c.finder.restore(o)
 		}
 	})
 }
@@ -186,9 +211,10 @@ func (c *Collector) watches(namespace string) bool {
 func (c *Collector) Run(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.pulse.run(running, c.timing.maxLag) })
-	for _, w := range c.watchers {
+	for _, w := range c.allWatchers() {
 		group.Go(func() error { return w.run(running) })
 	}
+	group.Go(func() error { return c.finder.run(running, group) })
 	group.Go(func() error { return c.scraper.run(running) })
 	group.Go(func() error { return c.vitals.run(running) })
 	group.Go(func() error { return c.logs.run(running) })
@@ -222,6 +248,7 @@ func (c *Collector) notified(change watch.EventType, object runtime.Object, seen
 	if change == watch.Deleted {
 		return c.tracker.Deleted(object, seen)
 	}
+	c.finder.notice(object)
 	changes := c.tracker.Changed(object, seen)
 	if len(changes) > 0 {
 		c.scraper.notice(object, seen.Latest)

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 )
@@ -63,7 +64,7 @@ func (a *api) fetchPage(ctx context.Context, r resource, namespace, fields strin
 }
 
 func decodePage(r resource, answer rest.Result) (metav1.ListInterface, []runtime.Object, error) {
-	list, err := answer.Get()
+	list, err := decodeList(r, answer)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,4 +77,13 @@ func decodePage(r resource, answer rest.Result) (metav1.ListInterface, []runtime
 		items[i] = r.whole(items[i])
 	}
 	return page, items, err
+}
+
+func decodeList(r resource, answer rest.Result) (runtime.Object, error) {
+	if !r.General || answer.Error() != nil {
+		return answer.Get()
+	}
+	body, _ := answer.Raw() // its error is nil
+	list := &unstructured.UnstructuredList{}
+	return list, list.UnmarshalJSON(body)
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -15,7 +16,12 @@ import (
 )
 
 // A resource is one kind of object, and how to ask the API for it.
-type resource struct{ *kube.Converter }
+type resource struct {
+	*kube.Converter
+	// Only discovery knows these of a general kind.
+	served schema.GroupVersionKind
+	plural string
+}
 
 const corePrefix = "/api/v1"
 
@@ -24,7 +30,7 @@ func resourcesFor(config Config) []resource {
 	var resources []resource
 	for _, row := range kube.Converters {
 		if row.Resource != observation.SecretsResource || config.WatchSecrets {
-			resources = append(resources, resource{row})
+			resources = append(resources, resource{Converter: row})
 		}
 	}
 	return resources
@@ -32,23 +38,30 @@ func resourcesFor(config Config) []resource {
 
 func resourceNamed(name observation.Resource) resource {
 	i := slices.IndexFunc(kube.Converters, func(row *kube.Converter) bool { return row.Resource == name })
-	return resource{kube.Converters[i]}
+	return resource{Converter: kube.Converters[i]}
 }
 
 func (r resource) path(namespace string) string {
+	version, plural := r.GroupVersion(), string(r.Resource)
+	if r.General {
+		version, plural = r.served.GroupVersion(), r.plural
+	}
 	prefix := corePrefix
 	if r.Group != "" {
-		prefix = "/apis/" + r.GroupVersion().String()
+		prefix = "/apis/" + version.String()
 	}
 	if namespace == "" || !r.Namespaced {
-		return prefix + "/" + string(r.Resource)
+		return prefix + "/" + plural
 	}
-	return prefix + "/namespaces/" + namespace + "/" + string(r.Resource)
+	return prefix + "/namespaces/" + namespace + "/" + plural
 }
 
 // accept returns the Accept header of a request. For a resource of which only metadata
 // is wanted, it names the kind of the answer, and allows no answer that has more.
 func (r resource) accept(metadataKind string) string {
+	if r.General {
+		return runtime.ContentTypeJSON
+	}
 	if !r.MetadataOnly {
 		return acceptedTypes
 	}
@@ -61,6 +74,9 @@ func (r resource) whole(object runtime.Object) runtime.Object {
 	if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
 		return r.FromMetadata(partial.ObjectMeta)
 	}
+	if r.General {
+		object.GetObjectKind().SetGroupVersionKind(r.served) // the items of a list may lack it
+	}
 	return object
 }
 
@@ -72,15 +88,18 @@ func (r resource) seldomChanges() bool {
 
 // cost ends a sentence that says why the resource cannot be read.
 func (r resource) cost() string {
+	if r.General {
+		return ", so only their Warning events are recorded"
+	}
 	if r.Needed == "" {
 		return ""
 	}
 	return ", so Podline cannot " + r.Needed
 }
 
-// pageSize is small for ConfigMaps, each of which may hold a megabyte.
+// pageSize is small for ConfigMaps and custom resources, each of which may hold a megabyte.
 func (r resource) pageSize() int {
-	if r.Resource == observation.ConfigMapsResource {
+	if r.Resource == observation.ConfigMapsResource || r.General && r.Class == observation.UnknownClass {
 		return 25
 	}
 	return pageSize

@@ -65,7 +65,7 @@ type LogStatus struct {
 // Status may be called at any time.
 func (c *Collector) Status() Status {
 	status := Status{Cluster: c.config.Cluster, Probes: c.scraper.status(), Logs: c.logs.status()}
-	for _, w := range c.watchers {
+	for _, w := range c.allWatchers() {
 		var watch WatchStatus
 		w.update(func(current *WatchStatus) { watch = *current })
 		if !watch.Contact.IsZero() {
@@ -80,7 +80,7 @@ func (c *Collector) Status() Status {
 // Ready reports whether every watch has stored its first list, has resumed, or
 // was refused. It stays true through later outages.
 func (c *Collector) Ready() bool {
-	return !slices.ContainsFunc(c.watchers, func(w *watcher) bool { return !isClosed(w.settled) })
+	return isClosed(c.finder.settled) && !slices.ContainsFunc(c.allWatchers(), func(w *watcher) bool { return !isClosed(w.settled) })
 }
 
 func (c *Collector) unreachable() bool {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"podline/internal/observation"
+	"podline/internal/observation/kube"
 )
 
 // Bounds on a survey.
@@ -25,17 +26,24 @@ const (
 )
 
 // Survey reads once what bears on a workload, Service or namespace, which is all of that namespace
-// with its nodes and volumes. For a node it reads the node and the pods on it.
-func (c *Collector) Survey(ctx context.Context, about observation.Ref) (*Snapshot, error) {
-	s := &survey{Collector: c, about: about, seen: observation.Moment{Latest: now()}}
-	first, second := s.ofNamespace, s.aroundPods
-	if about.Kind == observation.NodeKind {
-		first, second = s.ofNode, s.eventsOfTroubledPods
+// with its nodes and volumes. For a node it reads the node, the pods on it and their budgets.
+// An object of a general kind needs the Kind that Find gave.
+func (c *Collector) Survey(ctx context.Context, about observation.Ref, kind Kind) (*Snapshot, error) {
+	s := &survey{Collector: c, about: about, kind: kind.resource, seen: observation.Moment{Latest: now()}}
+	plans := []func() []listing{s.ofNamespace, s.aroundPods, func() []listing { return s.ofGeneralKinds(ctx) }}
+	switch {
+	case about.Kind == observation.NodeKind:
+		plans = []func() []listing{s.ofNode, s.eventsOfTroubledPods, func() []listing { return s.ofBudgets(ctx) }}
+	case about.Namespace == "":
+		plans = []func() []listing{s.ofLoneObject, s.ofNamedServices}
 	}
-	for _, plan := range []func() []listing{first, second} {
+	for _, plan := range plans {
 		if err := s.read(ctx, plan()); err != nil {
 			return nil, err
 		}
+	}
+	for _, event := range s.events {
+		s.result.Observations = append(s.result.Observations, s.tracker.Changed(event, s.seen)...)
 	}
 	slices.Sort(s.result.Problems)
 	s.result.Problems = slices.Compact(s.result.Problems)
@@ -44,7 +52,7 @@ func (c *Collector) Survey(ctx context.Context, about observation.Ref) (*Snapsho
 
 // A listing is one list to ask for.
 type listing struct {
-	resource  observation.Resource
+	resource  resource
 	namespace string
 	with      fields.Set
 }
@@ -52,10 +60,13 @@ type listing struct {
 type survey struct {
 	*Collector
 	about observation.Ref
+	kind  resource // of the subject, if that is general
 	seen  observation.Moment
 
 	mu     sync.Mutex
 	result Snapshot
+	owners []string         // as KIND.GROUP
+	events []runtime.Object // of general objects, which are kept only once those are known
 }
 
 // read makes the lists side by side. A missing permission costs only its list, unless that is the subject's or the pods'.
@@ -64,7 +75,7 @@ func (s *survey) read(ctx context.Context, listings []listing) error {
 	group.SetLimit(requestsAtOnce)
 	for _, l := range listings {
 		group.Go(func() error {
-			r := resourceNamed(l.resource)
+			r := l.resource
 			_, err := s.api.list(ctx, r, l.namespace, l.with.AsSelector().String(), s.add)
 			isEssential := r.Name == s.about.Kind || (r.Name == observation.PodKind && l.namespace != "")
 			s.mu.Lock()
@@ -72,10 +83,11 @@ func (s *survey) read(ctx context.Context, listings []listing) error {
 			switch {
 			case err == nil && len(l.with) == 0:
 				s.noteListed(l)
+			case r.General && !isEssential: // it is read only where it can be
 			case apierrors.IsForbidden(err) && !isEssential:
 				s.result.Problems = append(s.result.Problems, missingPermission("list", r, l.namespace))
 			case err != nil && !apierrors.IsNotFound(err):
-				return fmt.Errorf("listing %s: %w", l.resource, err)
+				return fmt.Errorf("listing %s: %w", r.Resource, err)
 			}
 			return nil
 		})
@@ -87,6 +99,13 @@ func (s *survey) add(page []runtime.Object) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, object := range page {
+		if name := generalOwner(object.(metav1.Object)); name != "" && !slices.Contains(s.owners, name) {
+			s.owners = append(s.owners, name)
+		}
+		if event, ok := object.(*corev1.Event); ok && !kube.IsRecordedRaw(observation.KindIn(event.InvolvedObject.APIVersion, event.InvolvedObject.Kind)) {
+			s.events = append(s.events, event)
+			continue
+		}
 		s.result.Observations = append(s.result.Observations, s.tracker.Changed(object, s.seen)...)
 	}
 	return nil
@@ -97,7 +116,7 @@ func (s *survey) noteListed(l listing) {
 	s.result.Observations = append(s.result.Observations, observation.Observation{
 		Cluster: s.config.Cluster, Subject: observation.Ref{Kind: observation.ClusterKind, Namespace: l.namespace},
 		Seen: s.seen, Version: uint64(len(s.result.Observations) + 1),
-		State: &observation.State{Fields: map[string]string{observation.ListedPrefix + string(l.resource): observation.ListedAll}},
+		State: &observation.State{Fields: map[string]string{observation.ListedPrefix + string(l.resource.Resource): observation.ListedAll}},
 	})
 }
 
@@ -105,7 +124,7 @@ func (s *survey) ofNamespace() []listing {
 	var listings []listing
 	for _, r := range resourcesFor(s.config) {
 		if r.Namespaced && !r.OnlyIfNamed {
-			listings = append(listings, listing{resource: r.Resource, namespace: s.about.Namespace})
+			listings = append(listings, listing{resource: r, namespace: s.about.Namespace})
 		}
 	}
 	return listings
@@ -122,22 +141,22 @@ func (s *survey) aroundPods() []listing {
 	}
 	var listings []listing
 	if hasClaims {
-		listings = append(listings, listing{resource: observation.VolumesResource}, listing{resource: observation.StorageClassesResource})
+		listings = append(listings, listing{resource: resourceNamed(observation.VolumesResource)}, listing{resource: resourceNamed(observation.StorageClassesResource)})
 	}
 	if someUnscheduled := nodes[""]; someUnscheduled || len(nodes) > mostByName {
-		return append(listings, listing{resource: observation.NodesResource})
+		return append(listings, listing{resource: resourceNamed(observation.NodesResource)})
 	}
 	for _, node := range slices.Sorted(maps.Keys(nodes)) {
-		listings = append(listings, listing{resource: observation.NodesResource, with: named(node)})
+		listings = append(listings, listing{resource: resourceNamed(observation.NodesResource), with: named(node)})
 	}
 	return listings
 }
 
 func (s *survey) ofNode() []listing {
 	return []listing{
-		{resource: observation.NodesResource, with: named(s.about.Name)},
-		{resource: observation.EventsResource, with: about(observation.NodeKind, s.about.Name)},
-		{resource: observation.PodsResource, with: fields.Set{"spec.nodeName": s.about.Name}},
+		{resource: resourceNamed(observation.NodesResource), with: named(s.about.Name)},
+		{resource: resourceNamed(observation.EventsResource), with: about(observation.NodeKind, s.about.Name)},
+		{resource: resourceNamed(observation.PodsResource), with: fields.Set{"spec.nodeName": s.about.Name}},
 	}
 }
 
@@ -147,7 +166,7 @@ func (s *survey) eventsOfTroubledPods() []listing {
 	var listings []listing
 	for _, o := range s.result.Observations {
 		if o.PodStatus != nil && o.PodStatus.Phase != string(corev1.PodSucceeded) && slices.ContainsFunc(o.PodStatus.Containers, isTroubled) {
-			listings = append(listings, listing{observation.EventsResource, o.Subject.Namespace, about(observation.PodKind, o.Subject.Name)})
+			listings = append(listings, listing{resourceNamed(observation.EventsResource), o.Subject.Namespace, about(observation.PodKind, o.Subject.Name)})
 		}
 	}
 	return listings
@@ -187,7 +206,11 @@ func (c *Collector) Get(ctx context.Context, ref observation.Ref) (runtime.Objec
 func (c *Collector) Names(ctx context.Context, kind, namespace string) ([]string, error) {
 	path := corePrefix + "/namespaces"
 	if kind != "" {
-		path = resourceNamed(observation.ResourceOf(kind)).path(namespace)
+		found, err := c.Find(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		path = found.resource.path(namespace)
 	}
 	request := c.api.request(path).Param("limit", "2000")
 	list, err := fetch(ctx, request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")).Get()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -19,10 +20,14 @@ import (
 
 	"podline/internal/observation"
 	"podline/internal/observation/codec"
+	"podline/internal/observation/kube"
 )
 
 // coverageEvery is how often a busy watch tells its Coverage again.
 const coverageEvery = 5 * time.Second
+
+// stopGrace is how long the last writes may take.
+const stopGrace = 2 * time.Second
 
 // A watcher follows one resource in one namespace, or in all. It lists only
 // when it has no version that the cluster accepts.
@@ -54,6 +59,14 @@ func newWatcher(c *Collector, r resource, namespace string) *watcher {
 	}
 	w.settle = sync.OnceFunc(func() { close(w.settled) })
 	return w
+}
+
+func (w *watcher) resumeFrom(cursors []observation.Cursor) {
+	for _, cursor := range cursors {
+		if w.cursor.Resource == cursor.Resource && w.cursor.Namespace == cursor.Namespace {
+			w.cursor = cursor
+		}
+	}
 }
 
 func (w *watcher) run(ctx context.Context) error {
@@ -138,6 +151,9 @@ func (w *watcher) list(ctx context.Context, fingerprint string) error {
 		return err
 	}
 	name, namespace, began := w.resource.Resource, w.cursor.Namespace, now()
+	if w.resource.General {
+		name = kube.GeneralList(w.resource.Name, w.resource.Group)
+	}
 	begin := sync.OnceFunc(func() { // only once the list is granted
 		w.update(func(status *WatchStatus) { status.State = Listing })
 		w.tracker.BeginList(name, namespace)
@@ -232,7 +248,11 @@ func (w *watcher) failed(ctx context.Context, cause error) error {
 	} else {
 		from := cmp.Or(w.problem.To, w.cursor.Contact, at)
 		w.problem = observation.Coverage{Resource: w.resource.Resource, From: from, To: at, Problem: problem}
-		w.log.Warn(problem, append(w.attributes(), "error", cause)...)
+		level := slog.LevelWarn
+		if w.resource.General { // few may list them all, and any other failure is the other watches' too
+			level = slog.LevelDebug
+		}
+		w.log.Log(ctx, level, problem, append(w.attributes(), "error", cause)...)
 	}
 	w.update(func(status *WatchStatus) {
 		status.State, status.Problem, status.Contact = state, problem, w.cursor.Contact
@@ -247,6 +267,9 @@ func (w *watcher) failed(ctx context.Context, cause error) error {
 
 	if state == Refused {
 		w.settle()
+		if w.resource.General && apierrors.IsNotFound(cause) {
+			w.findAgain(ctx)
+		}
 		return w.backOff(ctx, w.timing.refusedRetry, cause)
 	}
 	if apierrors.IsUnauthorized(cause) {
@@ -306,7 +329,7 @@ func missingPermission(verb string, r resource, namespace string) string {
 
 // stop tells how far the watch came.
 func (w *watcher) stop(ctx context.Context) error {
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
 	defer cancel()
 	return cmp.Or(w.tell(grace, nil), ctx.Err())
 }

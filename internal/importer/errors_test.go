@@ -32,8 +32,8 @@ func TestWhatKubectlSaysInPlaceOfAnAnswer(t *testing.T) {
 		{"a refusal", well + "\n" + `Error from server (Forbidden): pods "big" is forbidden: exceeded quota: small`, document.Unknown, ""},
 		{"a mistyped name", well + "\n" + `Error from server (NotFound): pods "wbe-0" not found`, document.Healthy, ""},
 		{"a missing right", well + "\n" + `Error from server (Forbidden): nodes is forbidden: User "ann" cannot list resource "nodes"`, document.Healthy, ""},
-		{"a Warning about a kind that is not read", well + "\nLAST SEEN   TYPE      REASON   OBJECT        MESSAGE\n" +
-			"2m          Warning   Sync     ingress/web   no backend\n", document.Unknown, ""},
+		{"a Warning about any kind", well + "\nLAST SEEN   TYPE      REASON   OBJECT        MESSAGE\n" +
+			"2m          Warning   Sync     ingress/web   no backend\n", document.Failing, "condition-failed"},
 		{"a Job's row", "NAME   STATUS   COMPLETIONS   DURATION   AGE\nonce   Failed   0/1           3h         3h\n", document.Failing, "unexplained"},
 		{"containers that a reboot ended", header + "web-0   0/1     Unknown   2          9d\n", document.Failing, "insufficient-evidence"},
 		{"a pod on a silent node", header + "web-0   1/1     Unknown   2          9d\n", document.Failing, "node-lost"},

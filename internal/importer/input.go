@@ -130,3 +130,8 @@ func totalSize(inputs []Input) int64 {
 	}
 	return total
 }
+
+// IsFileName reports whether a name ends as those of the files that Podline reads do.
+func IsFileName(name string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
+}

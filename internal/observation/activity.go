@@ -20,6 +20,9 @@ type Event struct {
 	Count int32 `json:"count,omitempty"`
 }
 
+// EvictionRefused is the reason of the Event that stands for the refusal which kubectl drain prints.
+const EvictionRefused = "EvictionRefused"
+
 // EndpointState is how a Service lists a pod.
 type EndpointState string
 

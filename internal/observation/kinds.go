@@ -20,6 +20,21 @@ const (
 	ConfigMapKind    = "ConfigMap"
 	SecretKind       = "Secret"
 
+	AutoscalerKind    = "HorizontalPodAutoscaler"
+	BudgetKind        = "PodDisruptionBudget"
+	IngressKind       = "Ingress"
+	HTTPRouteKind     = "HTTPRoute"
+	GRPCRouteKind     = "GRPCRoute"
+	NetworkPolicyKind = "NetworkPolicy"
+	ValidatingKind    = "ValidatingWebhookConfiguration"
+	MutatingKind      = "MutatingWebhookConfiguration"
+	APIServiceKind    = "APIService"
+
+	// UnnamedKind is that of a pasted object whose kind the paste does not show.
+	UnnamedKind = "Object"
+	// CommandKind is the subject of an error that kubectl or Helm printed in place of an answer.
+	CommandKind = "Command"
+
 	// ClusterKind is the subject of a watch's Coverage. Its Namespace is the
 	// one watched, or empty for all.
 	ClusterKind = "Cluster"
@@ -31,7 +46,7 @@ type Class uint8
 // The classes.
 const (
 	// UnknownClass is that of a kind that is not in the table. Such an object
-	// is a workload only if it turns out to own pods.
+	// is known by its State and its events, and is also a workload if it owns pods.
 	UnknownClass Class = iota
 	PodClass
 	WorkloadClass
@@ -46,7 +61,7 @@ type KindInfo struct {
 	Name       string
 	Class      Class
 	Resource   Resource // its plural in the API
-	Group      string   // empty for the core API; the version is always v1
+	Group      string   // empty for the core API
 	ShortName  string   // as kubectl takes it
 	Namespaced bool
 
@@ -56,6 +71,8 @@ type KindInfo struct {
 	// Page is the first part of its page's path. It is empty for a kind that is
 	// shown on the pages of what uses it.
 	Page string
+	// General is set for a kind that is read with no compiled type, as every unknown one is.
+	General bool
 }
 
 // Kinds is the table of kinds.
@@ -76,9 +93,29 @@ var Kinds = []KindInfo{
 	{Name: ConfigMapKind, Class: StateClass, Resource: ConfigMapsResource, ShortName: "cm", Namespaced: true},
 	{Name: SecretKind, Class: StateClass, Resource: SecretsResource, Namespaced: true},
 	{Name: ClusterKind, Class: ClusterClass, Namespaced: true},
+	general(KindInfo{Name: AutoscalerKind, Resource: "horizontalpodautoscalers", Group: "autoscaling", ShortName: "hpa", Namespaced: true}),
+	general(KindInfo{Name: BudgetKind, Resource: "poddisruptionbudgets", Group: "policy", ShortName: "pdb", Namespaced: true}),
+	general(KindInfo{Name: IngressKind, Resource: "ingresses", Group: "networking.k8s.io", ShortName: "ing", Namespaced: true}),
+	general(KindInfo{Name: HTTPRouteKind, Resource: "httproutes", Group: "gateway.networking.k8s.io", Namespaced: true}),
+	general(KindInfo{Name: GRPCRouteKind, Resource: "grpcroutes", Group: "gateway.networking.k8s.io", Namespaced: true}),
+	general(KindInfo{Name: NetworkPolicyKind, Resource: "networkpolicies", Group: "networking.k8s.io", ShortName: "netpol", Namespaced: true}),
+	general(KindInfo{Name: ValidatingKind, Resource: "validatingwebhookconfigurations", Group: "admissionregistration.k8s.io"}),
+	general(KindInfo{Name: MutatingKind, Resource: "mutatingwebhookconfigurations", Group: "admissionregistration.k8s.io"}),
+	general(KindInfo{Name: APIServiceKind, Resource: "apiservices", Group: "apiregistration.k8s.io"}),
 }
 
-var unknownKind = KindInfo{Namespaced: true}
+// ObjectsPage is the Page of every general kind.
+const ObjectsPage = "objects"
+
+func general(info KindInfo) KindInfo {
+	info.Class, info.Page, info.General = StateClass, ObjectsPage, true
+	return info
+}
+
+// RouteKinds are the kinds that lead requests to Services.
+var RouteKinds = []string{IngressKind, HTTPRouteKind, GRPCRouteKind, APIServiceKind}
+
+var unknownKind = KindInfo{Namespaced: true, General: true}
 
 // rowOf searches, which is quicker than a map here: the table is short, and its first row is nearly always the one.
 func rowOf(kind string) *KindInfo {
@@ -104,12 +141,27 @@ func ClassOf(kind string) Class { return rowOf(kind).Class }
 // kind that Podline does not follow.
 func ResourceOf(kind string) Resource { return rowOf(kind).Resource }
 
+// IsGeneral reports whether objects of a kind are read with no compiled type.
+func IsGeneral(kind string) bool { return kind != "" && rowOf(kind).General }
+
+// KindIn returns the Ref.Kind for an object's apiVersion and kind. A namesake of a kind in the
+// table, such as Knative's Service, is told from it as kubectl does: Service.serving.knative.dev.
+func KindIn(apiVersion, kind string) string {
+	group, _, _ := strings.Cut(apiVersion, "/")
+	if row := rowOf(kind); row != &unknownKind && strings.Contains(group, ".") && group != row.Group {
+		return kind + "." + group
+	}
+	return kind
+}
+
 // KindNamed returns the kind that a word means to kubectl, or the word itself if
 // Podline knows no such kind.
 func KindNamed(word string) string {
+	name, group, _ := strings.Cut(word, ".")
 	for _, info := range Kinds {
-		isName := strings.EqualFold(word, info.Name) || strings.EqualFold(word, string(info.Resource))
-		if word != "" && (isName || word == info.ShortName) {
+		isName := strings.EqualFold(name, info.Name) || strings.EqualFold(name, string(info.Resource))
+		inGroup := !strings.Contains(group, ".") || strings.HasSuffix("."+group, "."+info.Group) // a version may come first
+		if name != "" && (isName || name == info.ShortName) && inGroup && info.Class != ClusterClass {
 			return info.Name
 		}
 	}

@@ -121,6 +121,14 @@ func (o *Observation) Mask() {
 		conditions = o.Node.Conditions
 	case o.State != nil:
 		conditions = o.State.Conditions
+		for path, text := range o.State.Fields {
+			if strings.HasPrefix(path, StatusPrefix) {
+				maskInPlace(&text)
+				if text != o.State.Fields[path] {
+					o.State.Fields[path] = text
+				}
+			}
+		}
 	case o.Workload != nil:
 		conditions = o.Workload.Conditions
 		if o.Workload.Template != nil {

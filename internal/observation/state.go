@@ -1,5 +1,7 @@
 package observation
 
+import "cmp"
+
 // State is one version of an object of any kind that has no type of its own,
 // such as a claim or a quota.
 type State struct {
@@ -14,6 +16,42 @@ type State struct {
 	// Release and Write are kept for ConfigMaps and Secrets.
 	Release Release `json:"release,omitzero" stored:"5"`
 	Write   Write   `json:"write,omitzero" stored:"6"`
+
+	// Group is the API group of an object of a general kind.
+	Group     string     `json:"group,omitempty" stored:"10"`
+	Relations []Relation `json:"relations,omitempty" stored:"11"`
+}
+
+// A Relation ties an object to one that it names, or to the pods that it selects.
+type Relation struct {
+	Verb Verb   `json:"verb" stored:"1"`
+	Kind string `json:"kind" stored:"2"`
+	// Namespace is empty for the object's own.
+	Namespace string `json:"namespace,omitempty" stored:"3"`
+	Name      string `json:"name,omitempty" stored:"4"`
+	// Selector stands in for Name, as kubectl takes it. With neither, it means every pod.
+	Selector string `json:"selector,omitempty" stored:"5"`
+	Port     string `json:"port,omitempty" stored:"6"` // a number or a name
+	// Via is the host and path that a route takes there, or the name of the webhook.
+	Via string `json:"via,omitempty" stored:"7"`
+}
+
+// A Verb says what a Relation is, as in "it scales that".
+type Verb string
+
+// The verbs.
+const (
+	OwnedBy  Verb = "is owned by"
+	Selects  Verb = "selects"
+	Scales   Verb = "scales"
+	RoutesTo Verb = "routes to"
+	Guards   Verb = "guards"
+	Names    Verb = "names"
+)
+
+// Target returns the object that the relation names, for an object in the given namespace.
+func (r Relation) Target(namespace string) Ref {
+	return Ref{Kind: r.Kind, Namespace: cmp.Or(r.Namespace, namespace), Name: r.Name}.ByName()
 }
 
 // The paths in State.Fields that rules read.
@@ -42,6 +80,35 @@ const (
 	HardPrefix = "status.hard."
 	UsedPrefix = "status.used."
 
+	// Of general kinds. They also have each phase and error of their status, under its own path.
+	StatusPrefix    = "status."
+	GenerationField = "metadata.generation"
+	DeletionField   = "metadata.deletionTimestamp"
+	FinalizersField = "metadata.finalizers"
+	// BehindField is set while the status is of an earlier generation.
+	BehindField = "status.observedGeneration"
+	// UnreadField is set where there is a status, but nothing in it that Podline keeps.
+	UnreadField = "status"
+
+	// Of autoscalers.
+	MinReplicasField     = "spec.minReplicas"
+	MaxReplicasField     = "spec.maxReplicas"
+	CurrentReplicasField = "status.currentReplicas"
+	DesiredReplicasField = "status.desiredReplicas"
+
+	// Of disruption budgets.
+	MinAvailableField   = "spec.minAvailable"
+	MaxUnavailableField = "spec.maxUnavailable"
+	AllowedField        = "status.disruptionsAllowed"
+	HealthyPodsField    = "status.currentHealthy"
+	ExpectedPodsField   = "status.expectedPods"
+
+	// Of routes: the Services that kubectl's description of one says do not exist.
+	MissingField = "missing"
+
+	// Of network policies: Ingress or Egress, where it has that type and no rule for it.
+	DeniesField = "spec.denies"
+
 	// Of ConfigMaps. A key follows, and the value is a fingerprint. A Secret has no fields.
 	DataPrefix = "data."
 
@@ -50,4 +117,6 @@ const (
 	// so that one that it does not show does not exist.
 	ListedPrefix = "listed."
 	ListedAll    = "all"
+	// BundleField, on such a subject, says that the input is a bundle, whose reader has no cluster to ask.
+	BundleField = "bundle"
 )

@@ -111,10 +111,10 @@ func realName(text string) string {
 	return text
 }
 
-// parseSubjects reads the pods, workloads, Services and nodes that a query names, or else its namespace.
+// parseSubjects reads the pods, workloads, Services, nodes and other objects that a query names, or else its namespace.
 func parseSubjects(query url.Values) ([]document.Subject, error) {
 	var subjects []document.Subject
-	for _, param := range []string{"pod", "workload", "service", "node"} {
+	for _, param := range []string{"pod", "workload", "service", "node", "object"} {
 		for _, text := range query[param] {
 			if text == "" {
 				continue
@@ -146,7 +146,7 @@ func parseSubject(query url.Values, param, text string) (document.Subject, error
 		subject.Kind = observation.ServiceKind
 	case "node":
 		subject.Kind, subject.Namespace = observation.NodeKind, ""
-	case "workload":
+	case "workload", "object":
 		subject.Kind, subject.Name = document.ParseName(text)
 		subject.Kind = cmp.Or(subject.Kind, history.AnyWorkload)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/timeline"
+	"podline/internal/observation"
 	"podline/internal/summary/gather"
 )
 
@@ -85,10 +86,12 @@ func (d *draft) dependsOnClock(subject timeline.Subject) bool {
 		isLeaving := s.Departure != nil && s.Departure.Reason != timeline.Finished
 		return isLeaving || (!d.Pod.Ready && !finished && s.Phase != "")
 	case *timeline.Workload:
-		return isUnsettled(s)
+		return isUnsettled(s) || observation.IsGeneral(s.Kind)
 	case *timeline.Service:
 		serves := len(s.Levels) > 0 && s.Levels[len(s.Levels)-1].Ready > 0
 		return !serves && s.Spec != nil && len(s.Spec.Selector) > 0
+	case *timeline.Resource:
+		return observation.IsGeneral(s.Kind) || len(s.Health) > 0
 	case *timeline.Node:
 		return slices.ContainsFunc(s.Conditions, func(c timeline.Condition) bool {
 			isWell := c.Holds() == (c.Type == timeline.ReadyCondition)

@@ -20,6 +20,7 @@ import (
 //	object KIND/NAME [FIELD=VALUE]...
 //	    A workload, a rollout and an object also take [by=MANAGER] [helm=RELEASE] [argo=APPLICATION].
 //	    A workload also takes [strategy=] [partition=] [revision=] [owner=KIND/NAME].
+//	general KIND/NAME YAML
 //	on KIND/NAME REASON [xCOUNT] [since=TIME] MESSAGE
 //	remove KIND/NAME
 //
@@ -47,6 +48,8 @@ func (s *Script) objectStep(what, name string, words []string) {
 		state.Release, state.Write = s.origin(state.Fields)
 		maps.DeleteFunc(state.Fields, func(key, _ string) bool { return key == "by" || key == "helm" || key == "argo" })
 		s.observe(refOf(name), observation.Observation{State: state})
+	case "general":
+		s.general(refOf(name), words)
 	case "on":
 		s.event(refOf(name), "", words[0], words[1:])
 	case "remove":

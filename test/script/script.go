@@ -49,8 +49,9 @@ type Script struct {
 	jobs        map[string]observation.Workload
 	pod         *pod
 	events      map[string]*observation.Event
-	revisions   map[string]int       // how many each Deployment has had
-	firstWanted map[string]time.Time // by ReplicaSet
+	revisions   map[string]int                         // how many each Deployment has had
+	firstWanted map[string]time.Time                   // by ReplicaSet
+	made        map[observation.Ref]observation.Moment // general objects
 	snapshot    bool
 	counters    bool
 	gaps        []time.Time // where coverage stops and starts, in turn

@@ -25,7 +25,7 @@ func (s *Script) step(what string, words []string) {
 	case "now":
 	case "cut", "heal":
 		s.gaps = append(s.gaps, s.at)
-	case "node", "cron", "job", "service", "workload", "rollout", "object", "on", "remove":
+	case "node", "cron", "job", "service", "workload", "rollout", "object", "general", "on", "remove":
 		s.objectStep(what, words[0], words[1:])
 	default:
 		s.podStep(s.created(), what, words)

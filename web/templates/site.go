@@ -80,6 +80,8 @@ func PathOf(subject document.Subject) string {
 	namespace, name := "/"+segment(subject.Namespace), "/"+segment(subject.Name)
 	info := observation.InfoOf(subject.Kind)
 	switch {
+	case observation.IsGeneral(subject.Kind):
+		return "/" + observation.ObjectsPage + namespace + "/" + segment(subject.Kind) + name
 	case isWorkload(subject):
 		return "/workloads" + namespace + "/" + segment(subject.Kind) + name
 	case info.Page != "" && info.Namespaced:
@@ -92,8 +94,7 @@ func PathOf(subject document.Subject) string {
 	return "/namespaces" + namespace
 }
 
-// isWorkload reports whether a subject has a workload's page. An object of an
-// unknown kind becomes a subject only by owning pods.
+// isWorkload reports whether a subject is a workload, or of an unknown kind and so may own pods.
 func isWorkload(subject document.Subject) bool {
 	class := observation.ClassOf(subject.Kind)
 	return class == observation.WorkloadClass || (class == observation.UnknownClass && subject.Kind != "")
@@ -126,6 +127,8 @@ func subjectParameter(s document.Subject) (name, value string) {
 	switch class := observation.ClassOf(s.Kind); {
 	case class == observation.PodClass || class == observation.ServiceClass || class == observation.NodeClass:
 		return strings.ToLower(s.Kind), cmp.Or(s.Name, Unnamed)
+	case observation.IsGeneral(s.Kind):
+		return "object", s.Kind + "/" + s.Name
 	case isWorkload(s):
 		return "workload", s.Kind + "/" + s.Name
 	}
@@ -145,7 +148,7 @@ func subjectQuery(s document.Subject) url.Values {
 	if s.Cluster != "" {
 		query.Set("cluster", s.Cluster)
 	}
-	if info.Namespaced {
+	if info.Namespaced || info.General {
 		query.Set("namespace", cmp.Or(s.Namespace, Unnamed))
 	}
 	return query

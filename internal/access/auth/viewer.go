@@ -121,10 +121,10 @@ func (v *viewer) SeesNodes(ctx context.Context, cluster string) bool {
 }
 
 // permission is something that RBAC can allow.
-type permission struct{ verb, resource, subresource, namespace string }
+type permission struct{ verb, group, resource, subresource, namespace string }
 
 func (a permission) attributes() *authorizationv1.ResourceAttributes {
-	return &authorizationv1.ResourceAttributes{Verb: a.verb, Version: "v1", Resource: a.resource, Subresource: a.subresource, Namespace: a.namespace}
+	return &authorizationv1.ResourceAttributes{Verb: a.verb, Group: a.group, Resource: a.resource, Subresource: a.subresource, Namespace: a.namespace}
 }
 
 func (v *viewer) may(ctx context.Context, cluster string, wanted permission) bool {

@@ -36,6 +36,11 @@ const (
 
 	// Services is the Services of a workload's pods, past or present, with their endpoints.
 	Services
+	// Relations is what a general object names, with the histories of those that are workloads; the pods that it
+	// selects, with their nodes; and the general objects beside it.
+	Relations
+	// Routes is the namespace's Ingresses and Gateway API routes.
+	Routes
 )
 
 // Has reports whether the set holds the input.

@@ -31,6 +31,7 @@ type place struct{ cluster, namespace string }
 type neighbourhoods struct {
 	own, joined map[place]*neighbourhood
 	load        map[Subject]*requests
+	owned       map[Subject][]*timeline.Resource
 }
 
 func (j *Judge) index() *neighbourhoods {

@@ -59,6 +59,8 @@ type Rule struct {
 	// noise marks a note about probe failures that are harmless.
 	noise bool
 
+	// ofObject marks a rule that tells what a general object holds.
+	ofObject bool
 	// ownCause marks a failure that lies in its pod alone, so that it shares no onset with others.
 	ownCause bool
 
@@ -94,7 +96,9 @@ const (
 	readinessRank
 	workloadRank
 	serviceRank
-	unknownRank // the input cannot decide
+	aroundRank    // what scales, guards or leads to a workload
+	conditionRank // an object says so itself
+	unknownRank   // the input cannot decide
 	unexplainedRank
 	shutdownRank
 	noteRank

@@ -23,7 +23,7 @@ The cause given is what happened to the last pod that was serving. The finding t
 	explains: noEndpoint,
 	follows:  []string{"selector-mismatch", "service-wrong-port", "change-broke", anyFailure},
 	dormant:  true,
-	checks:   []check{on(findOutages), reads(PodHistories|Neighbours, service.everIdle)},
+	checks:   []check{on(findOutages), reads(PodHistories|Neighbours|Routes, service.everIdle)},
 })
 
 func findOutages(s service) *Finding {
@@ -41,7 +41,7 @@ func findOutages(s service) *Finding {
 	}
 	f := &Finding{
 		Severity: s.outageSeverity(outages),
-		Summary:  prose(lead, sentence("%s %s", either(len(outages) == 1, "That is because", "The last time,"), latest.Cause)),
+		Summary:  prose(lead, sentence("%s %s", either(len(outages) == 1, "That is because", "The last time,"), latest.Cause), s.routesDown()),
 		Fix:      "Start from the last pod that was serving. More replicas help only if they do not all fail for the same reason.",
 		Episodes: episodesOf(outages),
 		suspects: s.suspectsOf(latest),

@@ -87,6 +87,9 @@ func subjectsOf(object timeline.Subject, s scene) []any {
 		}
 		return subjects
 	case *timeline.Workload:
+		if own := s.world.Resource(object.Cluster, object.Ref); own != nil { // it is of a general kind
+			return []any{workload{object, s}, resource{own, s}}
+		}
 		return []any{workload{object, s}}
 	case *timeline.Service:
 		return []any{service{object, s}}

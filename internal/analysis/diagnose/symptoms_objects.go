@@ -112,7 +112,19 @@ func (n node) symptoms() []symptom {
 
 // symptoms leaves a claim that is not bound to the pods that wait for it.
 func (r resource) symptoms() []symptom {
-	found := filter(r.warnings(&r.Object), func(sign symptom) bool { return sign.explainedBy == warned })
+	var found []symptom
+	if failures := r.failedStretches(); len(failures) > 0 && !r.isAutoscaler() {
+		text := sentence("%s had %s", r.title(), last(failures).Sign)
+		found = append(found, symptom{warned, timeline.Extents(failures, nil), text, shownAt(timeline.HealthLane, last(failures).From, text)})
+	}
+	if ends := r.deadEnds(); len(ends) > 0 {
+		text := sentence("%s leads nowhere", r.title())
+		found = append(found, symptom{warned, timeline.Extents(ends, nil), text, shownAt(timeline.ChangesLane, last(ends).From, text)})
+	}
+	if held := r.heldPods(); len(held) > 0 {
+		text := sentence("Pod %s stays on a cordoned node", last(held).pod.Name)
+		found = append(found, symptom{podLingers, timeline.Extents(held, nil), text, shownAt(timeline.NodeLane, last(held).From, text)})
+	}
 	if r.usedUp(serviceResources) != "" && r.workloadWithoutService() != nil {
 		text := sentence("Quota %s allows no more Services, and a workload lacks one", r.Name)
 		found = append(found, symptom{trafficLost, timeline.Spans{timeline.Since(r.now)}, text, []timeline.Evidence{{At: r.now, Text: text}}})

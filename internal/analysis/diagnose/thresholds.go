@@ -168,3 +168,19 @@ const (
 	throttledPercent = 50
 	notablePercent   = 20
 )
+
+// General objects. These are judgements.
+const (
+	// longestWork is how long an object may say that it is on its way.
+	longestWork = time.Hour
+
+	// longestPeak is how long an autoscaler may want more than its maximum, as it does whenever it overshoots.
+	longestPeak = 90 * time.Second
+
+	// metricsDelay is how long new pods may take to start, and then to be measured.
+	metricsDelay = 4 * time.Minute
+
+	// usualDrain is how long a drain may wait for a budget whose pods are all healthy, and slowReplacement for one whose pods are not.
+	usualDrain      = time.Minute
+	slowReplacement = 5 * time.Minute
+)

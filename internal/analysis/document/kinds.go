@@ -24,8 +24,7 @@ func ParseSubject(text, namespace string) (Subject, error) {
 	if !qualified {
 		word, name = observation.PodKind, word
 	}
-	word, _, _ = strings.Cut(word, ".")
-	if word == "" || name == "" || strings.Contains(name, "/") {
+	if word == "" || word[0] == '.' || name == "" || strings.Contains(name, "/") {
 		return Subject{}, fmt.Errorf("%q is not KIND/NAME, as in deploy/checkout", text)
 	}
 	if slices.Contains([]string{"ns", "namespace", "namespaces"}, strings.ToLower(word)) {

@@ -28,7 +28,7 @@ func (d *Document) AddInvolving(findings []diagnose.Finding) {
 		own[f.ID] = true
 	}
 	d.Add(withCauses(slices.Clone(findings), func(f *diagnose.Finding) bool {
-		return own[f.ID] || slices.ContainsFunc(d.Pods, func(p *timeline.Pod) bool { return involves(f, p) })
+		return own[f.ID] || d.isSurroundedBy(f) || slices.ContainsFunc(d.Pods, func(p *timeline.Pod) bool { return involves(f, p) })
 	})...)
 }
 
@@ -52,4 +52,10 @@ func belongsTo(p *timeline.Pod, s diagnose.Subject) bool {
 		return slices.Contains(p.Services(), s.Name)
 	}
 	return p.Workload != nil && p.Workload.Kind == s.Kind && p.Workload.Name == s.Name
+}
+
+// isSurroundedBy reports whether a finding is about a general object that scales, guards or leads to one of the document's subjects.
+func (d *Document) isSurroundedBy(f *diagnose.Finding) bool {
+	isAsked := func(s diagnose.Subject) bool { return d.matches(s.Cluster, s.Ref) }
+	return f.IsOfObject() && (slices.ContainsFunc(f.Related, isAsked) || f.Workload != nil && d.matches(f.Subject.Cluster, *f.Workload))
 }

@@ -93,6 +93,13 @@ func (r Request) choose(whole *timeline.Timeline) *timeline.Timeline {
 			referred[whole.Service(pod, service)] = true
 		}
 	}
+	for _, resource := range whole.Resources {
+		for _, relation := range resource.Relations(observation.RoutesTo, observation.Scales) {
+			if r.names(&resource.Object) {
+				referred[whole.Find(resource.Cluster, relation.Target(resource.Namespace))] = true
+			}
+		}
+	}
 	for _, workload := range whole.Workloads {
 		if r.names(&workload.Object) {
 			chosen.Workloads = append(chosen.Workloads, workload)
@@ -120,7 +127,7 @@ func (r Request) choose(whole *timeline.Timeline) *timeline.Timeline {
 }
 
 // resourcesOf returns the claims, ConfigMaps and Secrets that the chosen pods and workloads
-// use, and the quotas of the workloads that are asked for.
+// use, the quotas of the workloads that are asked for, and the general objects that surround any of them.
 func (r Request) resourcesOf(chosen *timeline.Timeline) []*timeline.Resource {
 	type key struct{ cluster, namespace, kind, name string }
 	used := map[key]bool{}
@@ -149,6 +156,6 @@ func (r Request) resourcesOf(chosen *timeline.Timeline) []*timeline.Resource {
 		byName := key{resource.Cluster, resource.Namespace, resource.Kind, resource.Name}
 		byKind := key{resource.Cluster, resource.Namespace, resource.Kind, ""}
 		isUsedQuota := resource.Kind == observation.QuotaKind && used[byKind]
-		return !used[byName] && !isUsedQuota && !r.names(&resource.Object)
+		return !used[byName] && !isUsedQuota && !r.names(&resource.Object) && !chosen.Surrounds(resource)
 	})
 }

@@ -44,6 +44,12 @@ func (d *Document) judge() Verdict {
 	if verdict := d.failing(); verdict.State != "" {
 		return verdict
 	}
+	if reason := d.whyUnjudged(); reason != "" {
+		return Verdict{Unknown, reason}
+	}
+	if verdict := d.judgeObjects(); verdict.State != "" {
+		return verdict
+	}
 	if reason := cmp.Or(d.whyEmpty(), d.whyUnshown(), d.whyUnwatched()); reason != "" {
 		return Verdict{Unknown, reason}
 	}

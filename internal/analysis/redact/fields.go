@@ -24,24 +24,25 @@ var treatments = byField(
 		Observation.Cluster Ref.Namespace Ref.Name Subject.Cluster Subject.Namespace Subject.Name
 		PodSpec.Node PodSpec.ServiceAccount PodSpec.Scheduler PodSpec.PullSecrets Volume.Name Volume.Source ConfigUse.Name
 		Container.Name Container.Image ContainerStatus.Name Probe.Host Node.Zone Workload.ClaimTemplates
-		Release.Name Release.Namespace PodSpec.DeviceClaims PodSpec.DeviceTemplates
+		Relation.Namespace Relation.Name Release.Name Release.Namespace PodSpec.DeviceClaims PodSpec.DeviceTemplates
 		Event.Container Endpoint.Service Endpoint.Slice ProbeCount.Container Log.Container Usage.Container Series.Container`},
 	group{(*redactor).label, `
 		Ref.UID Subject.UID PodSpec.MirrorUID Running.ID Termination.ID Node.BootID Event.Name
 		PodSpec.Labels Node.Labels State.Labels Service.Selector Node.Taints PodSpec.ReadinessGates PodSpec.SchedulingGates Deletion.Finalizers
 		Placement.NodeSelector Placement.NodeAffinity Placement.AntiAffinity Placement.Spread Placement.Tolerations
-		PodStatus.IP Service.ClusterIP Endpoint.Address Log.Address Port.Name Probe.Port Probe.Path Probe.Command Condition.Type
-		Service.TargetPorts ServicePort.Name ServicePort.Target Workload.Revision Workload.CurrentRevision`},
+		PodStatus.IP Service.ClusterIP Endpoint.Address Log.Address Port.Name Probe.Port Probe.Path Probe.Command
+		Relation.Selector Relation.Port Relation.Via State.Group Service.TargetPorts ServicePort.Name ServicePort.Target Workload.Revision Workload.CurrentRevision`},
 	group{(*redactor).term, `
 		Ref.Kind Subject.Kind ConfigUse.Kind Volume.Type Container.Kind ContainerStatus.Kind Container.Settings
 		PodSpec.RestartPolicy Container.RestartPolicy RestartRule.Action RestartRule.Operator Port.Protocol ServicePort.Protocol
 		Probe.Handler Hook.Handler ProbeCount.Probe Latency.Probe Line.Measure PodStatus.Phase PodStatus.Reason
 		Condition.Status Condition.Reason Waiting.Reason Termination.Reason Listing.Status Event.Type Event.Reason Event.Source
 		Endpoint.State Service.Type Workload.Strategy Workload.MaxSurge Workload.MaxUnavailable Workload.Schedule
-		Coverage.Resource Coverage.Source Release.Tool Write.By Write.ScaledBy`},
+		Relation.Verb Relation.Kind Coverage.Resource Coverage.Source Release.Tool Write.By Write.ScaledBy`},
 	group{(*redactor).message, `PodStatus.Message Condition.Message Waiting.Message Termination.Message Event.Message Coverage.Problem`},
 	group{(*redactor).nothing, `Log.Text`},
 	group{(*redactor).reason, `Log.Reason`},
+	group{(*redactor).conditionType, `Condition.Type`},
 	group{(*redactor).quantity, `Resources.CPU Resources.Memory ContainerStatus.MemoryLimit`},
 	group{(*redactor).version, `Node.KubeletVersion`},
 	group{(*redactor).timestamp, `PodSpec.RestartedAt`},
@@ -86,6 +87,12 @@ func (r *redactor) stateFields(from map[string]string) map[string]string {
 			treat = (*redactor).quantity
 		case strings.HasSuffix(strings.ToLower(path), "name"), path == observation.ClaimNamespaceField, path == observation.VolumeSelectorField:
 			treat = (*redactor).label
+		case path == observation.MissingField:
+			treat = (*redactor).label
+		case path == observation.DeletionField:
+			treat = (*redactor).timestamp
+		case strings.Contains(from[path], " "):
+			treat = (*redactor).message
 		}
 		to[r.term(path)] = treat(r, from[path])
 	}

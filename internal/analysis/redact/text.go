@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"podline/internal/analysis/health"
 	"podline/internal/analysis/messages"
 )
 
@@ -82,8 +83,29 @@ func (r *redactor) term(text string) string {
 	if r.learning {
 		return ""
 	}
-	return r.eachToken(text, func(_, token, _ string) string { return r.token(token, nil) })
+	return r.keepingTerms(text, nil)
 }
+
+// conditionType is label, for text that also has terms such as ResolvedRefs.
+func (r *redactor) conditionType(text string) string {
+	if r.learning {
+		return ""
+	}
+	return r.keepingTerms(text, r.names)
+}
+
+// keepingTerms keeps what is put together from Kubernetes' words and those of a status, as in status.currentHealthy.
+func (r *redactor) keepingTerms(text string, names map[string]bool) string {
+	isForeign := func(word string) bool { return !vocabulary[word] && !health.IsWord(word) }
+	return r.eachToken(text, func(_, token, _ string) string {
+		if lettersAndDots.MatchString(token) && !names[token] && !slices.ContainsFunc(health.Split(token), isForeign) {
+			return token
+		}
+		return r.token(token, names)
+	})
+}
+
+var lettersAndDots = regexp.MustCompile(`^[A-Za-z.]+$`)
 
 // elision stands for words that are left out.
 const elision = "…"

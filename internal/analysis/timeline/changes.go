@@ -41,6 +41,7 @@ const (
 	ServiceChange   ChangeKind = "service"
 	ConfigMapChange ChangeKind = "configmap"
 	SecretChange    ChangeKind = "secret"
+	ObjectChange    ChangeKind = "object" // of a route, an autoscaler, a budget or a network policy
 )
 
 // Extent returns the time within which the change was made.

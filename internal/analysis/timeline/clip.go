@@ -33,7 +33,7 @@ func (t *Timeline) Clip(r Span) *Timeline {
 		n.Events, n.Conditions, n.Cordons, n.lost = touching(n.Events, r), touching(n.Conditions, r), touching(n.Cordons, r), nil
 		n.Reboots = dated(n.Reboots, r, func(t time.Time) time.Time { return t })
 	})
-	clipped.Resources = copies(t.Resources, func(resource *Resource) { resource.Events = touching(resource.Events, r) })
+	clipped.Resources = copies(t.Resources, func(resource *Resource) { resource.clip(r) })
 	clipped.Changes = touching(t.Changes, r)
 	return &clipped
 }

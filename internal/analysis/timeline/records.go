@@ -154,8 +154,10 @@ func sortOut(blocks [][]observation.Observation) records {
 			sorted.resources = append(sorted.resources, r)
 		case observation.ClusterClass:
 			sorted.clusters = append(sorted.clusters, r)
-		case observation.WorkloadClass, observation.UnknownClass:
+		case observation.WorkloadClass:
 			sorted.workloads = append(sorted.workloads, r)
+		case observation.UnknownClass:
+			sorted.workloads, sorted.resources = append(sorted.workloads, r), append(sorted.resources, r)
 		}
 	}
 	return sorted

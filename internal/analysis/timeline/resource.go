@@ -8,12 +8,18 @@ import (
 	"podline/internal/observation"
 )
 
-// Resource is the history of an object that has no type of its own, such as a claim or a quota.
+// Resource is the history of an object that has no type of its own, such as a claim, an autoscaler or a custom resource.
 type Resource struct {
 	Object
 
 	// State is its latest, or nil if only its events were seen.
 	State *observation.State `json:"state,omitempty"`
+
+	Conditions []Condition `json:"conditions,omitempty"`
+	// Health is what its status said of it. It has none for the time in which it had no status.
+	Health []Health `json:"health,omitempty"`
+	// Bounds are an autoscaler's limits and decisions.
+	Bounds []Bounds `json:"bounds,omitempty"`
 
 	versions Versions[observation.State]
 	edits    []Change
@@ -22,7 +28,7 @@ type Resource struct {
 // Versions returns its states. Only a timeline fresh from Build has them.
 func (r *Resource) Versions() Versions[observation.State] { return r.versions }
 
-// Edits returns the changes to a ConfigMap or Secret. Only a timeline fresh from Build has them.
+// Edits returns the changes that were made to it. Only a timeline fresh from Build has them.
 func (r *Resource) Edits() []Change { return r.edits }
 
 // Field returns one field of its latest state, or "".
@@ -38,6 +44,14 @@ func (t *Timeline) Resource(cluster string, ref observation.Ref) *Resource {
 	return find(t.Resources, cluster, ref.ByName())
 }
 
+// IsWorkload reports whether the resource owns pods, and so is among the Workloads too.
+func (t *Timeline) IsWorkload(r *Resource) bool { return find(t.Workloads, r.Cluster, r.Ref) != nil }
+
+func (r *Resource) clip(to Span) {
+	r.Events, r.Conditions = touching(r.Events, to), touching(r.Conditions, to)
+	r.Health, r.Bounds = touching(r.Health, to), touching(r.Bounds, to)
+}
+
 func buildResources(records []*record, watched *coverage) []*Resource {
 	var resources []*Resource
 	for _, r := range records {
@@ -48,9 +62,16 @@ func buildResources(records []*record, watched *coverage) []*Resource {
 			resource.State, resource.GoneAt = last.State, r.goneAt(last.Subject.UID)
 			resource.CreatedAt = known(last.State.Created.Earliest, last.State.Created.Latest)
 			resource.versions = versionsOf(states, func(e entry) *observation.State { return e.State })
+			resource.readStatus(states)
+		}
+		if len(states) == 0 && len(resource.Events) == 0 {
+			continue
+		}
+		if isConfiguration(r.ref.Kind) && len(states) > 0 && !resource.Snapshot {
+			resource.findObjectEdits(r, states)
 		}
 		isConfig := r.ref.Kind == observation.ConfigMapKind || r.ref.Kind == observation.SecretKind
-		if isConfig && !resource.Snapshot {
+		if isConfig && len(states) > 0 && !resource.Snapshot {
 			resource.findEdits(r, states)
 		}
 		resources = append(resources, resource)

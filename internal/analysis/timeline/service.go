@@ -20,9 +20,10 @@ type Service struct {
 	Outages   []Outage  `json:"outages,omitempty"`
 	Addresses []Address `json:"addresses,omitempty"`
 
-	pods     []*Pod
-	versions Versions[observation.Service]
-	edits    []Change
+	pods      []*Pod
+	versions  Versions[observation.Service]
+	edits     []Change
+	existence Spans
 }
 
 // Level is a stretch in which a Service had one number of endpoints.
@@ -66,6 +67,7 @@ func buildServices(records []*record, t *Timeline) []*Service {
 			s.CreatedAt = known(s.Spec.Created.Earliest, s.Spec.Created.Latest)
 			s.versions = versionsOf(states, func(e entry) *observation.Service { return e.Service })
 			s.findEdits(states)
+			s.existence = existenceOf(r, states)
 		}
 		s.Addresses = buildAddresses(r, s.Lifetime())
 		for i := range s.Addresses {

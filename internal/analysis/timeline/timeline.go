@@ -132,7 +132,10 @@ func (t *Timeline) Find(cluster string, ref observation.Ref) Subject {
 	case observation.StateClass:
 		return asSubject(t.Resource(cluster, ref))
 	case observation.WorkloadClass, observation.UnknownClass:
-		return asSubject(find(t.Workloads, cluster, ref))
+		if w := find(t.Workloads, cluster, ref); w != nil {
+			return w
+		}
+		return asSubject(t.Resource(cluster, ref))
 	case observation.ClusterClass:
 	}
 	return nil
@@ -173,7 +176,8 @@ func (t *Timeline) findPod(cluster string, ref observation.Ref) *Pod {
 
 // Objects returns its subjects of every kind.
 func (t *Timeline) Objects() []*Object {
-	return slices.Concat(commons(t.Pods), commons(t.Workloads), commons(t.Services), commons(t.Nodes), commons(t.Resources))
+	resources := slices.DeleteFunc(slices.Clone(t.Resources), t.IsWorkload)
+	return slices.Concat(commons(t.Pods), commons(t.Workloads), commons(t.Services), commons(t.Nodes), commons(resources))
 }
 
 func commons[S Subject](subjects []S) []*Object {

@@ -239,10 +239,14 @@ func wanted(spec *observation.Workload) (int32, bool) {
 }
 
 func (o *owner) conditions() []Condition {
-	// A controller removes a condition such as ReplicaFailure when it ends, rather than making it False.
+	return conditionsThatEnd(o.states, func(e entry) []observation.Condition { return e.Workload.Conditions }, o.Lifetime())
+}
+
+// conditionsThatEnd allows that a controller removes a condition such as ReplicaFailure when it ends, rather than making it False.
+func conditionsThatEnd(states []entry, of func(entry) []observation.Condition, life Span) []Condition {
 	var types []string
 	withEnded := func(e entry) []observation.Condition {
-		conditions := slices.Clone(e.Workload.Conditions)
+		conditions := slices.Clone(of(e))
 		for _, c := range conditions {
 			if !slices.Contains(types, c.Type) {
 				types = append(types, c.Type)
@@ -255,7 +259,7 @@ func (o *owner) conditions() []Condition {
 		}
 		return conditions
 	}
-	conditions := buildConditions(o.states, withEnded, o.Lifetime())
+	conditions := buildConditions(states, withEnded, life)
 	return slices.DeleteFunc(conditions, func(c Condition) bool { return c.Status == "" })
 }
 

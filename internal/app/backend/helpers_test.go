@@ -177,4 +177,5 @@ func (m member) SeesPods(_ context.Context, _, namespace string) bool {
 func (m member) SeesLogs(ctx context.Context, cluster, namespace string) bool {
 	return m.logs && m.SeesPods(ctx, cluster, namespace)
 }
-func (m member) SeesNodes(context.Context, string) bool { return m.nodes }
+func (m member) SeesKind(context.Context, string, string, string) bool { return m.nodes }
+func (m member) SeesNodes(context.Context, string) bool                { return m.nodes }

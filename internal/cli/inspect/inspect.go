@@ -19,8 +19,19 @@ const (
 )
 
 // Explain returns a subject's document with its observations, and each missing permission that left something out.
+// The subject's kind may be any word that kubectl takes for one.
 func Explain(ctx context.Context, cluster *collector.Collector, subject document.Subject) (*document.Document, []string, error) {
-	snapshot, err := read(ctx, cluster, subject)
+	var kind collector.Kind
+	if subject.Kind != "" {
+		var err error
+		if kind, err = cluster.Find(ctx, subject.Kind); err != nil {
+			return nil, nil, err
+		}
+		if subject.Kind = kind.Name; !kind.Namespaced {
+			subject.Namespace = ""
+		}
+	}
+	snapshot, err := read(ctx, cluster, subject, kind)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -41,14 +52,14 @@ func Explain(ctx context.Context, cluster *collector.Collector, subject document
 	return explained, snapshot.Problems, nil
 }
 
-func read(ctx context.Context, cluster *collector.Collector, subject document.Subject) (*collector.Snapshot, error) {
+func read(ctx context.Context, cluster *collector.Collector, subject document.Subject, kind collector.Kind) (*collector.Snapshot, error) {
 	switch {
 	case subject.Kind == observation.PodKind:
 		return cluster.Snapshot(ctx, subject.Namespace, subject.Name)
-	case observation.ClassOf(subject.Kind) == observation.StateClass:
+	case subject.Kind == observation.ConfigMapKind || subject.Kind == observation.SecretKind:
 		return nil, fmt.Errorf("a %s is explained with what uses it; name that pod or workload, or the namespace", subject.Kind)
 	}
-	snapshot, err := cluster.Survey(ctx, subject.Ref())
+	snapshot, err := cluster.Survey(ctx, subject.Ref(), kind)
 	if err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func (w *Writer) Notified(change watch.EventType, object runtime.Object, seen ob
 	if row == nil || row.OnlyIfNamed {
 		return
 	}
-	if event, ok := object.(*corev1.Event); ok && !kube.KeepsEventsOf(event.InvolvedObject.Kind) {
+	if event, ok := object.(*corev1.Event); ok && !kube.IsRecordedRaw(observation.KindIn(event.InvolvedObject.APIVersion, event.InvolvedObject.Kind)) {
 		return
 	}
 	w.key.Fingerprint(object)
@@ -111,14 +111,13 @@ func (w *Writer) ScrapeFailed(node, problem string, at time.Time) {
 }
 
 // Append writes what a reader cannot derive again from the other lines: the Coverage of
-// watches, logs, vitals, and those ConfigMaps and Secrets that the Tracker chose to tell.
+// watches, logs, vitals, and what the Tracker chose to tell of ConfigMaps, Secrets and general kinds.
 func (w *Writer) Append(ctx context.Context, batch observation.Batch) error {
 	for _, o := range batch.Observations {
-		row := kube.ConverterNamed(o.Subject.Kind)
 		switch {
 		case o.Coverage != nil && o.Subject.Kind == observation.ClusterKind:
 			w.write(line{Time: o.Seen.Latest, Type: "COVERAGE", Namespace: o.Subject.Namespace, Coverage: o.Coverage})
-		case o.Log != nil, o.Usage != nil, o.Series != nil, row != nil && row.OnlyIfNamed:
+		case o.Log != nil, o.Usage != nil, o.Series != nil, !kube.IsRecordedRaw(o.Subject.Kind):
 			w.write(line{Time: o.Seen.Latest, Type: "OBSERVATION", Observation: &o})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"podline/internal/observation"
 )
@@ -19,11 +20,15 @@ func EventOf(from *corev1.Event) (observation.Ref, *observation.Event) {
 	if series := from.Series; series != nil && series.Count >= count {
 		last, count = cmp.Or(observation.Instant(series.LastObservedTime.Time), last), series.Count
 	}
-	return involved(from), &observation.Event{
+	subject, message := involved(from), from.Message
+	if subject.Kind == observation.SecretKind {
+		message = "" // a complaint about a Secret may quote it
+	}
+	return subject, &observation.Event{
 		Name:      from.Name,
 		Type:      from.Type,
 		Reason:    from.Reason,
-		Message:   observation.Message(from.Message),
+		Message:   observation.Message(message),
 		Container: ContainerOfFieldPath(from.InvolvedObject.FieldPath),
 		Source:    cmp.Or(from.Source.Component, from.ReportingController),
 		First:     observation.At(first),
@@ -39,7 +44,14 @@ func involved(event *corev1.Event) observation.Ref {
 		return observation.Ref{Kind: observation.NodeKind, Name: object.Name}
 	}
 	// The Event's own namespace comes first, since that is where its author had rights.
-	return observation.Ref{Kind: object.Kind, Namespace: cmp.Or(event.Namespace, object.Namespace), Name: object.Name, UID: string(object.UID)}
+	ref := observation.Ref{
+		Kind: observation.KindIn(object.APIVersion, object.Kind), Namespace: cmp.Or(event.Namespace, object.Namespace),
+		Name: object.Name, UID: string(object.UID),
+	}
+	if observation.IsGeneral(ref.Kind) && object.Namespace == "" && ref.Namespace == metav1.NamespaceDefault {
+		ref.Namespace = "" // where the Events of objects without one are filed
+	}
+	return ref
 }
 
 // CoreEvent returns an events.k8s.io Event as the core API would serve it.

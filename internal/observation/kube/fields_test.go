@@ -16,6 +16,7 @@ var notInTheAPI = []string{
 	"Observation.Usage", "Observation.Series",
 	"Observation.Gone", "Observation.ProbeCount", "Observation.Coverage", "Observation.Log",
 	"PodSpec.Partial", "Container.Partial", "PodStatus.Listing", "Node.Requested", "Service.NoEndpoints",
+	"State.Group", "State.Relations", // of general kinds, which have no converter
 }
 
 // noteFields notes, for each field below a value, whether it was ever set.
@@ -48,7 +49,7 @@ func TestEveryFieldIsFilled(t *testing.T) {
 
 func TestEveryKindHasBothItsRows(t *testing.T) {
 	for _, kind := range observation.Kinds {
-		if kind.Resource != "" && kube.ConverterNamed(kind.Name) == nil {
+		if kind.Resource != "" && !kind.General && kube.ConverterNamed(kind.Name) == nil {
 			t.Errorf("%s has no row in kube.Converters", kind.Name)
 		}
 	}

@@ -186,8 +186,9 @@ func ReadShape(object runtime.Object) Shape {
 	return nil
 }
 
-// KeepsEventsOf reports whether Events about objects of a kind are kept.
-func KeepsEventsOf(kind string) bool {
+// IsRecordedRaw reports whether a recording holds objects of a kind, and their Events, as the
+// API sends them. Of the others it holds the observations that the Tracker chose to make.
+func IsRecordedRaw(kind string) bool {
 	row := ConverterNamed(kind)
 	return row != nil && row.Class != observation.UnknownClass && !row.OnlyIfNamed
 }

@@ -37,7 +37,7 @@ func controllerOf(meta *metav1.ObjectMeta) *observation.Ref {
 	if owner == nil {
 		return nil
 	}
-	ref := observation.Ref{Kind: owner.Kind, Namespace: meta.Namespace, Name: owner.Name, UID: string(owner.UID)}
+	ref := observation.Ref{Kind: observation.KindIn(owner.APIVersion, owner.Kind), Namespace: meta.Namespace, Name: owner.Name, UID: string(owner.UID)}
 	if ref.Kind == observation.NodeKind { // of a static pod
 		ref.Namespace = ""
 	}

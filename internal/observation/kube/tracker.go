@@ -11,6 +11,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"podline/internal/observation"
@@ -32,6 +33,8 @@ type Tracker struct {
 	slices   map[sliceKey]*trackedSlice
 	kubelets map[string]*kubelet
 	configs  configs
+	paces    map[objectKey]*pace
+	groups   map[objectKey]string // of general objects, whose kinds may have namesakes
 	coder    codec.Coder
 
 	// spareSpec is the last pod spec that turned out not to be new, as few are. The next is made in its memory.
@@ -67,13 +70,12 @@ func NewTracker(cluster string) *Tracker {
 		mirrors:  map[string]string{},
 		slices:   map[sliceKey]*trackedSlice{},
 		kubelets: map[string]*kubelet{},
+		paces:    map[objectKey]*pace{},
+		groups:   map[objectKey]string{},
 		lists:    map[listKey]uint32{},
 		configs: configs{
 			templates: map[digest]int{}, namedBy: map[objectKey][]digest{}, held: map[observation.Ref]heldState{},
 		},
-	}
-	for _, kind := range observation.Kinds {
-		tracker.objects[kind.Resource] = map[objectKey]*trackedObject{}
 	}
 	return tracker
 }
@@ -81,8 +83,8 @@ func NewTracker(cluster string) *Tracker {
 // UseKey replaces the Key with the one that made the stored fingerprints. Call it before anything else.
 func (t *Tracker) UseKey(key Key) { t.key = key }
 
-// Changed returns what is new in an object that was added or modified. Kinds
-// that Podline does not follow, and Events about them, give nothing. Events are
+// Changed returns what is new in an object that was added or modified. One of
+// a general kind must be unstructured. Events are
 // not remembered: their Key makes a repeat harmless. The object is left with
 // the annotations of Key.Fingerprint.
 func (t *Tracker) Changed(object runtime.Object, seen observation.Moment) []observation.Observation {
@@ -108,14 +110,16 @@ func (t *Tracker) notified(object runtime.Object, seen observation.Moment, delet
 
 	switch from := object.(type) {
 	case *eventsv1.Event:
-		return eventObservations(base, CoreEvent(from), deleted)
+		return t.eventObservations(base, CoreEvent(from), deleted)
 	case *corev1.Event:
-		return eventObservations(base, from, deleted)
+		return t.eventObservations(base, from, deleted)
 	case *discoveryv1.EndpointSlice:
 		service := from.Labels[discoveryv1.LabelServiceName]
 		return t.sliceChanged(base, sliceKey{from.Namespace, from.Name}, service, sliceMembers(from), deleted)
 	case *corev1.Endpoints: //nolint:staticcheck // old clusters and old dumps have nothing newer
 		return t.sliceChanged(base, sliceKey{from.Namespace, from.Name}, from.Name, legacyMembers(from.Subsets), deleted)
+	case *unstructured.Unstructured:
+		return t.objectChanged(base, from, deleted)
 	case *corev1.Pod:
 		base.Subject = RefOf(observation.PodKind, &from.ObjectMeta)
 		return t.withEnd(t.podChanges(base, from), base, deleted)
@@ -182,8 +186,12 @@ func (t *Tracker) versionOf(meta metav1.Object) uint64 {
 	return t.position
 }
 
-func eventObservations(o observation.Observation, event *corev1.Event, deleted bool) []observation.Observation {
-	if deleted || !KeepsEventsOf(event.InvolvedObject.Kind) {
+// eventObservations keeps every Warning, and the other Events of what is followed.
+func (t *Tracker) eventObservations(o observation.Observation, event *corev1.Event, deleted bool) []observation.Observation {
+	subject := involved(event)
+	isFollowed := IsRecordedRaw(subject.Kind) || observation.IsGeneral(subject.Kind) && t.follows(subject)
+	isWarning := event.Type == corev1.EventTypeWarning && subject.Kind != "" && subject.Kind != observation.ClusterKind
+	if deleted || !isFollowed && !isWarning {
 		return nil
 	}
 	o.Subject, o.Event = EventOf(event)
@@ -221,6 +229,9 @@ func (t *Tracker) remember(object *trackedObject, o *observation.Observation) bo
 		return false
 	}
 	*last = sum
+	if o.State != nil && o.State.Group != "" {
+		t.groups[keyOf(o.Subject)] = o.State.Group
+	}
 	if o.PodSpec != nil {
 		t.followProbes(object, o)
 	}
@@ -243,7 +254,11 @@ func isMetadataOnly(kind string) bool {
 }
 
 func (t *Tracker) track(subject observation.Ref) *trackedObject {
-	objects, key := t.objects[observation.ResourceOf(subject.Kind)], keyOf(subject)
+	resource := ListOf(subject.Kind)
+	if t.objects[resource] == nil {
+		t.objects[resource] = map[objectKey]*trackedObject{}
+	}
+	objects, key := t.objects[resource], keyOf(subject)
 	object := objects[key]
 	if object == nil {
 		object = t.objectSlab.take()
@@ -263,7 +278,7 @@ func (t *Tracker) forget(subject observation.Ref) {
 	if subject.Kind == observation.NodeKind {
 		delete(t.kubelets, subject.Name)
 	}
-	objects, key := t.objects[observation.ResourceOf(subject.Kind)], keyOf(subject)
+	objects, key := t.objects[ListOf(subject.Kind)], keyOf(subject)
 	object := objects[key]
 	if object == nil {
 		return
@@ -273,6 +288,8 @@ func (t *Tracker) forget(subject observation.Ref) {
 		t.probesSlab.release(object.probes)
 	}
 	t.configs.unname(key)
+	delete(t.paces, key)
+	delete(t.groups, key)
 	delete(objects, key)
 	t.objectSlab.release(object)
 }
@@ -298,7 +315,7 @@ func (t *Tracker) Restore(o observation.Observation) {
 		t.restoreEndpoint(&o)
 	case o.Coverage != nil:
 		t.restoreCoverage(o.Subject.Name, o.Coverage)
-	case observation.ResourceOf(o.Subject.Kind) == "", o.Event != nil, o.Log != nil, o.Usage != nil:
+	case o.Subject.Kind == observation.ClusterKind, o.Event != nil, o.Log != nil, o.Usage != nil:
 	case o.ProbeCount != nil:
 		t.restoreCount(t.track(o.Subject), o.ProbeCount)
 	case o.Gone != nil:

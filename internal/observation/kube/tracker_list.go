@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"podline/internal/observation"
 )
@@ -56,11 +57,13 @@ func (t *Tracker) vanishedSlices(base observation.Observation, list listKey, beg
 
 func (t *Tracker) vanishedObjects(base observation.Observation, list listKey, began uint32) []observation.Observation {
 	var ends []observation.Observation
-	for _, object := range t.objects[list.resource] {
-		if object.epoch >= began || !list.holds(object.namespace.Value()) {
+	name, group, _ := strings.Cut(string(list.resource), "/")
+	resource := observation.Resource(name)
+	for key, object := range t.objects[resource] {
+		if object.epoch >= began || t.groups[key] != group || !list.holds(object.namespace.Value()) {
 			continue
 		}
-		base.Subject = object.ref(kindOf(list.resource))
+		base.Subject = object.ref(kindOf(resource))
 		base.Version, base.Gone = object.version+1, &observation.Gone{Vanished: true}
 		ends = append(ends, base)
 		t.forget(base.Subject)
@@ -74,5 +77,15 @@ func kindOf(resource observation.Resource) string {
 			return kind.Name
 		}
 	}
-	return ""
+	return string(resource)
+}
+
+// GeneralList returns what BeginList and EndList call a general kind.
+func GeneralList(kind, group string) observation.Resource {
+	return ListOf(kind) + "/" + observation.Resource(group)
+}
+
+// ListOf returns the resource under which a kind is tracked. One that is not in the table goes by its own name.
+func ListOf(kind string) observation.Resource {
+	return cmp.Or(observation.ResourceOf(kind), observation.Resource(kind))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"podline/internal/access"
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
 	"podline/internal/analysis/timeline"
@@ -18,7 +19,11 @@ import (
 // it did not judge, and the rest of their chains. It then hides what is not for the viewer.
 func (p *plan) complete(ctx context.Context, d *draft, shared []diagnose.Finding) error {
 	reader := chains.Reader{Source: p.store, Clock: p.clock, Judged: d.judged}
-	above, err := reader.About(ctx, objectsAbove(d.Pods))
+	around := objectsAbove(d.Pods)
+	for _, r := range d.Resources {
+		around = append(around, identityOf(&r.Object))
+	}
+	above, err := reader.About(ctx, around)
 	if err != nil {
 		return err
 	}
@@ -47,6 +52,7 @@ func (p *plan) complete(ctx context.Context, d *draft, shared []diagnose.Finding
 		}
 	}
 	p.addPrunedTime(d.Document)
+	d.HideObjects(func(cluster string, ref observation.Ref) bool { return access.SeesObject(ctx, p.viewer, cluster, ref) })
 	d.Findings = []diagnose.Finding{}
 	d.Add(told...)
 	return nil

@@ -43,6 +43,9 @@ func Document(d *document.Document) []*Group {
 		}
 		groups = append(groups, own...)
 	}
+	if !slices.ContainsFunc(d.Subjects, func(s document.Subject) bool { return s.Kind != "" }) {
+		groups = append(groups, objectGroups(&d.Timeline)...)
+	}
 	makeKeysUnique(groups)
 	return withoutEmpty(groups)
 }
@@ -64,6 +67,9 @@ func subjectGroups(d *document.Document, subject document.Subject, pods []*timel
 		if i >= 0 && subject.Kind != "" {
 			return Workload(&d.Timeline, d.Workloads[i], pods)
 		}
+	}
+	if r := slices.IndexFunc(d.Resources, func(r *timeline.Resource) bool { return subject.Is(&r.Object) }); r >= 0 && subject.Kind != "" {
+		return []*Group{Object(d.Resources[r])}
 	}
 	return nil
 }

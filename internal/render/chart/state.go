@@ -42,6 +42,8 @@ const (
 	OutOfMemory   State = "oom"
 	Killed        State = "killed"
 	Gap           State = "gap"
+	Reported      State = "reported"
+	Faulty        State = "faulty"
 )
 
 // Shape is how a point is drawn, so that colour never carries a meaning alone.
@@ -70,6 +72,7 @@ type Look struct {
 
 // Looks lists the states from the mildest to the worst, which is the one that a merged mark shows.
 var Looks = []Look{
+	{Reported, "neither well nor failing", "", '┄'},
 	{Running, "running", "", '━'},
 	{Ready, "ready", "", '━'},
 	{Unchecked, "ready, but never checked", "", '═'},
@@ -95,6 +98,7 @@ var Looks = []Look{
 	{Backoff, "backoff", "", '░'},
 	{Blocked, "cannot start", "", '▒'},
 	{Failed, "probes fail", "", 'x'},
+	{Faulty, "says it has failed", "", '█'},
 	{Outage, "no ready endpoint", "", '█'},
 	{Lost, "node not ready", "", '█'},
 	{Unexplained, "ended, cause unknown", Ring, '?'},

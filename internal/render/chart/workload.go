@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -11,8 +10,7 @@ import (
 
 // Workload returns the lanes of a workload's page: its replicas and events, over its pods by revision.
 func Workload(t *timeline.Timeline, w *timeline.Workload, pods []*timeline.Pod) []*Group {
-	head := []*Lane{replicasLane(t, w), jobsLane(w), eventsLane(string(timeline.EventsLane), w.Events)}
-	head = append(head, resourceLanes(t, w)...)
+	head := slices.Concat([]*Lane{replicasLane(t, w)}, resourceLanes(t, &w.Object), []*Lane{jobsLane(w), eventsLane(string(timeline.EventsLane), w.Events)})
 	groups := []*Group{{Lanes: slices.DeleteFunc(head, func(l *Lane) bool { return len(l.Facts) == 0 })}}
 
 	byRevision := map[string]*Group{}
@@ -95,17 +93,4 @@ func jobsLane(w *timeline.Workload) *Lane {
 		lane.Facts = append(lane.Facts, point(job.At, state, job))
 	}
 	return lane
-}
-
-// resourceLanes returns the events of the claims, quotas and the like beside a workload.
-func resourceLanes(t *timeline.Timeline, w *timeline.Workload) []*Lane {
-	var lanes []*Lane
-	for _, resource := range t.Resources {
-		if resource.Cluster == w.Cluster && resource.Namespace == w.Namespace {
-			lane := eventsLane("events/"+resource.Kind+"/"+resource.Name, resource.Events)
-			lane.Label, lane.Detail = resource.Name, cmp.Or(observation.InfoOf(resource.Kind).ShortName, resource.Kind)
-			lanes = append(lanes, lane)
-		}
-	}
-	return lanes
 }

@@ -21,6 +21,7 @@ paths:
         - {name: workload, in: query, description: NAME or KIND/NAME., schema: *names}
         - {name: service, in: query, schema: *names}
         - {name: node, in: query, schema: *names}
+        - {name: object, in: query, description: "KIND/NAME of any other kind. For one without a namespace, give namespace=-.", schema: *names}
         - &cluster {$ref: "#/components/parameters/cluster"}
         - &from {$ref: "#/components/parameters/from"}
         - &to {$ref: "#/components/parameters/to"}

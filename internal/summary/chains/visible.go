@@ -17,6 +17,9 @@ func Visible(ctx context.Context, viewer access.Viewer, findings []diagnose.Find
 	visible := make([]diagnose.Finding, 0, len(findings))
 	kept := make(map[string]bool, len(findings))
 	for _, f := range findings {
+		if f.IsOfObject() && !access.SeesObject(ctx, viewer, f.Subject.Cluster, f.Subject.Ref) {
+			continue
+		}
 		// One that spans workloads is made from what its viewer may see.
 		if f.SpansWorkloads() || access.SeesAsCause(ctx, viewer, f.Subject.Cluster, f.Subject.Ref) {
 			kept[f.ID] = true

@@ -41,13 +41,15 @@ func (g *Gatherer) Judge(subjects []stored.Subject, now time.Time) (*timeline.Ti
 }
 
 // Drawn reads what a page draws beside the objects and pods that have been read
-// whole: their claims, ConfigMaps and Secrets, and the quotas of the workloads among the objects.
+// whole: their claims, ConfigMaps and Secrets, the quotas of the workloads among the objects,
+// and the general objects around them.
 func (g *Gatherer) Drawn(objects []stored.Subject) {
 	g.readNamed()
 	for _, object := range objects {
 		if object.MayOwnPods() {
 			g.inputs(object, diagnose.Quotas)
 		}
+		g.surroundings(object)
 	}
 }
 
@@ -74,13 +76,16 @@ func (g *Gatherer) inputs(s stored.Subject, wanted diagnose.Inputs) {
 	if wanted.Has(diagnose.Configs) {
 		g.readNamed()
 	}
+	if wanted.Has(diagnose.Relations) {
+		g.relations(s)
+	}
 	if once(diagnose.Neighbours, namespace) {
 		g.readAside(func() { g.neighbours(s) })
 	}
 	if wanted.Has(diagnose.Neighbours) && s.Kind == observation.ServiceKind {
 		g.readAside(func() { g.selected(s) })
 	}
-	for _, input := range []diagnose.Inputs{diagnose.Quotas, diagnose.Storage} {
+	for _, input := range []diagnose.Inputs{diagnose.Quotas, diagnose.Storage, diagnose.Routes} {
 		if once(input, namespace) {
 			g.recent(first(g.ofKinds(s.Cluster, beside, kindsRead[input]...), mostObjects), time.Time{})
 		}
@@ -101,6 +106,7 @@ var kindsRead = map[diagnose.Inputs][]string{
 	diagnose.Storage:  {observation.ClaimKind, observation.QuotaKind, observation.VolumeKind, observation.StorageClassKind},
 	diagnose.Configs:  {observation.ConfigMapKind, observation.SecretKind},
 	diagnose.Services: {observation.ServiceKind},
+	diagnose.Routes:   {observation.IngressKind, observation.HTTPRouteKind, observation.GRPCRouteKind},
 	diagnose.Neighbours: {
 		observation.DeploymentKind, observation.StatefulSetKind, observation.DaemonSetKind, observation.ServiceKind, observation.QuotaKind,
 		observation.PodKind,
@@ -109,7 +115,7 @@ var kindsRead = map[diagnose.Inputs][]string{
 
 // Topics returns what has to be watched for changes to the inputs that the rules read about the subject.
 func (r *Record) Topics() []stored.Topic {
-	var topics []stored.Topic
+	topics := r.relationTopics()
 	for input, kinds := range kindsRead {
 		// Workloads change all the time, and a pod that is in trouble is looked at again anyway.
 		if !r.Reads.Has(input) || (input == diagnose.Neighbours && r.IsPod()) {

@@ -42,11 +42,12 @@ type Record struct {
 	// Reads is what the rules have asked to read about it.
 	Reads diagnose.Inputs
 
-	surrounded    bool              // Pods has read what surrounds it
-	ran, wasReady bool              // of a pod
-	faltered      bool              // a pod restarted, or lost its readiness
-	left          time.Time         // about when a pod began to leave
-	selector      map[string]string // of a Service
+	surrounded    bool                   // Pods has read what surrounds it
+	ran, wasReady bool                   // of a pod
+	faltered      bool                   // a pod restarted, or lost its readiness
+	left          time.Time              // about when a pod began to leave
+	selector      map[string]string      // of a Service
+	relations     []observation.Relation // all that a general object has had
 	hasCoverage   bool
 }
 
@@ -60,6 +61,8 @@ func (r *Record) note(o *observation.Observation) {
 		return
 	case o.Service != nil:
 		r.selector = o.Service.Selector
+	case o.State != nil:
+		r.noteRelations(o.State)
 	case o.PodStatus != nil:
 		r.noteStatus(o.PodStatus, o.Seen.Latest)
 	}
