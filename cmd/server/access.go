@@ -41,7 +41,7 @@ func (f *accessFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.proxy.GroupsHeader, "proxy-groups-header", "", "`header` in which the proxy lists the user's groups, such as X-Forwarded-Groups")
 
 	flags.BoolVar(&f.common.Tokens, "token-sign-in", false, "require a Kubernetes bearer token, where there is no other sign-in")
-	flags.BoolVar(&f.common.TrustLoopback, "trust-loopback", false, "show everything over loopback, as to kubectl port-forward, and require a token elsewhere")
+	flags.BoolVar(&f.common.TrustLoopback, "trust-loopback", false, "show everything over loopback, as to kubectl port-forward in a pod with no sidecar, and require a token elsewhere")
 	flags.StringVar(&f.common.UserPrefix, "user-prefix", "", "`prefix` that the API server puts before such users' names")
 	flags.StringVar(&f.common.GroupPrefix, "group-prefix", "", "`prefix` that the API server puts before their groups")
 	flags.StringSliceVar(&f.common.Administrators, "admin", nil, "`user` who may change any incident and see imported clusters; may be repeated")
@@ -66,6 +66,9 @@ func (f *accessFlags) config() (auth.Config, error) {
 	}
 	if !config.SignIn() && len(config.Administrators)+len(config.AdministratorGroups) > 0 {
 		return config, errors.New("--admin and --admin-group need a sign-in: --oidc-issuer, --trusted-proxy or --token-sign-in")
+	}
+	if config.TrustLoopback {
+		config.Pod = ownPod()
 	}
 	return config, nil
 }

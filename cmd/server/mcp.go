@@ -54,21 +54,15 @@ func (f *mcpFlags) relay(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The API says better than the protocol does what is wrong with an address or a token.
-	if err := remote.JSON(ctx, "/api/v1/status", nil, &struct{}{}); err != nil {
-		return err
+	connect := func(ctx context.Context) (*mcp.ClientSession, error) {
+		// The API says better than the protocol does what is wrong with an address or a token.
+		if err := remote.JSON(ctx, "/api/v1/status", nil, &struct{}{}); err != nil {
+			return nil, err
+		}
+		transport := &mcp.StreamableClientTransport{Endpoint: remote.URL("/mcp"), HTTPClient: remote.HTTP(), DisableStandaloneSSE: true}
+		return mcp.NewClient(&mcp.Implementation{Name: "podline", Version: version()}, nil).Connect(ctx, transport, nil)
 	}
-	transport := &mcp.StreamableClientTransport{Endpoint: remote.URL("/mcp"), HTTPClient: remote.HTTP(), DisableStandaloneSSE: true}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "podline", Version: version()}, nil).Connect(ctx, transport, nil)
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	server, err := agent.Relay(ctx, session, version())
-	if err != nil {
-		return err
-	}
-	return serveAgent(ctx, server)
+	return serveAgent(ctx, agent.Relay(connect, version()))
 }
 
 func serveAgent(ctx context.Context, server *mcp.Server) error {

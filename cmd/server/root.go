@@ -47,6 +47,7 @@ func newRootCommand(program string) *cobra.Command {
 		newBackupCommand(),
 		newCopyCommand(),
 		newNotifyTestCommand(),
+		newSignInCommand(),
 		newHealthcheckCommand(),
 		newVersionCommand(),
 	)

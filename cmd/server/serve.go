@@ -146,6 +146,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	group.Go(func() error { return source.recorders.Run(ctx) })
 	group.Go(func() error { return source.backend.Run(ctx) })
 	group.Go(func() error { return notifier.Run(ctx) })
+	go gate.CheckPod(ctx)
 	group.Go(func() error { return paceGC(ctx) })
 	group.Go(func() error { return serveHTTP(ctx, listener, handler) })
 	return group.Wait()

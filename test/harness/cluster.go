@@ -129,11 +129,12 @@ func (c *Cluster) Apply(namespace, manifests string) {
 	}
 }
 
-// Token returns a token of a service account, which it makes if need be.
-func (c *Cluster) Token(namespace, account string) string {
+// Token returns a token of a service account, which it makes if need be. With no audience it is for the API server.
+func (c *Cluster) Token(namespace, account string, audiences ...string) string {
 	c.t.Helper()
 	c.Apply(namespace, "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: "+account+"}")
-	request, err := c.Client.CoreV1().ServiceAccounts(namespace).CreateToken(c.t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: audiences}}
+	request, err := c.Client.CoreV1().ServiceAccounts(namespace).CreateToken(c.t.Context(), account, request, metav1.CreateOptions{})
 	Must(c.t, err)
 	return request.Status.Token
 }

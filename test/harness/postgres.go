@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -32,10 +33,17 @@ func StartPostgres(t testing.TB) *Postgres {
 	return p
 }
 
+// UnusedAddress returns one on loopback for a server that starts later, or twice.
+func UnusedAddress(t testing.TB) string { return fmt.Sprint("127.0.0.1:", unassignedPort(t)) }
+
+// portsGiven keeps tests that run side by side from getting the same port.
+var portsGiven atomic.Int32
+
 // unassignedPort is below the ports that the system hands out, so that no client takes it while the server is stopped.
 func unassignedPort(t testing.TB) int {
 	t.Helper()
-	for port := 20000 + os.Getpid()%10000; port < 32000; port++ {
+	for range 100 {
+		port := 20000 + os.Getpid()%500*20 + int(portsGiven.Add(1))
 		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 			Must(t, listener.Close())
 			return port

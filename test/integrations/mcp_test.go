@@ -51,7 +51,7 @@ func TestAnAgentGetsShortAnswersWithinItsRights_Cluster(t *testing.T) {
 	database := filepath.Join(t.TempDir(), "podline.db")
 	server := harness.Serve(t, "--kubeconfig", lab.Kubeconfig, "-n", own, "-n", other, "--db", database,
 		"--capture-logs", "--probe-counters=off", "--token-sign-in")
-	token := lab.Token(own, "reader")
+	token := lab.Token(own, "reader", "podline")
 	lab.Apply(own, deployment("checkout", 1, cannotConnect...)+deployment("catalog", 0)+reader)
 	lab.Apply(other, deployment("payroll", 1, cannotConnect...))
 	lab.Apply(own, deployment("catalog", 1))
@@ -104,7 +104,14 @@ func TestAnAgentGetsShortAnswersWithinItsRights_Cluster(t *testing.T) {
 		}
 	}
 
-	harness.Must(t, podline(t, "mcp", "--server", server.URL).check(1, "PODLINE_TOKEN"))
+	stranger := connect(t, &mcp.CommandTransport{Command: harness.Command(t, "mcp", "--server", server.URL)})
+	harness.Must(t, holds(stranger.call("whats_failing", nil), "refused: ", "PODLINE_TOKEN"))
+	for audience, isAccepted := range map[string]bool{"podline": true, "vault": false} {
+		server.Header = http.Header{"Authorization": {"Bearer " + lab.Token(own, "reader", audience)}}
+		if _, err := server.Fetch("/api/v1/timeline?namespace=" + own); (err == nil) != isAccepted {
+			t.Errorf("a token for %s gives %v", audience, err)
+		}
+	}
 	for origin, want := range map[string]int{"": http.StatusUnauthorized, "https://elsewhere.example": http.StatusForbidden} {
 		request, err := http.NewRequest(http.MethodPost, server.URL+"/mcp", strings.NewReader("{}"))
 		harness.Must(t, err)
@@ -115,5 +122,24 @@ func TestAnAgentGetsShortAnswersWithinItsRights_Cluster(t *testing.T) {
 		if response.StatusCode != want {
 			t.Errorf("from origin %q: %s", origin, response.Status)
 		}
+	}
+}
+
+func TestTheRelayStartsBeforeItsServer(t *testing.T) {
+	t.Parallel()
+	address := harness.UnusedAddress(t)
+	relay := connect(t, &mcp.CommandTransport{Command: harness.Command(t, "mcp", "--server", "http://"+address)})
+	tools, err := relay.session.ListTools(t.Context(), nil)
+	if err != nil || len(tools.Tools) == 0 {
+		t.Fatalf("it lists %v: %v", tools, err)
+	}
+	paste := arguments{"text": "web-0   0/1   ImagePullBackOff   0   1h"}
+	harness.Must(t, holds(relay.call("explain_text", paste), "refused: cannot reach Podline at http://"+address))
+
+	// It also outlasts the server, as when a port-forward is made again.
+	for range 2 {
+		server := harness.Serve(t, "--no-cluster", "--listen", address)
+		harness.Must(t, holds(relay.call("explain_text", paste), "image-pull"))
+		server.Stop()
 	}
 }

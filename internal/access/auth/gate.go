@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"podline/internal/access"
 
@@ -34,6 +34,9 @@ type Config struct {
 	// TrustLoopback needs no sign-in of a connection to a loopback address, as if
 	// Podline listened only there. In a pod, that is one from kubectl port-forward.
 	TrustLoopback bool
+
+	// Pod is set beside TrustLoopback if Podline runs in one.
+	Pod *Pod
 
 	// UserPrefix and GroupPrefix go before the names that OIDC or the proxy gives,
 	// as the API server's own prefixes do.
@@ -72,7 +75,8 @@ type Gate struct {
 	prefix   string // the base URL's path, without a slash at its end
 	origins  *http.CrossOriginProtection
 	reviewer *reviewer
-	oidc     *oidcFlow // nil without OIDC
+	oidc     *oidcFlow   // nil without OIDC
+	alone    atomic.Bool // its pod is known to have no other container
 }
 
 // New returns a Gate. It contacts nothing yet, so that a provider or a cluster
@@ -129,20 +133,25 @@ func (g *Gate) Wrap(next http.Handler) http.Handler {
 
 // admit returns who the request is for, or else answers it.
 func (g *Gate) admit(w http.ResponseWriter, r *http.Request) (access.Viewer, bool) {
-	open := !g.config.SignIn() || g.config.TrustLoopback && arrivedOnLoopback(r)
-	switch {
-	case r.URL.Path == "/healthz" || r.URL.Path == "/readyz":
+	if r.URL.Path == "/healthz" || r.URL.Path == "/readyz" {
 		return nobody{}, true
+	}
+	open := !g.config.SignIn() || g.isLocal(r)
+	switch {
 	case (open || g.config.Proxy != nil) && !g.knowsHost(r.Host):
 		refuse(w, r, http.StatusForbidden, fmt.Sprintf("Podline does not answer to the name %.100q. If that is its address, give it as --base-url.", r.Host))
 	case g.origins.Check(r) != nil:
 		refuse(w, r, http.StatusForbidden, "This change was asked for by a page of another site, and so was refused.")
+	case g.config.Pod != nil && r.URL.Path == KeyPath:
+		g.takeKey(w, r)
 	case open:
 		return g.localViewer(), true
 	case r.URL.Path == "/metrics" || strings.HasPrefix(r.URL.Path, "/static/"):
 		return nobody{}, true
 	case g.oidc != nil && strings.HasPrefix(r.URL.Path, "/auth/"):
 		g.oidc.routes.ServeHTTP(w, r)
+	case g.oidc != nil && strings.HasPrefix(r.URL.Path, metadataPath):
+		g.oidc.serveMetadata(w, r)
 	default:
 		return g.identify(w, r)
 	}
@@ -162,11 +171,6 @@ func (g *Gate) localViewer() access.Viewer {
 // IsForeign reports whether sign-in is on, and a cluster is recorded only by other replicas. Its RBAC then cannot be asked.
 func (g *Gate) IsForeign(cluster string) bool {
 	return g.config.SignIn() && g.reviewer.servers[cluster] == nil && slices.Contains(g.config.Recorded(), cluster)
-}
-
-func arrivedOnLoopback(r *http.Request) bool {
-	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	return ok && local.IP.IsLoopback()
 }
 
 // knowsHost stops DNS rebinding, by which a hostile page reaches a server on
@@ -204,7 +208,7 @@ func (g *Gate) identify(w http.ResponseWriter, r *http.Request) (access.Viewer, 
 			return nil, false
 		}
 	}
-	refuse(w, r, http.StatusUnauthorized, g.howToSignIn())
+	g.challenge(w, r, g.howToSignIn())
 	return nil, false
 }
 
@@ -215,6 +219,8 @@ func (g *Gate) howToSignIn() string {
 		return "You are not signed in. Open " + g.oidc.base + "/ in a browser. " + scripts
 	case g.config.Proxy != nil:
 		return "You are not signed in. Come through the proxy that signs people in. " + scripts
+	case g.config.Pod != nil:
+		return "You are not signed in. " + g.config.Pod.howToSignIn() + scripts
 	case g.config.TrustLoopback:
 		return "You are not signed in. Come through kubectl port-forward. " + scripts
 	}
@@ -227,10 +233,17 @@ func isNavigation(r *http.Request) bool {
 		slices.Contains([]string{"", "navigate"}, r.Header.Get("Sec-Fetch-Mode"))
 }
 
-func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
-	if status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="podline"`)
+// challenge answers with 401, and tells an agent where it can get a token.
+func (g *Gate) challenge(w http.ResponseWriter, r *http.Request, message string) {
+	header := `Bearer realm="podline"`
+	if g.oidc != nil {
+		header += fmt.Sprintf(", resource_metadata=%q", g.oidc.base+metadataPath)
 	}
+	w.Header().Set("WWW-Authenticate", header)
+	refuse(w, r, http.StatusUnauthorized, message)
+}
+
+func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
 	if !strings.HasPrefix(r.URL.Path, "/api/") {
 		http.Error(w, message, status)
 		return

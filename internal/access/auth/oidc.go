@@ -158,7 +158,11 @@ func (f *oidcFlow) exchange(ctx context.Context, code string, attempt url.Values
 	if id.Nonce == "" || id.Nonce != attempt.Get("nonce") {
 		return nil, errors.New("the ID token is from another attempt")
 	}
+	return f.claimsOf(ctx, provider, id, tokens)
+}
 
+// claimsOf returns those of a verified token, with the user and groups even where it lacks them.
+func (f *oidcFlow) claimsOf(ctx context.Context, provider *oidc.Provider, id *oidc.IDToken, tokens *oauth2.Token) (map[string]any, error) {
 	claims := map[string]any{}
 	if err := id.Claims(&claims); err != nil {
 		return nil, err
@@ -205,19 +209,23 @@ func (f *oidcFlow) userIn(claims map[string]any) (user, error) {
 		return user{}, errors.New("the provider has not verified your email address")
 	}
 
-	var groups []string
-	switch claim := claims[f.GroupsClaim].(type) {
-	case string:
-		groups = []string{claim}
-	case []any:
-		for _, group := range claim {
-			name, _ := group.(string)
-			groups = append(groups, name)
-		}
-	}
-	who, ok := f.gate.vouchedFor(name, groups)
+	who, ok := f.gate.vouchedFor(name, listed(claims[f.GroupsClaim]))
 	if !ok {
 		return user{}, errors.New("names that begin with " + reserved + " are Kubernetes' own")
 	}
 	return who, nil
+}
+
+// listed returns the names in a claim, which holds one or a list.
+func listed(claim any) (names []string) {
+	switch claim := claim.(type) {
+	case string:
+		names = []string{claim}
+	case []any:
+		for _, item := range claim {
+			name, _ := item.(string)
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/singleflight"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -90,13 +91,25 @@ func (r *reviewer) bearer(ctx context.Context, cluster, token string) answer {
 		token   [sha256.Size]byte
 	}
 	return r.ask(ctx, r.tokens, question{cluster, sha256.Sum256([]byte(token))}, cluster, func(ctx context.Context, c *clients) answer {
-		asked, review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, &authenticationv1.TokenReview{}
-		err := c.tokens.Post().Resource("tokenreviews").Body(asked).Do(ctx).Into(review)
-		if err != nil {
-			return answer{err: err}
+		got := c.reviewToken(ctx, token, []string{Audience})
+		if !got.yes && got.err == nil {
+			return c.reviewToken(ctx, token, nil)
 		}
-		return answer{yes: review.Status.Authenticated && review.Status.User.Username != "", who: review.Status.User}
+		return got
 	})
+}
+
+// Audience is that of a Kubernetes token which opens Podline and not the cluster: kubectl create token --audience podline.
+const Audience = "podline"
+
+// reviewToken takes no audiences for the API server's own.
+func (c *clients) reviewToken(ctx context.Context, token string, audiences []string) answer {
+	asked := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: audiences}}
+	review := &authenticationv1.TokenReview{}
+	if err := c.tokens.Post().Resource("tokenreviews").Body(asked).Do(ctx).Into(review); err != nil {
+		return answer{err: err}
+	}
+	return answer{yes: review.Status.Authenticated && review.Status.User.Username != "", who: review.Status.User}
 }
 
 type answer struct {
@@ -105,19 +118,29 @@ type answer struct {
 	err error
 }
 
-// ask returns a recent answer to the question, or else gets one for all who wait for it.
+// ask is remember for a question to a cluster.
 func (r *reviewer) ask(ctx context.Context, answers *cache.LRUExpireCache, question any, cluster string, review func(context.Context, *clients) answer) answer {
+	return r.remember(ctx, answers, question, func(ctx context.Context) answer {
+		got := r.servers[cluster].review(ctx, review)
+		r.servers[cluster].failing.Store(got.err != nil)
+		if got.err != nil {
+			slog.Warn("cannot check permission, so it is refused; Podline needs to create tokenreviews and subjectaccessreviews",
+				"cluster", cluster, "error", got.err)
+		}
+		return got
+	})
+}
+
+// remember returns a recent answer to the question, or else gets one for all who wait for it.
+func (r *reviewer) remember(ctx context.Context, answers *cache.LRUExpireCache, question any, get func(context.Context) answer) answer {
 	if kept, ok := answers.Get(question); ok {
 		return kept.(answer)
 	}
 	pending := r.asking.DoChan(fmt.Sprintf("%#v", question), func() (any, error) {
 		// Others may be waiting too, so this request's end is not the review's.
-		got, lifetime := r.servers[cluster].review(context.WithoutCancel(ctx), review), answerLifetime
-		r.servers[cluster].failing.Store(got.err != nil)
+		got, lifetime := get(context.WithoutCancel(ctx)), answerLifetime
 		if got.err != nil {
 			lifetime = failureLifetime
-			slog.Warn("cannot check permission, so it is refused; Podline needs to create tokenreviews and subjectaccessreviews",
-				"cluster", cluster, "error", got.err)
 		}
 		answers.Add(question, got, lifetime)
 		return got, nil
@@ -130,18 +153,21 @@ func (r *reviewer) ask(ctx context.Context, answers *cache.LRUExpireCache, quest
 	}
 }
 
-// reviewCodecs know only the reviews. The typed clients would link in every API group, which is a fifth of the binary.
+// reviewCodecs know only the reviews and pods. The typed clients would link in every API group, which is a fifth of the binary.
 var reviewCodecs = func() serializer.CodecFactory {
 	scheme := runtime.NewScheme()
-	utilruntime.Must(errors.Join(authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme)))
+	utilruntime.Must(errors.Join(authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), corev1.AddToScheme(scheme)))
 	return serializer.NewCodecFactory(scheme)
 }()
 
-type clients struct{ rights, tokens *rest.RESTClient }
+type clients struct{ rights, tokens, core *rest.RESTClient }
 
 func clientOf(group schema.GroupVersion, config *rest.Config) (*rest.RESTClient, error) {
 	config = rest.CopyConfig(config)
 	config.APIPath, config.GroupVersion, config.NegotiatedSerializer = "/apis", &group, reviewCodecs.WithoutConversion()
+	if group == corev1.SchemeGroupVersion {
+		config.APIPath = "/api"
+	}
 	return rest.RESTClientFor(config)
 }
 
@@ -190,6 +216,10 @@ func (s *apiServer) connect() (*clients, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.clients = &clients{rights: rights, tokens: tokens}
+	core, err := clientOf(corev1.SchemeGroupVersion, config)
+	if err != nil {
+		return nil, err
+	}
+	s.clients = &clients{rights: rights, tokens: tokens, core: core}
 	return s.clients, nil
 }

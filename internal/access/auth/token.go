@@ -18,8 +18,11 @@ func bearerToken(r *http.Request) (string, bool) {
 // fromToken shows a token to one cluster only: the one that the request names,
 // or else the first. Trying each in turn would hand one cluster's credential to the others.
 func (g *Gate) fromToken(w http.ResponseWriter, r *http.Request, token string) (access.Viewer, bool) {
+	if g.oidc != nil && g.oidc.seemsIssued(token) {
+		return g.oidc.fromToken(w, r, token)
+	}
 	if len(g.config.Clusters) == 0 {
-		refuse(w, r, http.StatusUnauthorized, "This Podline records no cluster, so none can check the token.")
+		g.challenge(w, r, "This Podline records no cluster, so none can check the token.")
 		return nil, false
 	}
 	first := g.config.Clusters[0].Name
@@ -34,7 +37,7 @@ func (g *Gate) fromToken(w http.ResponseWriter, r *http.Request, token string) (
 		refuse(w, r, http.StatusServiceUnavailable, "The cluster could not be asked about the token. Podline's log says why.")
 		return nil, false
 	case !bearer.yes:
-		refuse(w, r, http.StatusUnauthorized, "The cluster does not accept this token. It may have expired, or be for another: name that with ?cluster=")
+		g.challenge(w, r, "The cluster does not accept this token. It may have expired, or be for another: name that with ?cluster=")
 		return nil, false
 	}
 

@@ -96,7 +96,7 @@ func (c *Client) refusal(response *http.Response) error {
 	err := json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&problem)
 	switch {
 	case response.StatusCode == http.StatusUnauthorized:
-		return fmt.Errorf("%s needs a sign-in: set PODLINE_TOKEN to a valid Kubernetes token, as from kubectl create token", c.base.Redacted())
+		return fmt.Errorf("%s needs a sign-in: set PODLINE_TOKEN to a valid Kubernetes token, as from kubectl create token --audience podline", c.base.Redacted())
 	case err != nil || problem.Error == "":
 		return fmt.Errorf("%s answered %s, and not as Podline's API does; check --server", c.base.Redacted(), response.Status)
 	}

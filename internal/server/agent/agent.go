@@ -64,20 +64,27 @@ func add[In any](server *mcp.Server, tool func(context.Context, In, *answer) err
 		})
 }
 
-// Relay returns a server that passes its calls on to a running Podline.
-func Relay(ctx context.Context, to *mcp.ClientSession, version string) (*mcp.Server, error) {
-	server := mcp.NewServer(&mcp.Implementation{Name: "podline", Version: version}, &mcp.ServerOptions{Instructions: instructions})
-	for tool, err := range to.Tools(ctx, nil) {
-		if err != nil {
-			return nil, err
-		}
-		server.AddTool(tool, func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+// Relay returns a server that passes each call of a tool on to a running Podline. That need not be up
+// before the first, since an agent starts its servers long before anyone starts a port-forward.
+func Relay(connect func(context.Context) (*mcp.ClientSession, error), version string) *mcp.Server {
+	server := Tools{Version: version}.Server()
+	server.AddReceivingMiddleware(func(local mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			call, isCall := request.(*mcp.CallToolRequest)
+			if !isCall {
+				return local(ctx, method, request)
+			}
+			remote, err := connect(ctx)
+			if err != nil {
+				return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: err.Error()}}}, nil
+			}
+			defer remote.Close()
 			params := &mcp.CallToolParams{Name: call.Params.Name}
 			if len(call.Params.Arguments) > 0 {
 				params.Arguments = call.Params.Arguments
 			}
-			return to.CallTool(ctx, params)
-		})
-	}
-	return server, nil
+			return remote.CallTool(ctx, params)
+		}
+	})
+	return server
 }
