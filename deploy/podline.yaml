@@ -12,8 +12,8 @@ metadata:
   name: podline
   namespace: "podline"
   labels:
+    app.kubernetes.io/instance: podline
     app.kubernetes.io/name: podline
-    app.kubernetes.io/instance: "podline"
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -21,8 +21,8 @@ metadata:
   name: podline
   namespace: "podline"
   labels:
+    app.kubernetes.io/instance: podline
     app.kubernetes.io/name: podline
-    app.kubernetes.io/instance: "podline"
   annotations:
     # Saved incidents outlive an uninstall.
     helm.sh/resource-policy: keep
@@ -37,8 +37,8 @@ kind: ClusterRole
 metadata:
   name: podline.podline
   labels:
+    app.kubernetes.io/instance: podline
     app.kubernetes.io/name: podline
-    app.kubernetes.io/instance: "podline"
 rules:
   - apiGroups: [""]
     resources: [pods, events, services, persistentvolumeclaims, resourcequotas, configmaps]
@@ -80,8 +80,8 @@ kind: ClusterRoleBinding
 metadata:
   name: podline.podline
   labels:
+    app.kubernetes.io/instance: podline
     app.kubernetes.io/name: podline
-    app.kubernetes.io/instance: "podline"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podline.podline}
 subjects:
   - kind: ServiceAccount
@@ -94,8 +94,8 @@ metadata:
   name: podline
   namespace: "podline"
   labels:
+    app.kubernetes.io/instance: podline
     app.kubernetes.io/name: podline
-    app.kubernetes.io/instance: "podline"
 spec:
   selector:
     app.kubernetes.io/name: podline
@@ -109,8 +109,8 @@ metadata:
   name: podline
   namespace: "podline"
   labels:
+    app.kubernetes.io/instance: podline
     app.kubernetes.io/name: podline
-    app.kubernetes.io/instance: "podline"
 spec:
   replicas: 1
   # The database has one writer.
@@ -123,19 +123,19 @@ spec:
   template:
     metadata:
       labels:
+        app.kubernetes.io/instance: podline
         app.kubernetes.io/name: podline
-        app.kubernetes.io/instance: "podline"
     spec:
       serviceAccountName: podline
       # Their variables, such as PODLINE_PORT, would share a prefix with the flags'.
       enableServiceLinks: false
       securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
         fsGroup: 65532
         runAsGroup: 65532
+        runAsNonRoot: true
         runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
       containers:
         - name: podline
           image: "podline:latest"

@@ -16,6 +16,8 @@ kubelet:
   vitals: true
   # The authority that signs the kubelets' certificates, in PEM (default: the cluster's).
   ca: ""
+  # Or a ConfigMap in Podline's namespace that holds it. A change there needs no restart.
+  caConfigMap: {name: "", key: ca-bundle.crt}
   # Send Podline's token to kubelets without verifying them. kubeadm's are self-signed.
   insecureSkipVerify: false
 
@@ -32,8 +34,9 @@ retention: 14d
 clusterName: ""
 
 postgres:
-  # A Secret whose key url holds postgres://USER:PASSWORD@HOST/DATABASE. It replaces the volume, and needs clusterName.
+  # A Secret that holds postgres://USER:PASSWORD@HOST/DATABASE. It replaces the volume, and needs clusterName.
   secretName: ""
+  secretKey: url # CloudNativePG's is uri
 
 # More than one needs postgres. All serve pages, and one records.
 replicas: 1
@@ -45,15 +48,18 @@ storage:
   size: 5Gi
   className: "" # default: the cluster's
   existingClaim: ""
+  # Use no volume, to try Podline out. Its history and incidents then end with its pod.
+  ephemeral: false
 
 # With neither oidc nor proxy, whoever may port-forward to the pod sees
-# everything, and nobody else gets in.
+# everything, and nobody else gets in. Beside a sidecar they also need a link; see the install's notes.
 signIn:
   oidc:
     issuer: ""
     clientID: ""
-    # A Secret with the key client-secret; not needed for a public client.
+    # The Secret that holds the client's secret; not needed for a public client.
     secretName: ""
+    secretKey: client-secret
     ca: "" # in PEM (default: the public authorities)
     scopes: [email, profile]
     userClaim: email
@@ -80,11 +86,20 @@ ingress:
   tlsSecretName: ""
 
 notify:
-  # A Secret with any of the keys slack, alertmanager and webhook, which hold URLs, and webhook-secret.
+  # A Secret with any of the keys slack, alertmanager and webhook, which hold URLs, one a line;
+  # and webhook-secret, webhook-header, alertmanager-header and alertmanager-token.
   secretName: ""
+  alertmanager:
+    # Every peer, where their addresses are no secret. Never a Service in front of several.
+    urls: []
+    headers: {} # such as X-Scope-OrgID
+    # Sign in with Podline's own service account, as OpenShift's Alertmanager asks.
+    serviceAccountToken: false
+  # A ConfigMap with a private authority that signs the receivers' certificates.
+  caConfigMap: {name: "", key: ca.crt}
   severity: warning # the least, or critical
   namespaces: [] # default: all
-  # Quote what a program said as it failed. Needs captureLogs.
+  # Quote what a program said as it failed: its probes' output, termination messages and any captured logs.
   logs: false
 
 # The rules in alerts.yaml as a PrometheusRule, and a ServiceMonitor. Needs the Prometheus Operator.
@@ -101,11 +116,26 @@ resources:
 # More flags for podline serve, such as --mute or --link.
 extraArgs: []
 extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+extraContainers: []
+extraInitContainers: []
 
+# On every object, and on the pods.
+commonLabels: {}
+podLabels: {}
 podAnnotations: {}
+serviceAccount:
+  annotations: {}
+service:
+  annotations: {}
+
 nodeSelector: {}
 tolerations: []
-# On OpenShift, which picks these itself, set runAsUser, runAsGroup and fsGroup to null.
+affinity: {} # default: with postgres, replicas prefer different nodes
+topologySpreadConstraints: []
+priorityClassName: ""
+# On OpenShift, which picks them itself, each of these three is left out unless you change it.
 podSecurityContext:
   runAsUser: 65532
   runAsGroup: 65532

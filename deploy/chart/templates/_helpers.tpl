@@ -7,9 +7,13 @@
 {{ include "podline.name" . }}.{{ .Release.Namespace }}
 {{- end }}
 
-{{- define "podline.labels" -}}
+{{- define "podline.selector" -}}
 app.kubernetes.io/name: podline
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "podline.labels" -}}
+{{ merge (include "podline.selector" . | fromYaml) (.Values.commonLabels | default dict) | toYaml }}
 {{- end }}
 
 {{- define "podline.metadata" -}}
@@ -27,7 +31,7 @@ labels: {{- include "podline.labels" . | nindent 2 }}
 {{ if and .Values.kubelet.probeCounters (not .Values.namespaces) }}true{{ end }}
 {{- end }}
 
-{{/* The name of the connection's Secret, or nothing. An upgrade with --reuse-values may lack these two values. */}}
+{{/* The name of the connection's Secret, or nothing. An upgrade with --reuse-values lacks every value that is newer than its release. */}}
 {{- define "podline.postgres" -}}
 {{ with .Values.postgres }}{{ .secretName | default "" }}{{ end }}
 {{- end }}
@@ -38,6 +42,29 @@ labels: {{- include "podline.labels" . | nindent 2 }}
   {{- fail "more than one replica needs postgres.secretName: a SQLite file has one writer" }}
 {{- end }}
 {{- $replicas }}
+{{- end }}
+
+{{/* The sources of /etc/podline, or nothing. */}}
+{{- define "podline.authorities" -}}
+{{- if or .Values.kubelet.ca .Values.signIn.oidc.ca }}
+- configMap: {name: {{ include "podline.name" . }}}
+{{- end }}
+{{- with .Values.kubelet.caConfigMap }}{{ if .name }}
+- configMap: {name: {{ quote .name }}, items: [{key: {{ .key | default "ca-bundle.crt" | quote }}, path: kubelet-ca.crt}]}
+{{- end }}{{ end }}
+{{- with (.Values.notify).caConfigMap }}{{ if .name }}
+- configMap: {name: {{ quote .name }}, items: [{key: {{ .key | default "ca.crt" | quote }}, path: notify-ca.crt}]}
+{{- end }}{{ end }}
+{{- end }}
+
+{{- define "podline.podSecurityContext" -}}
+{{- $context := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+{{- $isOpenShift := .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+{{- range $name, $value := .Values.podSecurityContext }}
+  {{- $isRefused := and $isOpenShift (eq (toString $value) "65532") }}
+  {{- if not (or $isRefused (kindIs "invalid" $value)) }}{{ $_ := set $context $name $value }}{{ end }}
+{{- end }}
+{{- toYaml $context }}
 {{- end }}
 
 {{- define "podline.args" -}}
@@ -54,9 +81,9 @@ labels: {{- include "podline.labels" . | nindent 2 }}
 {{- if eq (toString .Values.kubelet.vitals) "false" }}
 - --vitals=off
 {{- end }}
-{{- if and .Values.kubelet.ca .Values.kubelet.insecureSkipVerify }}
-  {{- fail "kubelet.ca verifies kubelets and kubelet.insecureSkipVerify does not; set one of them" }}
-{{- else if .Values.kubelet.ca }}
+{{- if gt (list .Values.kubelet.ca (.Values.kubelet.caConfigMap).name .Values.kubelet.insecureSkipVerify | compact | len) 1 }}
+  {{- fail "kubelet.ca, kubelet.caConfigMap and kubelet.insecureSkipVerify each say how to verify kubelets; set one of them" }}
+{{- else if or .Values.kubelet.ca (.Values.kubelet.caConfigMap).name }}
 - --kubelet-ca=/etc/podline/kubelet-ca.crt
 {{- else if .Values.kubelet.insecureSkipVerify }}
 - --kubelet-insecure-skip-verify
@@ -80,7 +107,7 @@ labels: {{- include "podline.labels" . | nindent 2 }}
     {{- $flags = merge $flags (dict "trusted-proxy" (join "," .addresses) "proxy-user-header" .userHeader "proxy-groups-header" .groupsHeader) }}
   {{- end }}{{ end }}
 {{- end }}
-{{- with .Values.notify }}{{ if .secretName }}
+{{- with .Values.notify }}{{ if or .secretName (.alertmanager).urls }}
   {{- $flags = merge $flags (dict "notify-severity" .severity "notify-namespace" (join "," .namespaces) "notify-logs" (ternary "true" "" (not (empty .logs)))) }}
 {{- end }}{{ end }}
 {{- if .Values.monitoring.workloadNames }}
@@ -94,5 +121,30 @@ labels: {{- include "podline.labels" . | nindent 2 }}
 {{- end }}
 {{- range .Values.extraArgs }}
 - {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{/* Receivers are variables and not flags, so that podline notify-test in the pod has them too. */}}
+{{- define "podline.receivers" -}}
+{{- $notify := .Values.notify | default dict }}
+{{- $plain := dict }}
+{{- with $notify.alertmanager }}
+  {{- $headers := list }}
+  {{- range $name, $value := .headers }}{{ $headers = append $headers (print $name ": " $value) }}{{ end }}
+  {{- $plain = dict "alertmanager" (join "\n" .urls) "alertmanager-header" (join "\n" $headers) }}
+  {{- if .serviceAccountToken }}
+    {{- $_ := set $plain "alertmanager-token-file" "/var/run/secrets/kubernetes.io/serviceaccount/token" }}
+  {{- end }}
+{{- end }}
+{{- if ($notify.caConfigMap).name }}{{ $_ := set $plain "ca" "/etc/podline/notify-ca.crt" }}{{ end }}
+{{- range $key, $value := $plain }}{{ if $value }}
+- {name: PODLINE_NOTIFY_{{ upper $key | replace "-" "_" }}, value: {{ quote $value }}}
+{{- end }}{{ end }}
+{{- range $key := list "slack" "alertmanager" "alertmanager-header" "alertmanager-token" "webhook" "webhook-header" "webhook-secret" }}
+{{- if and $notify.secretName (not (get $plain $key)) }}
+- name: PODLINE_NOTIFY_{{ upper $key | replace "-" "_" }}
+  valueFrom:
+    secretKeyRef: {name: {{ quote $notify.secretName }}, key: {{ $key }}, optional: true}
+{{- end }}
 {{- end }}
 {{- end }}

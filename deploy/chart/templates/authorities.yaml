@@ -3,6 +3,10 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "podline.metadata" . | nindent 2 }}
 data:
-  kubelet-ca.crt: {{ quote .Values.kubelet.ca }}
-  oidc-ca.crt: {{ quote .Values.signIn.oidc.ca }}
+  {{- with .Values.kubelet.ca }}
+  kubelet-ca.crt: {{ quote . }}
+  {{- end }}
+  {{- with .Values.signIn.oidc.ca }}
+  oidc-ca.crt: {{ quote . }}
+  {{- end }}
 {{- end }}

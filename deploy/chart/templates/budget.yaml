@@ -5,5 +5,5 @@ metadata: {{- include "podline.metadata" . | nindent 2 }}
 spec:
   maxUnavailable: 1
   selector:
-    matchLabels: {{- include "podline.labels" . | nindent 6 }}
+    matchLabels: {{- include "podline.selector" . | nindent 6 }}
 {{- end }}

@@ -1,4 +1,5 @@
-{{- $authorities := or .Values.kubelet.ca .Values.signIn.oidc.ca -}}
+{{- $authorities := include "podline.authorities" . | trim -}}
+{{- $receivers := include "podline.receivers" . | trim -}}
 {{- $postgres := include "podline.postgres" . -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -15,12 +16,12 @@ spec:
     type: Recreate
   {{- end }}
   selector:
-    matchLabels: {{- include "podline.labels" . | nindent 6 }}
+    matchLabels: {{- include "podline.selector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "podline.labels" . | nindent 8 }}
+      labels: {{- merge (include "podline.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- $annotations := deepCopy .Values.podAnnotations }}
-      {{- if $authorities }}
+      {{- if or .Values.kubelet.ca .Values.signIn.oidc.ca }}
         {{- $_ := set $annotations "checksum/authorities" (print .Values.kubelet.ca .Values.signIn.oidc.ca | sha256sum) }}
       {{- end }}
       {{- with $annotations }}
@@ -30,24 +31,19 @@ spec:
       serviceAccountName: {{ include "podline.name" . }}
       # Their variables, such as PODLINE_PORT, would share a prefix with the flags'.
       enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
-        {{- with .Values.podSecurityContext }}{{ toYaml . | nindent 8 }}{{ end }}
+      securityContext: {{- include "podline.podSecurityContext" . | nindent 8 }}
       {{- with .Values.image.pullSecrets }}
       imagePullSecrets:
         {{- range . }}
         - name: {{ quote . }}
         {{- end }}
       {{- end }}
-      {{- with .Values.nodeSelector }}
-      nodeSelector: {{- toYaml . | nindent 8 }}
+      {{- range $field := list "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" }}
+      {{- with get $.Values $field }}
+      {{ $field }}: {{- toYaml . | nindent 8 }}
       {{- end }}
-      {{- with .Values.tolerations }}
-      tolerations: {{- toYaml . | nindent 8 }}
       {{- end }}
-      {{- if $postgres }}
+      {{- if and $postgres (not .Values.affinity) }}
       # A replica on the recorder's own node would go down with it.
       affinity:
         podAntiAffinity:
@@ -56,32 +52,29 @@ spec:
               podAffinityTerm:
                 topologyKey: kubernetes.io/hostname
                 labelSelector:
-                  matchLabels: {{- include "podline.labels" . | nindent 20 }}
+                  matchLabels: {{- include "podline.selector" . | nindent 20 }}
+      {{- end }}
+      {{- with .Values.extraInitContainers }}
+      initContainers: {{- toYaml . | nindent 8 }}
       {{- end }}
       containers:
         - name: podline
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: {{- include "podline.args" . | nindent 12 }}
-          {{- if or $postgres .Values.signIn.oidc.secretName (.Values.notify).secretName .Values.extraEnv }}
+          {{- if or $postgres .Values.signIn.oidc.secretName $receivers .Values.extraEnv }}
           env:
             {{- with $postgres }}
             - name: PODLINE_DB
               valueFrom:
-                secretKeyRef: {name: {{ quote . }}, key: url}
+                secretKeyRef: {name: {{ quote . }}, key: {{ $.Values.postgres.secretKey | default "url" | quote }}}
             {{- end }}
             {{- with .Values.signIn.oidc.secretName }}
             - name: PODLINE_OIDC_CLIENT_SECRET
               valueFrom:
-                secretKeyRef: {name: {{ quote . }}, key: client-secret}
+                secretKeyRef: {name: {{ quote . }}, key: {{ $.Values.signIn.oidc.secretKey | default "client-secret" | quote }}}
             {{- end }}
-            {{- with $secret := (.Values.notify).secretName }}
-            {{- range list "slack" "alertmanager" "webhook" "webhook-secret" }}
-            - name: PODLINE_NOTIFY_{{ upper . | replace "-" "_" }}
-              valueFrom:
-                secretKeyRef: {name: {{ quote $secret }}, key: {{ . }}, optional: true}
-            {{- end }}
-            {{- end }}
+            {{- with $receivers }}{{ . | nindent 12 }}{{ end }}
             {{- with .Values.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- end }}
           ports:
@@ -122,16 +115,23 @@ spec:
             {{- if $authorities }}
             - {name: authorities, mountPath: /etc/podline, readOnly: true}
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
+        {{- with .Values.extraContainers }}{{ toYaml . | nindent 8 }}{{ end }}
       volumes:
         {{- if not $postgres }}
         - name: data
+          {{- if .Values.storage.ephemeral }}
+          emptyDir: {}
+          {{- else }}
           persistentVolumeClaim:
             claimName: {{ .Values.storage.existingClaim | default (include "podline.name" .) }}
+          {{- end }}
         {{- end }}
         - name: tmp
           emptyDir: {}
         {{- if $authorities }}
         - name: authorities
-          configMap:
-            name: {{ include "podline.name" . }}
+          projected:
+            sources: {{- $authorities | nindent 14 }}
         {{- end }}
+        {{- with .Values.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}

@@ -5,9 +5,11 @@ metadata: {{- include "podline.metadata" . | nindent 2 }}
     {{- with .Values.monitoring.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   selector:
-    matchLabels: {{- include "podline.labels" . | nindent 6 }}
+    matchLabels: {{- include "podline.selector" . | nindent 6 }}
   endpoints:
     - port: http
+      # A finding's namespace is its workload's, and not Podline's.
+      honorLabels: true
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

@@ -35,6 +35,26 @@ subjects:
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "podline.metadata" . | nindent 2 }}
+  {{- with (.Values.serviceAccount).annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- if and .Values.namespaces (not (has .Release.Namespace .Values.namespaces)) (not (include "podline.signsIn" .)) }}
+---
+# Podline trusts a port-forward only once it has seen that its own pod has no sidecar.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "podline.metadata" . | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "podline.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "podline.name" . }}}
+{{ include "podline.subjects" . }}
+{{- end }}
 {{- range .Values.namespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
