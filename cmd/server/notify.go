@@ -15,42 +15,6 @@ import (
 	"podline/internal/notify"
 )
 
-// receiverFlags say where notifications go.
-type receiverFlags struct{ slack, alertmanager, webhook, secret string }
-
-func (f *receiverFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringVar(&f.slack, "notify-slack", "", "notify the Slack incoming webhook at this `URL`; better given as PODLINE_NOTIFY_SLACK")
-	flags.StringVar(&f.alertmanager, "notify-alertmanager", "", "send alerts to the Alertmanager at this `URL`")
-	flags.StringVar(&f.webhook, "notify-webhook", "", "post each notification as JSON to this `URL`")
-	flags.StringVar(&f.secret, "notify-webhook-secret", "", "sign them with this `secret`: whsec_…; better given as PODLINE_NOTIFY_WEBHOOK_SECRET")
-}
-
-func (f *receiverFlags) receivers() ([]notify.Receiver, error) {
-	if f.secret != "" && f.webhook == "" {
-		return nil, errors.New("--notify-webhook-secret needs --notify-webhook")
-	}
-	var receivers []notify.Receiver
-	for _, given := range []struct {
-		flag, address string
-		receiver      func(string) (notify.Receiver, error)
-	}{
-		{"--notify-slack", f.slack, notify.Slack},
-		{"--notify-alertmanager", f.alertmanager, notify.Alertmanager},
-		{"--notify-webhook", f.webhook, func(address string) (notify.Receiver, error) { return notify.Webhook(address, f.secret) }},
-	} {
-		if given.address == "" {
-			continue
-		}
-		receiver, err := given.receiver(given.address)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", given.flag, err)
-		}
-		receivers = append(receivers, receiver)
-	}
-	return receivers, nil
-}
-
 // notifyFlags say what serve sends.
 type notifyFlags struct {
 	receiverFlags
@@ -86,7 +50,7 @@ func (f *notifyFlags) options() (notify.Options, error) {
 }
 
 // notifier returns the Notifier of what the source records. One that records nothing sends nothing, and leaves the outbox alone.
-func (s *source) notifier(ctx context.Context, options notify.Options, base *url.URL, listening string) (*notify.Notifier, error) {
+func (s *source) notifier(ctx context.Context, options notify.Options, base, local *url.URL) (*notify.Notifier, error) {
 	hasReceivers := len(options.Receivers) > 0
 	if len(s.clusters) == 0 {
 		if hasReceivers {
@@ -95,9 +59,9 @@ func (s *source) notifier(ctx context.Context, options notify.Options, base *url
 		return &notify.Notifier{}, nil
 	}
 	if hasReceivers && base == nil {
-		slog.Warn("the links in notifications will work only from this machine; set --base-url")
+		slog.Warn("the links in notifications will work only from this machine or a port-forward; set --base-url")
 	}
-	options.BaseURL = cmp.Or(base, &url.URL{Scheme: "http", Host: listening})
+	options.BaseURL = cmp.Or(base, local)
 	for _, recorded := range s.clusters {
 		options.Clusters = append(options.Clusters, recorded.name)
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -125,7 +126,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
-	notifier, err := source.notifier(cmd.Context(), notifications, signIn.BaseURL, listener.Addr().String())
+	notifier, err := source.notifier(cmd.Context(), notifications, signIn.BaseURL, localURL(listener))
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 		Browsing: f.noCluster && !source.store.IsShared(), CouldCaptureLogs: len(source.clusters) > 0 && !f.collect.captureLogs,
 	}))
 
-	slog.Info("serving", "url", "http://"+listener.Addr().String(), "database", source.name)
+	slog.Info("serving", "url", localURL(listener).String(), "database", source.name)
 
 	group, ctx := errgroup.WithContext(cmd.Context())
 	group.Go(func() error { return source.recorders.Run(ctx) })
@@ -203,6 +204,15 @@ func (f *serveFlags) listenAddress(signIn bool) (string, error) {
 			"or accept that whoever can connect sees everything with --insecure-no-sign-in", f.listen)
 	}
 	return address.String(), nil
+}
+
+// localURL is where a browser on this machine, or at the end of a port-forward, reaches a listener.
+func localURL(listener net.Listener) *url.URL {
+	address := listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		return &url.URL{Scheme: "http", Host: fmt.Sprint("localhost:", address.Port)}
+	}
+	return &url.URL{Scheme: "http", Host: address.String()}
 }
 
 // serveHTTP serves until ctx ends. Requests end with it, so that a live stream

@@ -39,7 +39,7 @@ groups:
         annotations:
           summary: Podline will soon refuse to save incidents. Delete some.
       - alert: PodlineCannotNotify
-        expr: podline_notifications_waiting > 0 and rate(podline_notification_failures_total[10m]) > 0
+        expr: max by (receiver) (podline_notifications_waiting) > 0 and sum by (receiver) (rate(podline_notifications_delivered_total[10m])) == 0
         for: 15m
         labels: {severity: warning}
         annotations:

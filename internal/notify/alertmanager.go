@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 )
@@ -11,22 +12,32 @@ import (
 const (
 	refreshEvery  = time.Minute
 	alertLifetime = 15 * time.Minute
+
+	// endRepeated is how long an end is sent again, as Alertmanager's API asks.
+	endRepeated = 5 * time.Minute
 )
 
-type alertmanager struct{ endpoint }
+type alertmanager struct {
+	endpoint
+	ends map[string]end // by the alert's labels
+}
+
+type end struct {
+	alert     alert
+	delivered time.Time
+}
 
 // Alertmanager returns the receiver at an Alertmanager's address, with or without the path of its API.
-func Alertmanager(address string) (Receiver, error) {
-	target, err := parseEndpoint(address)
+func Alertmanager(address string, connection ...Connection) (Receiver, error) {
+	target, err := newEndpoint("alertmanager", address, connection)
 	if err != nil {
 		return nil, err
 	}
 	const path = "/api/v2/alerts"
 	target.url.Path = strings.TrimSuffix(strings.TrimRight(target.url.Path, "/"), path) + path
-	return &alertmanager{target}, nil
+	return &alertmanager{target, map[string]end{}}, nil
 }
 
-func (*alertmanager) name() string                                       { return "alertmanager" }
 func (*alertmanager) take(waiting int, _ time.Time) (int, time.Duration) { return waiting, 0 }
 
 type alert struct {
@@ -37,12 +48,33 @@ type alert struct {
 	GeneratorURL string            `json:"generatorURL,omitempty"`
 }
 
-func (a *alertmanager) send(ctx context.Context, messages []Message, now time.Time) error {
-	alerts := make([]alert, len(messages))
-	for i, m := range messages {
-		alerts[i] = alertOf(m, now)
+// send adds the recent ends to every request, but never that of an alert that has fired again.
+func (a *alertmanager) send(ctx context.Context, messages []Message, now time.Time) *failure {
+	ends := maps.Clone(a.ends)
+	maps.DeleteFunc(ends, func(_ string, e end) bool { return now.Sub(e.delivered) > endRepeated })
+	firing := map[string]alert{}
+	for _, m := range messages {
+		alert := alertOf(m, now)
+		labels := string(encode(alert.Labels))
+		delete(ends, labels)
+		delete(firing, labels)
+		if m.Type == Resolved {
+			ends[labels] = end{alert, now}
+		} else {
+			firing[labels] = alert
+		}
 	}
-	return a.post(ctx, encode(alerts), nil)
+	var alerts []alert
+	for _, e := range ends {
+		alerts = append(alerts, e.alert)
+	}
+	if alerts = slices.AppendSeq(alerts, maps.Values(firing)); len(alerts) > 0 {
+		if failed := a.post(ctx, encode(alerts), nil); failed != nil {
+			return failed
+		}
+	}
+	a.ends = ends
+	return nil
 }
 
 // alertOf takes its labels from the story as it was announced, so that the alert that ends is the one that fired.

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
+	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,96 +25,185 @@ const (
 	longestKept    = 24 * time.Hour
 )
 
-// A courier empties one receiver's outbox, in order.
+// A courier empties one receiver's outbox.
+//
+// A failure may be the receiver's or the message's, and its status seldom says which. So a message that has failed is
+// set aside with the rest of its story, and others go before it. Those set aside take turns, with a growing wait between.
 type courier struct {
 	*Notifier
 	receiver Receiver
 
+	parcels   map[int64]*parcel // by ID in the outbox, so that each is decoded once
 	backoff   time.Duration
-	refreshed time.Time
+	retryAt   time.Time
+	refreshAt time.Time
+
+	// isGone is set once the receiver has answered 410, which asks never to be called again.
+	isGone bool
 
 	mu    sync.Mutex
 	tally status.Receiver
 }
 
+// A parcel is a message in the outbox.
+type parcel struct {
+	Message
+	row    int64
+	failed time.Time // zero unless it is set aside
+}
+
 // deliver makes one attempt, and returns how long to wait before the next.
 func (c *courier) deliver(ctx context.Context) (time.Duration, error) {
-	rows, err := c.store.Outbox(ctx, c.receiver.name(), mostAtOnce)
-	if err != nil {
-		return 0, err
+	now := c.store.Now()
+	waiting, err := c.waiting(ctx, now)
+	if err != nil || c.isGone {
+		return idle, err
 	}
-	if len(rows) == 0 {
-		return c.refresh(ctx)
+	next := c.next(waiting, now)
+	if len(next) == 0 {
+		return c.refresh(ctx, now)
 	}
-	now, expired := c.store.Now(), 0
-	waiting := make([]Message, len(rows))
-	for i, row := range rows {
-		body, err := observation.MaskJSON(row.Body)
-		if err != nil || json.Unmarshal(body, &waiting[i]) != nil || now.Sub(waiting[i].Timestamp) > longestKept {
-			expired = i + 1
-		}
-	}
-	if expired > 0 {
-		c.count(func(tally *status.Receiver) { tally.Dropped += expired })
-		return 0, c.store.RemoveMessages(ctx, rows[expired-1])
-	}
-
-	taken, pause := c.receiver.take(len(waiting), now)
+	taken, pause := c.receiver.take(len(next), now)
 	if taken == 0 {
 		return pause, nil
 	}
-	err = c.receiver.send(ctx, waiting[:taken], now)
-	pause = max(pause, c.note(ctx, err))
-	failed, _ := errors.AsType[*failure](err)
+	next = next[:taken]
+	messages := make([]Message, taken)
+	for i, p := range next {
+		messages[i] = p.Message
+	}
+
+	failed := c.receiver.send(ctx, messages, now)
+	pause = max(pause, c.note(ctx, failed, now))
 	switch {
-	case err == nil:
+	case failed == nil:
 		c.count(func(tally *status.Receiver) { tally.Delivered, tally.LastDelivery = tally.Delivered+taken, now })
-	case failed != nil && failed.isFinal:
+		if !next[0].failed.IsZero() { // so the fault was the receiver's
+			c.backoff = 0
+			setAside(waiting, time.Time{})
+		}
+		if slices.ContainsFunc(messages, func(m Message) bool { return m.Type == Resolved }) {
+			c.refreshAt = now // another story may share the alert that has ended
+		}
+	case failed.isFinal():
 		c.count(func(tally *status.Receiver) { tally.Dropped += taken })
 	default:
+		setAside(next, now)
 		return pause, nil
 	}
 	// What was delivered just before a stop must not be sent again after it.
-	return pause, c.store.RemoveMessages(context.WithoutCancel(ctx), rows[taken-1])
+	return pause, c.remove(context.WithoutCancel(ctx), next)
+}
+
+func setAside(parcels []*parcel, at time.Time) {
+	for _, p := range parcels {
+		p.failed = at
+	}
+}
+
+// waiting returns the outbox in order, once it has dropped what is too old.
+func (c *courier) waiting(ctx context.Context, now time.Time) ([]*parcel, error) {
+	rows, err := c.store.Outbox(ctx, c.receiver.name(), mostAtOnce)
+	if err != nil {
+		return nil, err
+	}
+	var waiting, expired []*parcel
+	known := c.parcels
+	c.parcels = map[int64]*parcel{}
+	for _, row := range rows {
+		p := known[row.ID]
+		if p == nil {
+			p = &parcel{row: row.ID}
+			if body, err := observation.MaskJSON(row.Body); err != nil || json.Unmarshal(body, &p.Message) != nil {
+				p.Timestamp = time.Time{}
+			}
+		}
+		if now.Sub(p.Timestamp) > longestKept {
+			expired = append(expired, p)
+		} else {
+			c.parcels[row.ID], waiting = p, append(waiting, p)
+		}
+	}
+	c.count(func(tally *status.Receiver) { tally.Dropped += len(expired) })
+	return waiting, c.remove(ctx, expired)
+}
+
+// next returns the messages that may go now: all that are not held back or else, once it is time, the one whose turn it is.
+func (c *courier) next(waiting []*parcel, now time.Time) []*parcel {
+	var free []*parcel
+	var turn *parcel
+	heldBack := map[string]bool{} // by story
+	for _, p := range waiting {
+		switch {
+		case heldBack[p.Data.ID]:
+		case p.failed.IsZero():
+			free = append(free, p)
+		default:
+			heldBack[p.Data.ID] = true
+			if turn == nil || p.failed.Before(turn.failed) {
+				turn = p
+			}
+		}
+	}
+	if len(free) == 0 && turn != nil && !now.Before(c.retryAt) {
+		return []*parcel{turn}
+	}
+	return free
+}
+
+func (c *courier) remove(ctx context.Context, parcels []*parcel) error {
+	var rows []int64
+	for _, p := range parcels {
+		rows = append(rows, p.row)
+		delete(c.parcels, p.row) // SQLite gives its ID to a later message
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	return c.store.RemoveMessages(ctx, rows)
 }
 
 // refresh repeats the open stories to Alertmanager, which forgets an alert that it stops hearing of.
-func (c *courier) refresh(ctx context.Context) (time.Duration, error) {
-	now := c.store.Now()
-	if _, forgets := c.receiver.(*alertmanager); !forgets || now.Sub(c.refreshed) < refreshEvery {
+func (c *courier) refresh(ctx context.Context, now time.Time) (time.Duration, error) {
+	if _, forgets := c.receiver.(*alertmanager); !forgets || now.Before(c.refreshAt) {
 		return idle, nil
 	}
 	told, err := c.announcements(ctx)
-	if err != nil || len(told) == 0 {
+	if err != nil {
 		return idle, err
 	}
 	firing := make([]Message, len(told))
 	for i, a := range told {
 		firing[i] = Message{Type: Opened, Data: a.Story}
 	}
-	err = c.receiver.send(ctx, firing, now)
-	if err == nil {
-		c.refreshed = now
+	c.refreshAt = now.Add(refreshEvery)
+	if failed := c.receiver.send(ctx, firing, now); failed != nil || len(firing) > 0 {
+		return c.note(ctx, failed, now), nil
 	}
-	return c.note(ctx, err), nil
+	return idle, nil
 }
 
 // note records how an attempt went, and returns how long to leave the receiver alone.
-func (c *courier) note(ctx context.Context, err error) time.Duration {
-	if err == nil || ctx.Err() != nil {
-		c.backoff = 0
-		c.count(func(tally *status.Receiver) { tally.Problem = "" })
+func (c *courier) note(ctx context.Context, failed *failure, now time.Time) time.Duration {
+	if failed == nil || ctx.Err() != nil {
+		c.count(func(tally *status.Receiver) { tally.Problem, tally.Reason = "", "" })
 		return 0
 	}
-	if c.backoff == 0 {
-		slog.Warn("cannot notify", "receiver", c.receiver.name(), "error", err)
+	if c.isGone = failed.status == http.StatusGone; c.isGone {
+		failed.why += ", so nothing more is sent until Podline restarts"
+	}
+	if now.Sub(c.retryAt) > longestBackoff { // this is a new outage
+		c.backoff = 0
 	}
 	c.backoff = min(cmp.Or(2*c.backoff, idle), longestBackoff)
-	c.count(func(tally *status.Receiver) { tally.Failures, tally.Problem = tally.Failures+1, err.Error() })
-	if failed, ok := errors.AsType[*failure](err); ok {
-		return max(c.backoff, failed.retryAfter)
-	}
-	return c.backoff
+	c.retryAt = now.Add(c.backoff)
+	c.count(func(tally *status.Receiver) {
+		if tally.Problem != failed.why {
+			slog.Warn("cannot notify", "receiver", c.receiver.name(), "error", failed)
+		}
+		tally.Failures, tally.Problem, tally.Reason = tally.Failures+1, failed.why, failed.reason
+	})
+	return max(idle, failed.retryAfter)
 }
 
 func (c *courier) count(change func(*status.Receiver)) {

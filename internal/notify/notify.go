@@ -49,7 +49,7 @@ type Store interface {
 	Dispatch(ctx context.Context, d stored.Dispatch) error
 	Outbox(ctx context.Context, receiver string, limit int) ([]stored.Message, error)
 	OutboxLength(ctx context.Context, receiver string) (int, error)
-	RemoveMessages(ctx context.Context, last stored.Message) error
+	RemoveMessages(ctx context.Context, ids []int64) error
 	Now() time.Time
 }
 

@@ -33,12 +33,10 @@ type slack struct {
 }
 
 // Slack returns the receiver at an incoming webhook's address.
-func Slack(address string) (Receiver, error) {
-	target, err := parseEndpoint(address)
+func Slack(address string, connection ...Connection) (Receiver, error) {
+	target, err := newEndpoint("slack", address, connection)
 	return &slack{target, rate.NewLimiter(rate.Every(slackInterval), slackBurst)}, err
 }
-
-func (*slack) name() string { return "slack" }
 
 func (s *slack) take(waiting int, now time.Time) (int, time.Duration) {
 	switch allowed := int(s.allowance.TokensAt(now)); {
@@ -89,18 +87,18 @@ func link(address, label string) block {
 	return newBlock("section", "mrkdwn", "<"+slackEscapes.Replace(address)+"|"+label+">")
 }
 
-func (s *slack) send(ctx context.Context, messages []Message, now time.Time) error {
+func (s *slack) send(ctx context.Context, messages []Message, now time.Time) *failure {
 	blocks := blocksOf(messages[0])
 	if len(messages) > 1 {
 		blocks = digestOf(messages)
 	}
 	// The text is what a phone shows.
 	body := map[string]any{"text": blocks[0].Text.Text, "mrkdwn": false, "blocks": blocks, "unfurl_links": false}
-	err := s.post(ctx, encode(body), nil)
-	if err == nil {
+	failed := s.post(ctx, encode(body), nil)
+	if failed == nil {
 		s.allowance.AllowN(now, 1)
 	}
-	return err
+	return failed
 }
 
 func headline(m Message) string {

@@ -18,8 +18,8 @@ type webhook struct {
 }
 
 // Webhook returns a receiver of each message as JSON. With a secret, it is signed as Standard Webhooks describes.
-func Webhook(address, secret string) (Receiver, error) {
-	target, err := parseEndpoint(address)
+func Webhook(address, secret string, connection ...Connection) (Receiver, error) {
+	target, err := newEndpoint("webhook", address, connection)
 	if err != nil {
 		return nil, err
 	}
@@ -31,10 +31,9 @@ func Webhook(address, secret string) (Receiver, error) {
 	return &webhook{target, key}, nil
 }
 
-func (*webhook) name() string                             { return "webhook" }
 func (*webhook) take(int, time.Time) (int, time.Duration) { return 1, 0 }
 
-func (w *webhook) send(ctx context.Context, messages []Message, now time.Time) error {
+func (w *webhook) send(ctx context.Context, messages []Message, now time.Time) *failure {
 	id, timestamp, body := messages[0].ID, strconv.FormatInt(now.Unix(), 10), encode(messages[0])
 	header := http.Header{"Webhook-Id": {id}, "Webhook-Timestamp": {timestamp}}
 	if len(w.key) > 0 {

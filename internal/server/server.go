@@ -157,6 +157,11 @@ func (s *Server) status(c echo.Context) (*status.Status, error) {
 	if s.Receivers != nil {
 		report.Receivers, err = s.Receivers(ctx)
 	}
+	for i, receiver := range report.Receivers {
+		if receiver.Reason != "" && auth.ViewerOf(ctx).IsAdministrator() {
+			report.Receivers[i].Problem += ": “" + receiver.Reason + "”"
+		}
+	}
 	return report, err
 }
 

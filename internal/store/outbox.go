@@ -81,9 +81,9 @@ func (s *Store) OutboxLength(ctx context.Context, receiver string) (int, error) 
 	return one(ctx, s.readers, scalar[int], `SELECT count(*) FROM outbox WHERE receiver = ?`, receiver)
 }
 
-// RemoveMessages takes a receiver's messages out of the outbox, up to and including one.
-func (s *Store) RemoveMessages(ctx context.Context, last stored.Message) error {
-	return s.execAside(ctx, `DELETE FROM outbox WHERE receiver = ? AND id <= ?`, last.Receiver, last.ID)
+// RemoveMessages takes messages out of the outbox.
+func (s *Store) RemoveMessages(ctx context.Context, ids []int64) error {
+	return s.execAside(ctx, `DELETE FROM outbox WHERE id`+inList, numbers(ids))
 }
 
 // OpenCounts counts the findings that the filter selects and that still hold, the worst first.

@@ -119,7 +119,7 @@ func (c *Cluster) Apply(namespace, manifests string) {
 		kind := object.GroupVersionKind()
 		mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
 		Must(c.t, err)
-		resource := client.Resource(mapping.Resource).Namespace(namespace)
+		resource := client.Resource(mapping.Resource).Namespace(cmp.Or(object.GetNamespace(), namespace))
 		if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 			resource = client.Resource(mapping.Resource)
 			c.t.Cleanup(func() { _ = resource.Delete(context.Background(), object.GetName(), metav1.DeleteOptions{}) })

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -36,10 +37,10 @@ func run(t *testing.T, cmd *exec.Cmd) string {
 	return string(output)
 }
 
-func helmTemplate(t *testing.T, namespace, values string) *exec.Cmd {
+func helmTemplate(t *testing.T, namespace, values string, flags ...string) *exec.Cmd {
 	need(t, "helm", "kubernetes-helm")
 	cmd := exec.Command("helm", "template", "podline", harness.Root("deploy", "chart"), "--namespace", namespace, "--values", "-")
-	cmd.Stdin = strings.NewReader(values)
+	cmd.Args, cmd.Stdin = append(cmd.Args, flags...), strings.NewReader(values)
 	return cmd
 }
 
@@ -106,6 +107,8 @@ func TestUnsafeValuesAreRefused(t *testing.T) {
 	for values, want := range map[string]string{
 		"{ingress: {enabled: true}, baseURL: 'https://a.example'}":   "needs a sign-in",
 		"signIn: {oidc: {issuer: 'https://a.example', clientID: a}}": "needs baseURL",
+		"captureLog: true":                           "captureLog",
+		"retention: two weeks":                       "retention",
 		"replicas: 2":                                "needs postgres.secretName",
 		"postgres: {secretName: db}":                 "needs clusterName",
 		"kubelet: {ca: a, insecureSkipVerify: true}": "set one of them",
@@ -165,7 +168,7 @@ func TestComposeFile(t *testing.T) {
 }
 
 func TestReplicasShareADatabaseFromASecret(t *testing.T) {
-	manifests := run(t, helmTemplate(t, "podline", "{postgres: {secretName: db}, clusterName: prod, replicas: 3}"))
+	manifests := run(t, helmTemplate(t, "podline", "{postgres: {secretName: db, secretKey: uri}, clusterName: prod, replicas: 3}"))
 	spec := ofKind[appsv1.Deployment](t, manifests, "Deployment")[0].Spec
 	container := spec.Template.Spec.Containers[0]
 	harness.Run(t, append(container.Args, "--help")...)
@@ -173,7 +176,7 @@ func TestReplicasShareADatabaseFromASecret(t *testing.T) {
 	if *spec.Replicas != 3 || !strings.Contains(args, "--cluster-name=prod") || strings.Contains(args, "--db") || strings.Contains(args, "--max-size") {
 		t.Errorf("%d replicas run %s", *spec.Replicas, args)
 	}
-	if env := container.Env; len(env) != 1 || env[0].Name != "PODLINE_DB" || env[0].ValueFrom.SecretKeyRef.Name != "db" {
+	if env := container.Env; len(env) != 1 || env[0].Name != "PODLINE_DB" || env[0].ValueFrom.SecretKeyRef.Name != "db" || env[0].ValueFrom.SecretKeyRef.Key != "uri" {
 		t.Errorf("their variables are %+v", env)
 	}
 	budgets := ofKind[policyv1.PodDisruptionBudget](t, manifests, "PodDisruptionBudget")
@@ -195,8 +198,49 @@ func TestReceiversComeFromASecret(t *testing.T) {
 		}
 	}
 	for _, want := range []string{"--notify-namespace=shop", "--notify-logs=true", "--metrics-names"} {
-		if len(container.Env) != 4 || !slices.Contains(container.Args, want) {
-			t.Errorf("want %s and four variables, got %v and %v", want, container.Args, container.Env)
+		if len(container.Env) != 7 || !slices.Contains(container.Args, want) {
+			t.Errorf("want %s and seven variables, got %v and %v", want, container.Args, container.Env)
+		}
+	}
+}
+
+func TestOpenShiftPicksTheUser(t *testing.T) {
+	contextWith := func(values string) *corev1.PodSecurityContext {
+		manifests := run(t, helmTemplate(t, "podline", values, "--api-versions", "security.openshift.io/v1"))
+		return ofKind[appsv1.Deployment](t, manifests, "Deployment")[0].Spec.Template.Spec.SecurityContext
+	}
+	if got := contextWith(""); got.RunAsUser != nil || got.RunAsGroup != nil || got.FSGroup != nil || !*got.RunAsNonRoot {
+		t.Errorf("by default it asks for %v", got)
+	}
+	if got := contextWith("podSecurityContext: {runAsUser: 1000680000}"); *got.RunAsUser != 1000680000 || got.FSGroup != nil {
+		t.Errorf("given a user, it asks for %v", got)
+	}
+}
+
+func TestTheUsualValuesReachTheirObjects(t *testing.T) {
+	manifests := run(t, helmTemplate(t, "podline", `
+commonLabels: {team: sre}
+podLabels: {azure.workload.identity/use: "true"}
+serviceAccount: {annotations: {eks.amazonaws.com/role-arn: arn}}
+priorityClassName: monitoring
+extraInitContainers: [{name: first, image: a}]
+extraContainers: [{name: proxy, image: b}]
+extraVolumes: [{name: ca, secret: {secretName: ca}}]
+extraVolumeMounts: [{name: ca, mountPath: /ca}]
+notify: {alertmanager: {urls: ["http://a:9093", "http://b:9093"], headers: {X-Scope-OrgID: shop}, serviceAccountToken: true}, caConfigMap: {name: ca}}
+`))
+	spec := ofKind[appsv1.Deployment](t, manifests, "Deployment")[0].Spec
+	pod, account := spec.Template.Spec, ofKind[corev1.ServiceAccount](t, manifests, "ServiceAccount")[0]
+	if len(spec.Selector.MatchLabels) != 2 || len(spec.Template.Labels) != 4 || account.Labels["team"] != "sre" || len(account.Annotations) != 1 {
+		t.Errorf("it selects %v, of pods with %v, under %v", spec.Selector, spec.Template.Labels, &account)
+	}
+	if len(pod.InitContainers) != 1 || len(pod.Containers) != 2 || len(pod.Volumes) != 4 || len(pod.Containers[0].VolumeMounts) != 4 || pod.PriorityClassName == "" {
+		t.Errorf("the pod is %v", &pod)
+	}
+	help := string(harness.Run(t, "notify-test", "--help"))
+	for _, variable := range pod.Containers[0].Env {
+		if flag := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(variable.Name, "PODLINE"), "_", "-")); !strings.Contains(help, "-"+flag+" ") {
+			t.Errorf("%s sets no flag", variable.Name)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,7 +70,7 @@ func loadImage(t *testing.T, lab *harness.Lab) string {
 	return tag
 }
 
-// The lab has no provisioner, and no kube-proxy to lead the API server's Service anywhere.
+// The lab has no provisioner, and without its add-ons no kube-proxy to lead the API server's Service anywhere.
 const (
 	labValues = `
 image: {repository: lab/podline, tag: %s, pullPolicy: Never}
@@ -105,16 +107,16 @@ type installation struct {
 	forward   *harness.Process
 }
 
-func install(t *testing.T, lab *harness.Lab, tag, values string) *installation {
+func install(t *testing.T, lab *harness.Lab, tag, values string, objects ...string) *installation {
 	i := &installation{t: t, lab: lab, namespace: lab.Namespace("install")}
 	volume := filepath.Join(lab.Dir, "volumes", i.namespace)
 	harness.Must(t, cmp.Or(os.MkdirAll(volume, 0o755), os.Chmod(volume, 0o777)))
 	t.Cleanup(func() { _ = os.RemoveAll(volume) })
-	lab.Apply(i.namespace, fmt.Sprintf(labNamespace, volume))
+	lab.Apply(i.namespace, strings.Join(append([]string{fmt.Sprintf(labNamespace, volume)}, objects...), "\n---\n"))
 	values = fmt.Sprintf(labValues, tag, i.namespace) + strings.ReplaceAll(values, "$NAMESPACE", i.namespace)
 	lab.Apply(i.namespace, run(t, helmTemplate(t, i.namespace, values)))
 
-	i.awaitContainer(func(c corev1.ContainerStatus) bool { return c.Ready })
+	i.awaitContainer(func(c corev1.ContainerStatus) bool { return c.Ready && c.Name == "podline" })
 
 	forward := `exec kubectl --kubeconfig "$0" -n "$1" port-forward service/podline :8080 >&2`
 	i.forward = harness.Start(t, exec.Command("sh", "-c", forward, lab.Kubeconfig, i.namespace))
@@ -138,8 +140,8 @@ func (i *installation) awaitContainer(wanted func(corev1.ContainerStatus) bool) 
 }
 
 // fromAnotherPod returns the status of a request to the pod's own address.
-func (i *installation) fromAnotherPod(path string) string {
-	return run(i.t, i.lab.Inside(exec.Command("curl", "-s", "--noproxy", "*", "-o", "/dev/null", "-w", "%{http_code}", "http://"+i.pod.Status.PodIP+":8080"+path)))
+func (i *installation) fromAnotherPod(portAndPath string) string {
+	return run(i.t, i.lab.Inside(exec.Command("curl", "-s", "--noproxy", "*", "-o", "/dev/null", "-w", "%{http_code}", "http://"+i.pod.Status.PodIP+portAndPath)))
 }
 
 func (i *installation) await(path, text string) {
@@ -166,16 +168,21 @@ func (i *installation) checkOwnPod() {
 }
 
 func TestChartInstalls_Cluster(t *testing.T) {
+	t.Parallel()
 	lab := harness.ConnectLab(t)
 	need(t, "helm", "kubernetes-helm")
 	need(t, "kubectl", "kubernetes-client")
 	tag := loadImage(t, lab)
 
 	t.Run("the whole cluster", func(t *testing.T) {
-		i := install(t, lab, tag, "kubelet: {insecureSkipVerify: true}\nnotify: {secretName: receivers}")
+		t.Parallel()
+		authority, err := os.ReadFile(filepath.Join(lab.Dir, "kubelet.crt"))
+		harness.Must(t, err)
+		i := install(t, lab, tag, "kubelet: {caConfigMap: {name: kubelets}}\nnotify: {secretName: receivers}",
+			fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: kubelets}, data: {ca-bundle.crt: %q}}", authority))
 		i.checkOwnPod()
 		i.await("/api/v1/timeline?namespace="+i.namespace, `"basis":"counted"`)
-		if page, metrics := i.fromAnotherPod("/"), i.fromAnotherPod("/metrics"); page != "401" || metrics != "200" {
+		if page, metrics := i.fromAnotherPod(":8080/"), i.fromAnotherPod(":8080/metrics"); page != "401" || metrics != "200" {
 			t.Errorf("another pod gets %s for the overview and %s for the metrics", page, metrics)
 		}
 
@@ -200,9 +207,62 @@ func TestChartInstalls_Cluster(t *testing.T) {
 		}
 	})
 	t.Run("a self-signed kubelet", func(t *testing.T) {
+		t.Parallel()
 		install(t, lab, tag, "").await("/status", "kubelet.insecureSkipVerify")
 	})
 	t.Run("one namespace", func(t *testing.T) {
+		t.Parallel()
 		install(t, lab, tag, "namespaces: [$NAMESPACE]").checkOwnPod()
 	})
+	t.Run("another namespace", func(t *testing.T) {
+		t.Parallel()
+		install(t, lab, tag, "namespaces: ["+lab.Namespace("install")+"]").await("/status", "Status")
+	})
+	t.Run("a sidecar that relays to localhost", func(t *testing.T) {
+		t.Parallel()
+		i := install(t, lab, tag, fmt.Sprintf(relay, lab.Image))
+		if page, metrics := i.fromAnotherPod(":15006/"), i.fromAnotherPod(":15006/metrics"); page != "401" || metrics != "200" {
+			t.Errorf("through the sidecar, another pod gets %s for the overview and %s for the metrics", page, metrics)
+		}
+		if _, err := i.forward.Fetch("/"); err == nil || !strings.Contains(err.Error(), "exec "+i.pod.Name) {
+			t.Errorf("a port-forward alone gives %v", err)
+		}
+		link := run(t, exec.Command("kubectl", "--kubeconfig", lab.Kubeconfig, "-n", i.namespace, "exec", i.pod.Name, "-c", "podline", "--", "/podline", "sign-in"))
+		jar, _ := cookiejar.New(nil)
+		response, err := (&http.Client{Jar: jar}).Get(strings.Replace(strings.TrimSpace(link), "http://localhost:8080", i.forward.URL, 1))
+		harness.Must(t, err)
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK || response.Request.URL.Path != "/" {
+			t.Errorf("the link ends at %s with %s", response.Request.URL, response.Status)
+		}
+	})
+}
+
+const relay = `
+extraContainers:
+- name: mesh
+  image: %s
+  command: [nc, -ll, -p, "15006", -e, nc, 127.0.0.1, "8080"]
+  securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+`
+
+func TestAnInstallWithNoStorageClassSaysWhatToSet_Cluster(t *testing.T) {
+	t.Parallel()
+	lab := harness.ConnectLab(t)
+	need(t, "helm", "kubernetes-helm")
+	namespace := lab.Namespace("install")
+	lab.Apply(namespace, "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: $NAMESPACE}, provisioner: example.com/none}")
+	attempt := func(flags ...string) (string, error) {
+		flags = append(flags, "--kubeconfig", lab.Kubeconfig, "--namespace", namespace, "--dry-run=server")
+		output, err := exec.Command("helm", append([]string{"install", "podline", harness.Root("deploy", "chart")}, flags...)...).CombinedOutput()
+		return string(output), err
+	}
+	if output, err := attempt(); err == nil || !strings.Contains(output, "Set storage.className") || !strings.Contains(output, namespace) {
+		t.Errorf("by default it gives %.400s", output)
+	}
+	for _, value := range []string{"storage.className=" + namespace, "storage.ephemeral=true"} {
+		if output, err := attempt("--set", value); err != nil {
+			t.Errorf("%s gives %.400s", value, output)
+		}
+	}
 }

@@ -5,11 +5,14 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -96,11 +99,11 @@ func TestACrashLoopIsToldOnceToEachReceiver_Cluster(t *testing.T) {
 	t.Parallel()
 	lab := harness.ConnectLab(t)
 	namespace := lab.Namespace("notify")
-	alertmanager, chat, webhook := startAlertmanager(t), harness.NewSlack(t), &hook{}
+	alertmanager, peer, chat, webhook := startAlertmanager(t), startAlertmanager(t), harness.NewSlack(t), &hook{}
 	webhookServer := httptest.NewServer(webhook)
 	defer webhookServer.Close()
 	receivers := []string{
-		"--notify-slack", chat.URL, "--notify-alertmanager", alertmanager.URL,
+		"--notify-slack", chat.URL, "--notify-alertmanager", alertmanager.URL, "--notify-alertmanager", peer.URL,
 		"--notify-webhook", webhookServer.URL, "--notify-webhook-secret", signingSecret,
 	}
 	flags := append([]string{
@@ -109,16 +112,18 @@ func TestACrashLoopIsToldOnceToEachReceiver_Cluster(t *testing.T) {
 	}, receivers...)
 	first := harness.Serve(t, flags...)
 	lab.Apply(namespace, deployment("checkout", 3, cannotConnect...))
-	alerts := func() string { return string(alertmanager.Get("/api/v2/alerts")) }
+	alertsOf := func(p *harness.Process) string { return string(p.Get("/api/v2/alerts")) }
+	alerts := func() string { return alertsOf(alertmanager) + alertsOf(peer) }
 
 	harness.Eventually(t, harness.Patience, func() error {
 		var report status.Status
 		harness.Must(t, json.Unmarshal(first.Get("/api/v1/status"), &report))
-		if r := report.Receivers; len(r) != 3 || r[0].Delivered == 0 || r[0].Waiting > 0 || r[2].Failures == 0 || r[2].Waiting == 0 {
+		if r := report.Receivers; len(r) != 4 || r[0].Delivered == 0 || r[0].Waiting > 0 || r[3].Failures == 0 || r[3].Waiting == 0 {
 			return fmt.Errorf("the receivers are %+v", r)
 		}
 		return errors.Join(
-			holds(alerts(), `"alertname":"PodlineFinding"`, `"workload":"checkout"`, `"code":"app-crash"`, `"fix":`),
+			holds(alertsOf(alertmanager), `"workload":"checkout"`),
+			holds(alertsOf(peer), `"alertname":"PodlineFinding"`, `"workload":"checkout"`, `"code":"app-crash"`, `"fix":`),
 			holds(string(first.Get("/metrics")), `code="app-crash",namespace="`+namespace+`"`, `podline_notifications_waiting{receiver="webhook"} 1`))
 	})
 	page := string(first.Get("/status"))
@@ -156,4 +161,39 @@ func TestACrashLoopIsToldOnceToEachReceiver_Cluster(t *testing.T) {
 	harness.Eventually(t, harness.Patience, func() error {
 		return podline(t, append([]string{"notify-test"}, receivers...)...).check(0, "slack: delivered", "alertmanager: delivered", "webhook: delivered")
 	})
+}
+
+func TestEveryPeerIsReachedThroughItsGateway(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	token, authority := filepath.Join(folder, "token"), filepath.Join(folder, "ca.crt")
+	harness.Must(t, os.WriteFile(token, []byte("the-gateways-token\n"), 0o600))
+	var peers []*harness.Process
+	var addresses []string
+	for range 2 {
+		peer := startAlertmanager(t)
+		target, _ := url.Parse(peer.URL)
+		gateway := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("X-Scope-OrgID") != "shop" || r.Header.Get("Authorization") != "Bearer the-gateways-token" {
+				http.Error(w, "no org id beside "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+				return
+			}
+			httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+		}))
+		defer gateway.Close()
+		harness.Must(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gateway.Certificate().Raw}), 0o600))
+		peers, addresses = append(peers, peer), append(addresses, gateway.URL+"/")
+	}
+	test := func(flags ...string) outcome {
+		return podline(t, append([]string{"notify-test", "--notify-alertmanager", strings.Join(addresses, ", ")}, flags...)...)
+	}
+	harness.Must(t, test().check(1, "--notify-ca"))
+	refused := test("--notify-ca", authority, "--notify-alertmanager-token", "the-gateways-token")
+	harness.Must(t, refused.check(1, "alertmanager-2: it answered 401 Unauthorized: “no org id beside …”"))
+	harness.Must(t, test("--notify-alertmanager-header", "shop").check(1, "a name, a colon and a value"))
+	harness.Must(t, test("--notify-ca", authority, "--notify-alertmanager-token-file", token, "--notify-alertmanager-header", "X-Scope-OrgID: shop").
+		check(0, "alertmanager: delivered", "alertmanager-2: delivered"))
+	for _, peer := range peers {
+		harness.Must(t, holds(string(peer.Get("/api/v2/alerts")), "A test from Podline"))
+	}
 }

@@ -131,7 +131,7 @@ func holds(today, released any) bool {
 		}
 		return !slices.ContainsFunc(released, isLost)
 	}
-	if text, _ := released.(string); strings.Contains(text, secret) {
+	if text, _ := released.(string); strings.Contains(text, secret) || strings.Contains(text, "$PW@") {
 		return today != nil // it is masked
 	}
 	return today == released

@@ -16,4 +16,7 @@ type Receiver struct {
 
 	// Problem is why the last attempt failed, if it did.
 	Problem string `json:"problem,omitempty"`
+
+	// Reason is the receiver's own. It may repeat a message about any namespace, so it is for administrators.
+	Reason string `json:"-"`
 }
