@@ -28,6 +28,9 @@ const (
 	maxLogBytes    = 8 << 10 // that are kept
 	logsPerSecond  = 2
 	logQueueLength = 256
+
+	// unreadyLogEvery bounds how often a container whose readiness comes and goes is read.
+	unreadyLogEvery = 2 * time.Minute
 )
 
 const logsForbidden = "missing permission: get pods/log, so Podline cannot quote what a program said as it failed"
@@ -40,6 +43,9 @@ type endedRun struct {
 	container  string
 	start, end time.Time
 	replaced   bool // the kubelet now calls it the previous run
+
+	// unreadyAt is set, and end is not, for a run that goes on and has stopped being ready.
+	unreadyAt time.Time
 }
 
 // logCapture fetches the last lines of runs that ended badly. Runs that find
@@ -70,23 +76,39 @@ func (l *logCapture) notice(changes []observation.Observation) {
 	}
 }
 
-// endedRuns returns the runs that exited with an error or were restarted: one that
+// endedRuns returns the runs that stopped being ready, exited with an error or were restarted: one that
 // a probe killed may well exit with 0. A run that never started has no log.
 func endedRuns(pod observation.Ref, status *observation.PodStatus) []endedRun {
 	var runs []endedRun
 	for _, container := range status.Containers {
 		if end := container.Last; end != nil {
-			runs = append(runs, endedRun{pod, container.Name, end.StartedAt, end.FinishedAt, true})
+			runs = append(runs, endedRun{pod: pod, container: container.Name, start: end.StartedAt, end: end.FinishedAt, replaced: true})
 		}
 		if end := container.Terminated; end != nil && *end.ExitCode != 0 {
-			runs = append(runs, endedRun{pod, container.Name, end.StartedAt, end.FinishedAt, false})
+			runs = append(runs, endedRun{pod: pod, container: container.Name, start: end.StartedAt, end: end.FinishedAt})
+		}
+		if since := unreadySince(status, container); !since.IsZero() {
+			runs = append(runs, endedRun{pod: pod, container: container.Name, start: container.Running.StartedAt, unreadyAt: since})
 		}
 	}
 	return slices.DeleteFunc(runs, func(run endedRun) bool { return run.start.IsZero() })
 }
 
+// unreadySince returns when a running container that had been ready stopped being so, or zero.
+func unreadySince(status *observation.PodStatus, container observation.ContainerStatus) time.Time {
+	if container.Running == nil || container.Ready == nil || *container.Ready || status.Deletion != nil {
+		return time.Time{}
+	}
+	for _, c := range status.Conditions {
+		if c.Type == "ContainersReady" && c.Status == "False" && c.Since.After(container.Running.StartedAt.Add(time.Second)) {
+			return c.Since
+		}
+	}
+	return time.Time{}
+}
+
 func (l *logCapture) enqueue(run endedRun) {
-	key := run.pod.UID + "/" + run.container + "/" + run.start.String()
+	key := run.pod.UID + "/" + run.container + "/" + run.start.String() + "/" + run.unreadyAt.Truncate(unreadyLogEvery).String()
 	if _, known := l.queued.Get(key); known {
 		return
 	}
@@ -128,7 +150,7 @@ func (l *logCapture) capture(ctx context.Context, run endedRun) error {
 func (l *logCapture) observation(run endedRun, text string) observation.Observation {
 	return observation.Observation{
 		Cluster: l.config.Cluster, Subject: run.pod, Seen: observation.At(now()),
-		Log: &observation.Log{Container: run.container, StartedAt: run.start, Text: observation.Mask(text)},
+		Log: &observation.Log{Container: run.container, StartedAt: run.start, UnreadyAt: run.unreadyAt, Text: observation.Mask(text)},
 	}
 }
 
@@ -183,7 +205,7 @@ func (r endedRun) withoutTimestamps(log string) string {
 		stamp, text, _ := strings.Cut(line, " ")
 		at, err := time.Parse(time.RFC3339Nano, stamp)
 		// The run's times are cut to the second, and its last lines may be read out just after it.
-		if err != nil || at.Before(r.start.Add(-time.Second)) || at.After(r.end.Add(2*time.Second)) {
+		if err != nil || at.Before(r.start.Add(-time.Second)) || (r.unreadyAt.IsZero() && at.After(r.end.Add(2*time.Second))) {
 			return ""
 		}
 		kept.WriteString(text)

@@ -84,3 +84,32 @@ func TestALogKeepsACauseThatIsFarFromItsEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestALogIsKeptWhenAContainerTurnsUnready(t *testing.T) {
+	t.Parallel()
+	began := time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
+	server, sink := newStandIn(t), &memory{}
+	for name, since := range map[string]time.Time{"starting": began, "lapsed": began.Add(time.Hour)} {
+		pod := podOn("node", name, 0)
+		pod.Status.ContainerStatuses[0].Ready = false
+		pod.Status.ContainerStatuses[0].State.Running = &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(began)}
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.ContainersReady, Status: "False", LastTransitionTime: metav1.NewTime(since)}}
+		server.put(watch.Added, pod)
+	}
+	server.setFault(func(w http.ResponseWriter, r *http.Request) bool {
+		if path.Base(r.URL.Path) == "log" {
+			fmt.Fprintln(w, "2026-03-01T13:00:05Z ERROR cache:6379: connection refused")
+		}
+		return path.Base(r.URL.Path) == "log"
+	})
+	config := server.config(sink)
+	config.CaptureLogs = true
+	start(t, config)
+
+	isLog := func(o observation.Observation) bool { return o.Log != nil }
+	await(t, "log", func() bool { return len(sink.where(isLog)) > 0 })
+	sink.awaitContact(t)
+	if logs := sink.where(isLog); len(logs) != 1 || logs[0].Subject.Name != "lapsed" || !logs[0].Log.UnreadyAt.Equal(began.Add(time.Hour)) {
+		t.Errorf("captured %+v", logs)
+	}
+}

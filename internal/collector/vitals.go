@@ -3,6 +3,7 @@ package collector
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"sync"
 	"time"
@@ -117,10 +118,20 @@ func (v *vitalsReader) fetch(ctx context.Context, source ProbeSource, node *targ
 		}
 	}
 	// Only the large endpoint has throttling. If it fails, the small one is tried next.
-	path := "/metrics/resource"
 	if v.meter.Troubled(node.name, now()) && node.failures == 0 {
-		path = "/metrics/cadvisor"
+		observations, err := v.measure(ctx, source, node, "/metrics/cadvisor")
+		if !errors.Is(err, vitals.ErrNoContainers) {
+			return observations, err
+		}
 	}
+	observations, err := v.measure(ctx, source, node, "/metrics/resource")
+	if errors.Is(err, vitals.ErrNoContainers) {
+		return nil, nil // none runs there
+	}
+	return observations, err
+}
+
+func (v *vitalsReader) measure(ctx context.Context, source ProbeSource, node *target, path string) ([]observation.Observation, error) {
 	body, err := v.api.openMetrics(ctx, source, node, path)
 	if err != nil {
 		return nil, err

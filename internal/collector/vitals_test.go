@@ -16,7 +16,7 @@ import (
 	"podline/internal/observation"
 )
 
-// kubelets serves nodes that each run a pod of their own name. Only "troubled" has a probe that fails.
+// kubelets serves nodes that each run a pod of their own name. Only "troubled" and "docker" have a probe that fails.
 type kubelets struct {
 	mu    sync.Mutex
 	asked map[string]int // by "NODE ENDPOINT"
@@ -38,9 +38,10 @@ func (k *kubelets) serve(w http.ResponseWriter, r *http.Request) bool {
 	endpoint := path.Base(r.URL.Path)
 	k.asked[node+" "+endpoint]++
 	switch {
-	case endpoint == "probes" && node == "troubled":
-		const series = `prober_probe_total{container="app",pod_uid="troubled",probe_type="Liveness",result="failed"}`
-		fmt.Fprintln(w, series, k.asked["troubled probes"])
+	case endpoint == "probes" && (node == "troubled" || node == "docker"):
+		fmt.Fprintf(w, `prober_probe_total{container="app",pod_uid=%q,probe_type="Liveness",result="failed"} %d`+"\n", node, k.asked[node+" probes"])
+	case endpoint == "cadvisor" && node == "docker":
+		fmt.Fprintln(w, `container_memory_working_set_bytes{container="",namespace="shop",pod="docker"} 1e6`)
 	case endpoint == "probes":
 		writeCounters(w, node)
 	case node == "broken":
@@ -53,7 +54,7 @@ func (k *kubelets) serve(w http.ResponseWriter, r *http.Request) bool {
 
 func startWithKubelets(t *testing.T, vitals bool) (*kubelets, *memory) {
 	server, sink, nodes := newStandIn(t), &memory{}, &kubelets{asked: map[string]int{}}
-	for _, node := range []string{"calm", "troubled", "unprobed", "broken"} {
+	for _, node := range []string{"calm", "troubled", "unprobed", "broken", "docker"} {
 		pod := podOn(node, node, 0)
 		pod.Status.ContainerStatuses[0].State.Running = &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-time.Second))}
 		if node == "unprobed" {
@@ -80,6 +81,14 @@ func TestTheLargeEndpointIsReadOnlyWhereAProbeFails(t *testing.T) {
 	if nodes.times("calm cadvisor")+nodes.times("unprobed cadvisor") > 0 || measured("broken") {
 		t.Error("the large endpoint of a calm node was read, or a broken node's pod has vitals")
 	}
+}
+
+func TestVitalsGoOnWhereCAdvisorNamesNoContainer(t *testing.T) {
+	t.Parallel()
+	nodes, _ := startWithKubelets(t, true)
+	await(t, "a read of the large endpoint", func() bool { return nodes.times("docker cadvisor") > 0 })
+	before := nodes.times("docker resource")
+	await(t, "more reads of the small one", func() bool { return nodes.times("docker resource") > before+1 })
 }
 
 func TestVitalsCanBeTurnedOff(t *testing.T) {

@@ -68,7 +68,7 @@ type ProbeCount struct {
 	TotalFailures  int64 `json:"totalFailures,omitempty"`
 }
 
-// Log is the last lines of a run that ended badly. Its subject is the pod.
+// Log is the last lines of a run that ended badly, or stopped being ready. Its subject is the pod.
 type Log struct {
 	Container string    `json:"container"`
 	StartedAt time.Time `json:"startedAt"` // of the run; zero for a pasted log
@@ -80,4 +80,12 @@ type Log struct {
 	// Where the Text is left out, these keep what was learnt from it: why the run ended, and what it could not reach.
 	Reason  string `json:"reason,omitempty" stored:"2"`
 	Address string `json:"address,omitempty" stored:"3"`
+
+	// So do these: whether it ended on a fatal error, and the ports that it listens on, for all or only on localhost, joined with spaces.
+	Fatal      bool   `json:"fatal,omitempty" stored:"4"`
+	Ports      string `json:"ports,omitempty" stored:"5"`
+	LocalPorts string `json:"localPorts,omitempty" stored:"6"`
+
+	// UnreadyAt is set for the log of a run that goes on, and is when that run stopped being ready.
+	UnreadyAt time.Time `json:"unreadyAt,omitzero" stored:"7"`
 }

@@ -37,6 +37,9 @@ func (o *Observation) Key() Key {
 	case KindLog:
 		key.Series = series(o.Log.Container)
 		key.Sequence = millis(o.Log.StartedAt)
+		if !o.Log.UnreadyAt.IsZero() {
+			key.Series, key.Sequence = series(o.Log.Container, "unready"), millis(o.Log.UnreadyAt)
+		}
 		if o.Log.Previous {
 			key.Sequence-- // a pasted log has no start to tell it from the current one
 		}

@@ -44,7 +44,7 @@ var failures = []struct{ subject, code, causedBy string }{
 	{"overtime", "deadline-exceeded", ""},
 	{"meshed-", "job-held-open", ""},
 	{"never-done", "cronjob-overrun/replaced", ""},
-	{"own-policy", "unexplained", ""},
+	{"own-policy", "job-backoff-limit/failure-policy", "app-crash"},
 	{"ordered", "rollout-stuck", "never-ready"},
 	{"at-zero", "scaled-to-zero", ""},
 	{"other-protocol", "service-wrong-port/protocol", ""},
@@ -130,7 +130,7 @@ func checkFailures(findings []diagnose.Finding) error {
 		}
 	}
 	for _, f := range findings {
-		if f.Code == "unexplained" && f.Subject.Name != "own-policy" {
+		if f.Code == "unexplained" {
 			missing = append(missing, fmt.Errorf("%s is unexplained: %s", f.Subject.Name, f.Summary))
 		}
 	}

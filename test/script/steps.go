@@ -54,9 +54,14 @@ func (s *Script) podStep(p *pod, what string, words []string) {
 		s.event(p.ref, name, words[0], words[1:])
 	case "log":
 		status := p.status.Containers[p.container]
-		s.observe(p.ref, observation.Observation{Log: &observation.Log{
-			Container: name, StartedAt: cmp.Or(status.Terminated, status.Last).StartedAt, Text: strings.Join(words, " "),
-		}})
+		log := &observation.Log{Container: name, Text: strings.Join(words, " ")}
+		switch ended := cmp.Or(status.Terminated, status.Last); {
+		case ended != nil:
+			log.StartedAt = ended.StartedAt
+		case status.Running != nil && !s.snapshot:
+			log.StartedAt, log.UnreadyAt = status.Running.StartedAt, s.at
+		}
+		s.observe(p.ref, observation.Observation{Log: log})
 	case "endpoint":
 		s.observe(p.ref, observation.Observation{Endpoint: &observation.Endpoint{
 			Service: words[0], State: observation.EndpointState(words[1]), Slice: cmp.Or(options(words[2:])["slice"], "a"),

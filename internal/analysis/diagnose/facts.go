@@ -105,7 +105,7 @@ func (p pod) startAllowance() time.Duration {
 	if len(p.eventsFor("Pulling")) > 0 {
 		longest = max(longest, longPull)
 	}
-	return usualStart + longest
+	return p.waitForNode() + usualStart + longest
 }
 
 // unreadyOnPurpose reports whether the pod is one that is not meant to be ready.
@@ -116,5 +116,5 @@ func (p pod) unreadyOnPurpose() bool {
 	partlyDone := p.RunsToCompletion() && slices.ContainsFunc(p.containers, func(c container) bool {
 		return c.Kind == observation.AppContainer && len(c.Runs) > 0 && last(c.Runs).Exited(0)
 	})
-	return gated || partlyDone
+	return gated || partlyDone || (p.givesWay() && p.Node == "")
 }

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +16,7 @@ func probeKill(c container, kind observation.ProbeKind, fix string) *Finding {
 		return nil
 	}
 	episodes, severity, harm := h.harm(c)
-	return &Finding{
+	return c.heed(h, &Finding{
 		Severity: severity,
 		Summary:  prose(clause(harm)+c.rhythmOf(h.kills.runs)+".", h.quoteOutput(h.failures), h.aftermath(c)),
 		Fix:      fix,
@@ -25,14 +24,16 @@ func probeKill(c container, kind observation.ProbeKind, fix string) *Finding {
 		Evidence: append(c.citeKills(h), c.citeProbes(h.failures)...),
 		Episodes: episodes,
 
-		LastLines:  lastLinesOf(h.kills.runs),
-		dependency: cmp.Or(h.unreached(c), dependencyIn(wordsOf(h.kills.runs))),
-		after:      when(slices.ContainsFunc(h.kills.runs, timeline.Run.LostAProcess), "oom-killed"),
-	}
+		LastLines: lastLinesOf(h.kills.runs),
+		after:     when(slices.ContainsFunc(h.kills.runs, timeline.Run.LostAProcess), "oom-killed"),
+	})
 }
 
 // aftermath says what the kills meant for the pod's Services, and how not to read their exit code.
 func (h *probeHistory) aftermath(c container) string {
+	if h.kind == observation.Startup && h.kills.count() > 0 && c.answersNow(h) {
+		return "That is over: the probe has since passed, and the container is ready."
+	}
 	neverServed := len(c.pod.Endpoints) > 0 && len(servingSpans(c.pod.Pod)) == 0 && !c.pod.Life.From.Before(c.pod.watchedFrom())
 	if h.kills.count() == 0 || !neverServed {
 		return h.notACrash()
@@ -58,8 +59,6 @@ func (h *probeHistory) notACrash() string {
 	switch run := last(h.kills.runs); {
 	case run.LostAProcess():
 		return "One of its processes had run out of memory."
-	case run.Exited(0):
-		return "It did not crash: it exits 0 when told to stop."
 	case run.Exited(timeline.ExitKilled):
 		return "Exit code 137 comes from that kill, not from running out of memory."
 	case run.ExitCode != nil:

@@ -35,15 +35,16 @@ const volumeElsewhereFix = "Find where the volume is with `kubectl describe pv`,
 
 // explainBar joins the scheduler's message with the nodes as they were at the time.
 func (p pod) explainBar(message string, at time.Time) bar {
-	nearest, known := nearestBar(messages.Bars(message))
-	if !known {
-		return bar{fix: "The pod's FailedScheduling event says what ruled each node out: see " + p.describeCommand() + "."}
-	}
 	var nodes []candidate
 	for _, n := range p.world.Nodes {
 		if state := n.StateAt(at); state != nil && n.Cluster == p.Cluster && n.Lifetime().Contains(at) {
 			nodes = append(nodes, candidate{n, state})
 		}
+	}
+	bars := p.withoutSystemNodes(messages.Bars(message), nodes)
+	nearest, known := nearestBar(bars)
+	if !known {
+		return bar{fix: "The pod's FailedScheduling event says what ruled each node out: see " + p.describeCommand() + "."}
 	}
 	placement := p.Spec().Placement
 	switch nearest.Reason {
@@ -53,8 +54,22 @@ func (p pod) explainBar(message string, at time.Time) bar {
 		return p.barredByPlacement(nodes)
 	case "cordoned":
 		return cordonBar(filter(nodes, func(n candidate) bool { return n.state.Unschedulable && !n.isControlPlane() }))
-	case "taint", messages.BarControlPlane:
-		return p.taintBar(messages.Taint(nearest.Text), nodes)
+	case messages.BarControlPlane:
+		return bar{reason: "taint", why: "the only nodes are kept for the control plane or the system" + inBrackets(strings.Fields(messages.Taint(nearest.Text))),
+			fix: "Add a worker node, or find where the workers went. Tolerate that taint only in a cluster that is meant to have none."}
+	case "taint":
+		found := p.taintBar(messages.Taint(nearest.Text), nodes)
+		if len(found.nodes) == 0 && messages.Taint(nearest.Text) == "" && slices.ContainsFunc(bars, func(b messages.Bar) bool { return b.Reason == "cordoned" }) {
+			return bar{why: "some are cordoned, and it does not tolerate the taints of the rest, which may be the control plane",
+				fix: prose(cordonBar(nil).fix, "`kubectl describe nodes` names the taints.")}
+		}
+		return found
+	case "pod-limit":
+		return bar{reason: nearest.Reason, why: "each that could already runs as many pods as it may",
+			fix: "Add a node. Smaller requests would not help, since the limit counts pods."}
+	case "device":
+		return bar{reason: nearest.Reason, why: "none has a free device that fits its claim",
+			fix: "Compare its ResourceClaim with `kubectl get resourceslices`, and check that the device's driver runs."}
 	case "anti-affinity":
 		return bar{reason: nearest.Reason, why: "each node that could already runs a pod that it must not be beside",
 			fix: "Add a node. If its replicas may share one, make its anti-affinity" + inBrackets(placement.AntiAffinity) +
@@ -73,6 +88,17 @@ func (p pod) explainBar(message string, at time.Time) bar {
 		return bar{why: "its volume is not available", fix: "Mend its claim or volume: more nodes would not help."}
 	}
 	return bar{fix: "Add a node that has what the message names, or ask for less of it."}
+}
+
+// withoutSystemNodes sets apart the nodes of the control plane and of system pools, where the scheduler names no taint.
+func (p pod) withoutSystemNodes(bars []messages.Bar, nodes []candidate) []messages.Bar {
+	system := filter(nodes, func(n candidate) bool { return !n.state.Unschedulable && messages.IsSystemTaint(p.untolerated(n)) })
+	for i, b := range bars {
+		if b.Reason == "taint" && messages.Taint(b.Text) == "" && b.Nodes > 0 && b.Nodes <= len(system) {
+			bars[i].Reason, bars[i].Depth = messages.BarControlPlane, 0
+		}
+	}
+	return bars
 }
 
 // nearestBar returns what ruled out the nodes that got furthest through the scheduler's filters.
@@ -185,13 +211,16 @@ func (p pod) taintBar(key string, nodes []candidate) bar {
 	found := bar{reason: "taint"}
 	for _, n := range nodes {
 		taint := p.untolerated(n)
-		if taint != "" && !n.isControlPlane() {
+		if taint != "" && !n.isControlPlane() && !n.state.Unschedulable && !messages.IsSystemTaint(taint) {
 			key, found.nodes = cmp.Or(key, taint), append(found.nodes, SubjectOf(&n.Object))
 		}
 	}
 	found.nodes = newest(found.nodes)
 	found.why = "it does not tolerate " + either(key != "", "the taint "+key, "their taints")
-	found.fix = "Give the pod a toleration for it, or remove it from a node."
+	found.fix = "A taint keeps nodes for certain pods. If this is one of them, give it a toleration; otherwise add a node without the taint."
+	if messages.IsRemovalTaint(key) {
+		found.fix = "Those nodes are about to be removed. Add another, and do not tolerate the taint."
+	}
 	if strings.HasPrefix(key, "node.kubernetes.io/") {
 		found.fix = "Kubernetes sets that taint on a node that is unwell. Mend the node, and do not tolerate it."
 	}

@@ -34,6 +34,9 @@ func (snapshotReader) readContainer(c container) containerFacts {
 	}
 	since := failingSpan(h.failures...).From
 	if c.wasReadyInSnapshot(h) {
+		if ready, _ := c.pod.LastCondition(timeline.ReadyCondition); c.pod.hasDatedReadiness() && !ready.Holds() {
+			since = ready.From
+		}
 		facts.dips = timeline.Spans{timeline.Since(since)}
 		return facts
 	}
@@ -41,7 +44,7 @@ func (snapshotReader) readContainer(c container) containerFacts {
 		since = run.StartedAt
 	}
 	_, startShown := c.startInSnapshot()
-	facts.stuck = &stuckRun{since: since, fromStart: startShown}
+	facts.stuck = &stuckRun{since: since, fromStart: startShown && (!c.countsHidden() || c.pod.hasDatedReadiness())}
 	return facts
 }
 
@@ -61,6 +64,12 @@ func (c container) flappingInSnapshot(h *probeHistory) *flapping {
 		episodes: timeline.Spans{timeline.Between(rows[0].At, last(rows).At)},
 		evidence: []timeline.Evidence{c.pod.citeListing(last(rows))},
 	}
+}
+
+// hasDatedReadiness reports whether the snapshot says since when the pod has been ready or not. A description does not.
+func (p pod) hasDatedReadiness() bool {
+	condition, ok := p.LastCondition(timeline.ReadyCondition)
+	return ok && p.now.Sub(condition.From) > slack
 }
 
 // endIsUnshown reports whether the container has ended, and the snapshot does not show why.

@@ -11,6 +11,9 @@ import (
 // A paste has no history of readiness, only events with a count and two ages.
 // What is here reads that history from how densely the failures lie, and where.
 
+// slowPeriod stands for the period of a probe that is not shown. It is half as long again as the default. A judgement.
+const slowPeriod = 15 * time.Second
+
 // startInEvents returns the latest that its events say the current run can have started, or zero.
 func (c container) startInEvents() time.Time {
 	var started time.Time
@@ -48,15 +51,15 @@ func failingSpan(failures ...timeline.ProbeSpan) timeline.Span {
 	return timeline.Between(first.FirstBy(), latest.To)
 }
 
-// mostProbesAmong reports whether the failures are about as many as there were probes in their time.
+// mostProbesAmong reports whether the failures are at least half of the probes that were sent in their time.
 func (h *probeHistory) mostProbesAmong(failures ...timeline.ProbeSpan) bool {
-	// A period that is not shown may be longer than the default.
-	each, leeway := h.period(), 3
+	each := slowPeriod
 	if h.spec != nil {
-		each, leeway = max(each, h.spec.Timeout()), 2
+		each = max(h.period(), h.spec.Timeout())
 	}
 	span := failingSpan(failures...)
-	return time.Duration(probes(failures)*leeway)*each >= span.To.Sub(span.From)
+	sent := span.To.Sub(span.From) / max(each, time.Second)
+	return 2*time.Duration(probes(failures)) >= sent
 }
 
 // hasStopped reports whether another failure would have been reported by now.
@@ -102,11 +105,11 @@ func (c container) wasReadyInSnapshot(h *probeHistory) bool {
 		return false
 	}
 	// Events expire, so a dated condition says better when they began.
-	if condition, ok := c.pod.LastCondition(timeline.ReadyCondition); ok && c.pod.now.Sub(condition.From) > slack {
-		return condition.From.Sub(started) > usualStart+h.allowance()
+	if condition, _ := c.pod.LastCondition(timeline.ReadyCondition); c.pod.hasDatedReadiness() {
+		return condition.From.Sub(started) > slack // it has changed since, so it was True
 	}
 	if c.countsHidden() {
-		return c.pod.now.Sub(started) > time.Hour // a pod that has been stuck for longer is seldom left so
+		return false // nothing dates the first failure
 	}
 	// The parts of a paste are taken at different times, and long ages are coarse.
 	failing := failingSpan(h.failures...)

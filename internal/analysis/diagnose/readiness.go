@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"podline/internal/analysis/lastwords"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -54,7 +55,7 @@ var brokenAnswer = newPattern(`statuscode: (40[0-5]|50[024])\b`)
 // standsBy reports whether it answers "not ready" on purpose, beside a twin that is.
 func (c container) standsBy(h *probeHistory) bool {
 	broken := h.mostlySays(refusal.matches) || h.mostlySays(isTimeout) || h.mostlySays(brokenAnswer.matches)
-	return !broken && h.unreached(c) == "" && c.pod.readyTwin(c.pod.Life) != nil
+	return !broken && c.complaint(h) == lastwords.Words{} && c.pod.readyTwin(c.pod.Life) != nil
 }
 
 // readyTwin returns another pod of the same template that was ready at some time in the span, or nil.

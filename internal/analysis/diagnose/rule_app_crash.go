@@ -1,7 +1,8 @@
 package diagnose
 
 import (
-	"podline/internal/analysis/lastwords"
+	"cmp"
+
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
@@ -20,13 +21,13 @@ The reason is in the program's own output, which {kubectl logs --previous} shows
 	ReadsLogs: true,
 	rank:      endingRank,
 	explains:  runEnded | notUp | probeFailing,
-	checks:    []check{on(findCrashes)},
+	checks:    []check{on(findCrashes), on(findFatalLog)},
 })
 
 func findCrashes(c container) *Finding {
 	runs := filter(c.endedBy(timeline.CauseExit), func(r timeline.Run) bool { return r.Troubled() && !r.NeverStarted() })
 	words := wordsOf(runs)
-	if len(runs) == 0 || words.Reason == lastwords.Architecture {
+	if len(runs) == 0 || words.Reason == messages.Architecture {
 		return nil
 	}
 	latest := last(runs)
@@ -53,5 +54,30 @@ func findCrashes(c container) *Finding {
 	if words.Line == "" {
 		f.LastLines = lastLinesOf(runs)
 	}
+	return f
+}
+
+// findFatalLog reads a pasted log, where nothing else shows how a run ended.
+func findFatalLog(c container) *Finding {
+	log := c.fatalLog()
+	ready, _ := c.readyNow()
+	endIsShown := len(c.Runs) > 0 && !c.endsUnexplained
+	if log == nil || endIsShown || (ready && !log.Previous) || c.pod.explains(runEnded) {
+		return nil
+	}
+	words := wordsIn(log)
+	f := &Finding{
+		Severity: Warning, Reason: words.Reason, Basis: timeline.Inferred,
+		Summary:  prose(sentence("%s logged a fatal error", c.title()), "Nothing here shows its exit code, but it most likely crashed of that."),
+		Fix:      cmp.Or(messages.Fix(words.Reason), "Start from that line: it is the program's own reason for ending."),
+		Evidence: []timeline.Evidence{c.pod.evidence(timeline.RunsLane(c.Name), c.pod.now, "Its log ends on a fatal error.")},
+		Episodes: timeline.Spans{c.pod.ongoing(c.pod.Life.From)},
+
+		dependency: dependencyIn(words),
+	}
+	if unknown := c.endedBy(timeline.CauseUnknown); ready && len(unknown) > 0 {
+		f.Episodes, _ = c.loop(unknown)
+	}
+	f.QuoteLastWords(words.Line)
 	return f
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"slices"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 )
 
@@ -15,6 +16,7 @@ If a preStop hook fails, the container is stopped regardless, without the pause 
 
 A hook's output is in no log, only in its event.`,
 
+	Reasons:  messages.Reasons(),
 	rank:     setupRank,
 	explains: runEnded | notUp,
 	checks:   []check{on(findHookFailed), on(findHookHanging)},
@@ -32,6 +34,9 @@ func findHookFailed(p pod) *Finding {
 	} else {
 		b, _ := p.waitingFor("PostStartHookError")
 		return b.finding(p, f.Fix, "A postStart hook failed, and the kubelet killed its container for it.")
+	}
+	if meaning := messages.MeaningOf(last(events).Message); meaning.Reason != "" && !messages.IsRemote(meaning.Reason) {
+		f.Reason, f.Fix = meaning.Reason, messages.Fix(meaning.Reason)
 	}
 	f.Summary = prose(f.Summary, saying("The kubelet", last(events).Message))
 	f.Evidence, f.Episodes = []timeline.Evidence{p.Cite(last(events))}, p.recurring(events)

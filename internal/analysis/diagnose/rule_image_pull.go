@@ -44,7 +44,9 @@ func findImagePull(p pod) *Finding {
 	case strings.Contains(b.message, "pull policy of Never"):
 		why = image + " is not on " + p.nodeName() + ", and its pull policy is Never"
 		fix = "Load the image onto every node that may run the pod, or set `imagePullPolicy` to IfNotPresent."
-	case messages.IsDiskFull(b.message):
+	case messages.MeaningOf(b.message).Reason == messages.Certificate:
+		fix = "Have the runtime on " + p.nodeName() + " trust the authority that signed the registry's certificate, and check that one's dates and names."
+	case messages.MeaningOf(b.message).Reason == messages.DiskFull:
 		fix = "Free disk space on " + p.nodeName() + ", where the runtime keeps its images. The kubelet retries by itself."
 	}
 	f := b.finding(p, fix, sentence("%s, because %s", b.couldNotStart(p), why), reporting("The runtime", pullGist(b.message)))

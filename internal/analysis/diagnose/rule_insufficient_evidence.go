@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -66,8 +67,8 @@ func (p pod) unshownEnd() *Finding {
 	}
 	hint := "A crash, a probe kill and running out of memory all look like this."
 	if failures := c.probes[observation.Liveness].failures; len(failures) > 0 {
-		hint = sentence("Its liveness probe failed %s, which may have killed it%s",
-			timeline.Times(probes(failures)), fromProgram(": "+quote(lastOutput(failures))))
+		output := quote(lastOutput(failures))
+		hint = sentence("Its liveness probe failed %s, which may have killed it%s", timeline.Times(probes(failures)), when(output != "", fromProgram(": "+output)))
 	}
 	f.Summary = prose(sentence("%s %s, but nothing here shows why", c.title(), what), hint)
 	f.LastLines = lastLinesOf(unknown)
@@ -78,11 +79,29 @@ func (p pod) unshownCause() *Finding {
 	if p.unshownState == "" || p.explains(notUp|podRemoved) {
 		return nil
 	}
-	return &Finding{
+	f := &Finding{
 		Summary:  sentence("%s, but nothing here shows why", p.unshownState),
 		Fix:      "Run " + p.describeCommand() + " and paste all of it, with the events.",
 		Episodes: timeline.Spans{p.ongoing(p.Life.From)},
 	}
+	if len(p.Events) == 0 {
+		return f
+	}
+	warnings := filter(p.Events, func(e timeline.Event) bool {
+		return e.Type == "Warning" && messages.WarningOf(e.Reason) != messages.Ordinary && !p.reachedContainersAfter(e) && e.Reason != "FailedScheduling"
+	})
+	switch latest := last(p.Events); {
+	case latest.Reason == "Pulling":
+		f.Summary = prose(sentence("%s, because its node has yet to finish pulling an image", p.unshownState),
+			reporting("The kubelet", latest.Message))
+		f.Fix = "A large image takes minutes. If it takes longer, look at the node's link to the registry, and at the pulls queued before it."
+		f.Evidence = []timeline.Evidence{p.Cite(latest)}
+	case len(warnings) > 0:
+		warning := last(warnings)
+		f.Summary = prose(p.unshownState+".", saying("Its "+warning.Reason+" event", warning.Message))
+		f.Evidence = []timeline.Evidence{p.Cite(warning)}
+	}
+	return f
 }
 
 func (p pod) unshownHarm() *Finding {

@@ -12,12 +12,15 @@ var _ = register(&Rule{
 
 Under {restartPolicy: OnFailure} the Job then deletes its pod, and the logs go with it. Podline keeps the pod's timeline. With {restartPolicy: Never} the failed pods stay.
 
-With {backoffLimitPerIndex}, each index of an Indexed Job has a limit of its own. The Job fails once the others have finished, or at once if more than {maxFailedIndexes} have failed.`,
+With {backoffLimitPerIndex}, each index of an Indexed Job has a limit of its own. The Job fails once the others have finished, or at once if more than {maxFailedIndexes} have failed.
 
+A {podFailurePolicy} can fail the Job at the first exit code or condition that it names.`,
+
+	Reasons:  []string{"failure-policy"},
 	rank:     workloadRank,
 	explains: jobFailed,
 	follows:  []string{anyFailure},
-	checks:   []check{on(findJobBackoffLimit), onMany(findFailedIndexes)},
+	checks:   []check{on(findJobBackoffLimit), onMany(findFailedIndexes), on(findFailurePolicy)},
 })
 
 func findJobBackoffLimit(w workload) *Finding {
@@ -70,4 +73,30 @@ func findFailedIndexes(w workload) []*Finding {
 		})
 	}
 	return reports
+}
+
+func findFailurePolicy(w workload) *Finding {
+	const reason = "PodFailurePolicy"
+	episodes, failed := w.jobsFailedFor(reason)
+	if failed == 0 {
+		return nil
+	}
+	who, message := w.title(), ""
+	if w.Kind == observation.CronJobKind {
+		who = timeline.Plural(failed, "Job") + " of " + who
+	}
+	for _, job := range filter(w.Jobs, func(job timeline.Job) bool { return job.Reason == reason }) {
+		message = job.Message
+	}
+	pods := related(w.unsuccessfulPods())
+	return &Finding{
+		Severity: Warning,
+		Reason:   "failure-policy",
+		Summary:  prose(sentence("%s failed with no retry, as its `podFailurePolicy` asks", who), reporting("Kubernetes", message)),
+		Fix:      "Find why that pod ended as it did. The policy takes that for a failure which no retry can mend.",
+		Evidence: shownAt(timeline.EventsLane, last(episodes).From, reason+".", message),
+		Episodes: episodes,
+		Related:  pods,
+		suspects: newest(pods),
+	}
 }

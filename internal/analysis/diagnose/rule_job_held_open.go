@@ -18,8 +18,9 @@ Whatever waits for the Job goes on waiting, and a CronJob with {concurrencyPolic
 A native sidecar, which is an init container with {restartPolicy: Always}, is stopped by the kubelet when the work ends.`,
 
 	rank:     jobRank,
+	explains: notUp,
 	ownCause: true,
-	checks:   []check{on(findJobHeldOpen)},
+	checks:   []check{on(findJobHeldOpen), on(findListedHeldOpen)},
 })
 
 func findJobHeldOpen(p pod) *Finding {
@@ -59,5 +60,23 @@ func findJobHeldOpen(p pod) *Finding {
 		Fix:      "Have the mesh inject its proxy as a native sidecar, or make the program ask the proxy to quit when it is done.",
 		Evidence: latest.citeRuns([]timeline.Run{last(latest.Runs)}),
 		Episodes: timeline.Spans{held},
+	}
+}
+
+// findListedHeldOpen reads a table. kubectl prints NotReady only where one container has completed and another runs.
+func findListedHeldOpen(p pod) *Finding {
+	row, listed := p.listing()
+	hasRuns := slices.ContainsFunc(p.containers, func(c container) bool { return len(c.Runs) > 0 })
+	if !listed || row.Status != timeline.PartlyDoneStatus || hasRuns || p.Restarts() > 0 || p.isYoung() || p.Life.Length(p.now) < longInit {
+		return nil
+	}
+	return &Finding{
+		Severity: Warning,
+		Basis:    timeline.Inferred,
+		Summary: prose("One of the pod's containers has completed, and another still runs, most likely a sidecar that holds it open.",
+			"A pod succeeds only once all of its containers have exited."),
+		Fix:      "See which with " + p.describeCommand() + ". Make it a native sidecar, or have the program ask it to quit when the work is done.",
+		Evidence: []timeline.Evidence{p.citeListing(row)},
+		Episodes: timeline.Spans{p.ongoing(row.At)},
 	}
 }

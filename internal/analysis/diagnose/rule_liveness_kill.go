@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"podline/internal/analysis/messages"
 	"podline/internal/observation"
 )
 
@@ -13,6 +14,7 @@ The exit code does not show this. A program that handles SIGTERM exits 0, one th
 
 A liveness probe should fail only when a restart would help. One that checks a database restarts every replica when the database is down.`,
 
+	Reasons:   messages.Reasons(),
 	ReadsLogs: true,
 	rank:      killRank,
 	explains:  runEnded | notUp | probeFailing,

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -16,10 +17,12 @@ One unready container is enough to keep the whole pod out, even if it is only a 
 
 This is {info} while the pod is still young, for a standby that answers "not ready" beside a ready replica, and for the peers of a headless Service that publishes them regardless.`,
 
-	rank:     readinessRank,
-	explains: notUp | probeFailing,
-	follows:  append([]string{"probe-errored-ignored"}, probeFaults...),
-	checks:   []check{on(container.neverReady)},
+	Reasons:   messages.Reasons(),
+	ReadsLogs: true,
+	rank:      readinessRank,
+	explains:  notUp | probeFailing,
+	follows:   append([]string{"probe-errored-ignored"}, probeFaults...),
+	checks:    []check{on(container.neverReady)},
 })
 
 func (c container) neverReady() *Finding {
@@ -37,11 +40,9 @@ func (c container) neverReady() *Finding {
 		Basis:    c.readinessBasis,
 		Evidence: append(c.citeProbes(h.failures), c.pod.evidence(timeline.RunsLane(c.Name), c.stuck.since, "It has not been ready since.")),
 		Episodes: episodes,
-
-		dependency: h.unreached(c),
 	}
 	if len(h.failures) == 0 {
 		f.Basis = timeline.Inferred
 	}
-	return f
+	return c.heed(h, f)
 }

@@ -41,6 +41,14 @@ func findOutOfMemory(c container) *Finding {
 		f.Summary = prose(f.Summary, "It has no memory limit, so the node ran out.")
 		f.Fix, f.suspects = "Give it a memory request of what it uses, so that the scheduler leaves room for it.", c.pod.onItsNode()
 	}
+	if asked := c.Spec.Limits.Memory; asked != limit && asked != "" {
+		f.Fix = sentence("Its limit has since been set to %s. See whether that is enough", asked)
+		if pending, _ := c.pod.LastCondition("PodResizePending"); pending.Holds() && pending.Open {
+			f.Fix = sentence("A resize to %s is pending%s, so the old limit still holds. Make room on %s, or move the pod to a node that has it",
+				asked, when(pending.Reason != "", " ("+pending.Reason+")"), c.pod.nodeName())
+			f.Evidence = append(f.Evidence, c.pod.evidence(timeline.ReadyLane, pending.From, prose("PodResizePending is True.", pending.Message)))
+		}
+	}
 	f.Fix = cmp.Or(f.Fix, memoryFixes[f.Reason])
 	return f
 }
@@ -54,14 +62,24 @@ var memoryFixes = map[string]string{
 	"":         "Compare its memory use with its limit in your metrics, then raise the limit or find what grows.",
 }
 
+// memoryLimit returns the limit that was in force when it last ran out, or else now.
 func (c container) memoryLimit() string {
-	return cmp.Or(c.Spec.Limits.Memory, c.pod.Spec().Limits.Memory)
+	var inForce string
+	for _, run := range slices.Backward(c.Runs) {
+		if ranOutOfMemory(run) {
+			inForce = run.MemoryLimit
+			break
+		}
+	}
+	return cmp.Or(inForce, c.Spec.Limits.Memory, c.pod.Spec().Limits.Memory)
+}
+
+func ranOutOfMemory(r timeline.Run) bool {
+	return r.Cause == timeline.CauseOOM || r.Cause == timeline.CauseSignal || r.LostAProcess()
 }
 
 func (c container) killedForMemory() *Finding {
-	runs := filter(c.Runs, func(r timeline.Run) bool {
-		return r.Cause == timeline.CauseOOM || r.Cause == timeline.CauseSignal || r.LostAProcess()
-	})
+	runs := filter(c.Runs, ranOutOfMemory)
 	if len(runs) == 0 {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
@@ -25,12 +26,15 @@ The controller retries by itself, with a delay that grows to about 17 minutes. A
 	checks:   []check{on(findPodsNotCreated)},
 })
 
+// refusalBreak is the calm that ends an episode of refusals. A judgement.
+const refusalBreak = time.Minute
+
 func findPodsNotCreated(w workload) *Finding {
 	refused := w.refusals()
 	if len(refused.spans) == 0 {
 		return nil
 	}
-	episodes := timeline.Unite(refused.spans, episodeBreak)
+	episodes := timeline.Unite(refused.spans, refusalBreak)
 	latest := last(episodes)
 	reason, why, fix := w.explainRefusal(refused.message)
 	_, isExcess := messages.ExcessIn(refused.message)
@@ -199,5 +203,8 @@ func refusalGist(message string) string {
 	if _, rest, found := strings.Cut(message, "is forbidden: "); found {
 		message = rest
 	}
-	return messages.WithoutUnusableConstraints(message)
+	if _, constraints, found := strings.Cut(message, "any security context constraint: "); found {
+		return messages.WithoutUnusableConstraints(constraints)
+	}
+	return message
 }

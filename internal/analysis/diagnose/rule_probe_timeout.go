@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -17,20 +18,25 @@ Either the program hangs, or it is only slow: busy, collecting garbage, or throt
 
 The kubelet does not record how long a failed probe would have taken, or how much CPU a throttled program wanted, so Podline cannot say what timeout or limit would do.`,
 
-	Reasons:  []string{"cpu-throttled", "hang", "slow"},
-	rank:     probeRank,
-	explains: probeFailing,
-	follows:  []string{"slow-start-killed"},
-	checks:   []check{onEachProbe(findProbeTimeout)},
+	Reasons:   withMeanings("cpu-throttled", "hang", "slow", "never-answered"),
+	ReadsLogs: true,
+	rank:      probeRank,
+	explains:  probeFailing,
+	follows:   []string{"slow-start-killed"},
+	checks:    []check{onEachProbe(findProbeTimeout)},
 })
 
 // timeoutCauses end the headline, which is all that a list shows.
-var timeoutCauses = map[string]string{"cpu-throttled": " because its CPU was throttled", "hang": " because it hung"}
+var timeoutCauses = map[string]string{"cpu-throttled": " because its CPU was throttled", "hang": " because it stopped answering"}
 
 var timeoutFixes = map[string]string{
 	"cpu-throttled": "Raise or remove its CPU limit. A longer timeout would hide the slowness that its requests suffer too.",
-	"hang": "Take a thread dump while its probes fail, and look for a deadlock or a pool that has run out. " +
+	"hang": "Find what its handler waits for. If no dependency is down or cut off, take a thread dump while its probes fail. " +
 		"A longer timeout will not help.",
+	"never-answered": "It has not answered since it started. If it starts slowly, give it more time with a startup probe. " +
+		"If it is up, look for what drops the kubelet's packets: a firewall, or with some network plugins a NetworkPolicy.",
+	messages.Handshake: "The port accepts, and no TLS handshake follows. Check that the probe's `scheme` is the one that the port speaks, " +
+		"and that the program is not starved of CPU. The kubelet allows a handshake 10 s whatever the timeout.",
 	"slow": "Make the probe's handler do less, or raise `timeoutSeconds`.",
 }
 
@@ -42,6 +48,9 @@ func findProbeTimeout(c container, h *probeHistory) *Finding {
 	allowed := "its timeout"
 	if h.spec != nil {
 		allowed = "its timeout of " + timeline.Duration(h.spec.Timeout())
+	}
+	if h.mostlySays(handshakeTimeout.matches) {
+		allowed = "the time for a TLS handshake"
 	}
 	limit := cmp.Or(c.Spec.Limits.CPU, c.pod.Spec().Limits.CPU)
 	f := &Finding{
@@ -59,15 +68,44 @@ func findProbeTimeout(c container, h *probeHistory) *Finding {
 		f.after = when(slices.ContainsFunc(h.kills.runs, timeline.Run.LostAProcess), "oom-killed")
 		f.Summary = sentence("%s, which got no answer within %s", clause(harm), allowed)
 	}
-	if why := c.whyProbesTimedOut(h, slow); why.summary != "" {
+	why := c.whyProbesTimedOut(h, slow)
+	if why.reason != "cpu-throttled" && c.complaint(h).Reason != "" {
+		f.Summary = prose(f.Summary, h.aftermath(c))
+		return c.heed(h, f)
+	}
+	if why.summary != "" {
 		f.Summary = prose(clause(f.Summary)+timeoutCauses[why.reason]+".", why.summary, h.aftermath(c))
 		f.Reason, f.Evidence = why.reason, append(f.Evidence, why.evidence...)
 		f.Fix = cmp.Or(timeoutFixes[why.reason], f.Fix)
 		return f
+	}
+	switch {
+	case h.mostlySays(handshakeTimeout.matches):
+		f.Reason, f.Fix = messages.Handshake, timeoutFixes[messages.Handshake]
+		f.Summary = prose(f.Summary, h.quoteOutput(slow))
+		return f
+	case c.neverAnswered(h) && (h.spec == nil || h.spec.Handler != observation.ExecHandler):
+		f.Reason, f.Fix = "never-answered", timeoutFixes["never-answered"]
 	}
 	f.Summary = prose(f.Summary,
 		when(limit != "", sentence("%s CPU limit is %s, and throttling slows a probe too", either(c.Spec.Limits.CPU != "", "Its", "Its pod's"), limit)),
 		when(limit == "" && !c.Spec.Partial, "It has no CPU limit, so throttling is not the reason."),
 		h.aftermath(c))
 	return f
+}
+
+var handshakeTimeout = newPattern(`TLS handshake timeout`)
+
+// neverAnswered reports whether the probe has got no answer from the container's start on.
+func (c container) neverAnswered(h *probeHistory) bool {
+	if h.wasCountedPassing(c) || len(h.onStartup) > 0 || len(c.dips) > 0 || h.everSays(answer) || c.answersNow(h) {
+		return false
+	}
+	switch h.kind {
+	case observation.Startup:
+		return true
+	case observation.Readiness:
+		return (c.stuck != nil && c.stuck.fromStart) || c.firstKillCameAtOnce(c.probes[observation.Liveness])
+	}
+	return c.firstKillCameAtOnce(h) && (h.spec == nil || !h.outlivedAllowance(c))
 }

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -13,16 +14,18 @@ import (
 var _ = register(&Rule{
 	Code:  "probe-wrong-port",
 	Title: "The probe asks the wrong port",
-	Doc: `The probe is refused on a port other than those that the container declares, and was never seen to pass.
+	Doc: `The probe is refused on a port other than those that the container declares, or that its log says it listens on, and was never seen to pass.
 
 A declared port is only documentation, and probing an undeclared management port is common. So Podline says this only when the probe has never passed, and not for a probe that a service mesh has rewritten to its sidecar.
 
 A manifest has no probe results, so there a number that the pod does not declare is {info}. A name that the container does not declare can never work, and is a warning.`,
 
-	rank:     probeSettingsRank,
-	explains: runEnded | notUp | probeFailing,
-	ownCause: true,
-	checks:   []check{onEachProbe(askingWrongPort), onMany(inWorkloadManifest), onMany(inPodManifest)},
+	Reasons:   []string{"localhost"},
+	ReadsLogs: true,
+	rank:      probeSettingsRank,
+	explains:  runEnded | notUp | probeFailing,
+	ownCause:  true,
+	checks:    []check{onEachProbe(askingWrongPort), onEachProbe(listeningElsewhere), onMany(inWorkloadManifest), onMany(inPodManifest)},
 })
 
 func askingWrongPort(c container, h *probeHistory) *Finding {
@@ -53,6 +56,33 @@ func askingWrongPort(c container, h *probeHistory) *Finding {
 		f.Fix = sentence("Point the %s probe at port %s", h.kind, declared[0])
 		f.Patch = c.patch(func(written observation.Container) fields { return movedProbes(written, h.spec.Port, declared[0]) })
 	}
+	return f
+}
+
+// listeningElsewhere joins a refused probe with what the program's log says that it listens on.
+func listeningElsewhere(c container, h *probeHistory) *Finding {
+	if !h.findsPortClosed() || h.viaMesh() || !c.neverPassed(h) || (h.kind == observation.Readiness && listeningElsewhere(c, c.probes[observation.Liveness]) != nil) {
+		return nil
+	}
+	asked := c.refusedPort(h)
+	open, local := c.listening()
+	episodes, severity, harm := h.harm(c)
+	f := &Finding{
+		Severity: worse(severity, Warning), Basis: timeline.Inferred, Episodes: episodes,
+		Evidence: append(c.citeProbes(matching(h.failures, refusal)), c.citeKills(h)...),
+	}
+	switch {
+	case slices.Contains(local, fmt.Sprint(asked)):
+		f.Reason, f.Summary = "localhost", sentence("%s, which asks port %d while its log says that it listens there only on localhost", clause(harm), asked)
+		f.Fix = "The kubelet asks the pod's own address. Have the program listen on all addresses, or use an exec probe if it must stay private."
+	// A program that is still starting may have opened only its first port.
+	case asked != 0 && len(open) > 0 && !slices.Contains(open, fmt.Sprint(asked)) && !c.declares(asked) && askingWrongPort(c, h) == nil:
+		f.Summary = sentence("%s, which asks port %d while its log says that it listens on %s", clause(harm), asked, list(open))
+		f.Fix = sentence("Point its probes at the port that the program listens on, or have it listen on %d", asked)
+	default:
+		return nil
+	}
+	f.Summary = prose(f.Summary, "The connection is refused every time.", h.aftermath(c))
 	return f
 }
 
@@ -119,7 +149,7 @@ func (s scene) probingUndeclaredPort(owner observation.Ref, spec *observation.Po
 // neverPassed reports whether the probe has failed for long enough to matter, with no sign of a success.
 func (c container) neverPassed(h *probeHistory) bool {
 	switch {
-	case h.wasCountedPassing(c) || len(h.onStartup) > 0:
+	case h.wasCountedPassing(c) || len(h.onStartup) > 0 || c.answersNow(h):
 		return false
 	case h.kind == observation.Readiness:
 		// The program may still be starting, unless another probe shows that it is up.

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"podline/internal/analysis/messages"
 	"podline/internal/observation"
 )
 
@@ -13,10 +14,12 @@ A pod that is overloaded, or a probe that checks a dependency, does this. If all
 
 A sidecar's readiness counts for the whole pod, so it can take a healthy app out with it.`,
 
-	rank:     readinessRank,
-	explains: notUp | probeFailing,
-	follows:  probeFaults,
-	checks:   []check{on(findReadinessFlapping)},
+	Reasons:   messages.Reasons(),
+	ReadsLogs: true,
+	rank:      readinessRank,
+	explains:  notUp | probeFailing,
+	follows:   probeFaults,
+	checks:    []check{on(findReadinessFlapping)},
 })
 
 func findReadinessFlapping(c container) *Finding {
@@ -24,7 +27,7 @@ func findReadinessFlapping(c container) *Finding {
 		return nil
 	}
 	h := c.probes[observation.Readiness]
-	return &Finding{
+	return c.heed(h, &Finding{
 		Severity: Warning,
 		Summary:  prose(c.flapping.lead, h.quoteOutput(h.failures), restartsNothing),
 		Fix: "Find what the probe waits on when it fails. If that is a dependency which all replicas share, leave it out of the probe; " +
@@ -32,7 +35,5 @@ func findReadinessFlapping(c container) *Finding {
 		Basis:    c.readinessBasis,
 		Evidence: append(c.citeProbes(h.failures), c.flapping.evidence...),
 		Episodes: c.flapping.episodes,
-
-		dependency: h.unreached(c),
-	}
+	})
 }

@@ -3,6 +3,8 @@ package diagnose
 import (
 	"slices"
 
+	"podline/internal/analysis/lastwords"
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -16,10 +18,12 @@ A readiness probe restarts nothing, so a container that is stuck this way stays 
 
 It is {info} where another replica took over at that moment, as a new leader does.`,
 
-	rank:     readinessRank,
-	explains: notUp | probeFailing,
-	follows:  probeFaults,
-	checks:   []check{on(findReadinessLost)},
+	Reasons:   messages.Reasons(),
+	ReadsLogs: true,
+	rank:      readinessRank,
+	explains:  notUp | probeFailing,
+	follows:   probeFaults,
+	checks:    []check{on(findReadinessLost)},
 })
 
 func findReadinessLost(c container) *Finding {
@@ -27,10 +31,9 @@ func findReadinessLost(c container) *Finding {
 		return nil
 	}
 	h, dip := c.probes[observation.Readiness], c.dips[0]
-	dependency := h.unreached(c)
-	// A probe that names what it cannot reach, or is told that its page is gone, will not pass with time.
-	certain := dependency != "" || h.mostlySays(brokenAnswer.matches)
-	if length := dip.Length(c.pod.now); length < longLapse && (!certain || length < certainFault) {
+	// A program that says what is wrong, or that its page is gone, will not pass with time.
+	certain := c.complaint(h) != lastwords.Words{} || h.mostlySays(brokenAnswer.matches)
+	if length := dip.Length(c.pod.now); !c.pod.lasted(dip, longLapse) && (!certain || length < certainFault) {
 		return nil
 	}
 	f := &Finding{
@@ -39,8 +42,6 @@ func findReadinessLost(c container) *Finding {
 		Fix:      prose(c.readOutput("See what changed at that time", false), "Check what the probe depends on."),
 		Evidence: append(c.citeProbes(h.failures), c.pod.evidence(timeline.ReadyLane, dip.From, "It stopped being ready.")),
 		Episodes: c.dips,
-
-		dependency: dependency,
 	}
 	lead := sentence("%s %s unready%s, after having been ready", c.title(), c.pod.tense(dip), c.pod.lasting(dip))
 	verdict := restartsNothing
@@ -54,7 +55,7 @@ func findReadinessLost(c container) *Finding {
 		f.Severity, verdict = Info, "Another replica became ready as it did so, as when a leader steps down."
 	}
 	f.Summary = prose(lead, h.quoteOutput(h.failures), verdict)
-	return f
+	return c.heed(h, f)
 }
 
 // replacementAdvice offers to delete a pod only where one just like it would take its place, and no data is its own.

@@ -1,10 +1,12 @@
 package diagnose
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -18,9 +20,11 @@ This is likely, not proven: a program that is stuck, or that listens on localhos
 
 A startup probe holds liveness back until it passes once. Its allowance is a ceiling and not a delay, so a generous one costs nothing.`,
 
-	rank:     probeRank,
-	explains: runEnded | notUp | probeFailing,
-	checks:   []check{onEachProbe(killedWhileStarting)},
+	Reasons:   messages.Reasons(),
+	ReadsLogs: true,
+	rank:      probeRank,
+	explains:  runEnded | notUp | probeFailing,
+	checks:    []check{onEachProbe(killedWhileStarting)},
 })
 
 func killedWhileStarting(c container, h *probeHistory) *Finding {
@@ -28,6 +32,9 @@ func killedWhileStarting(c container, h *probeHistory) *Finding {
 	afterStartup := h.kind == observation.Liveness && c.Spec.Startup != nil
 	if h.spec == nil || (len(runs) == 0 && !c.firstKillCameAtOnce(h)) || afterStartup || !c.notListening(h) || c.speaksOtherProtocol(h) {
 		return nil
+	}
+	if open, local := c.listening(); slices.Contains(local, fmt.Sprint(c.refusedPort(h))) || (len(open) > 0 && !c.declares(c.refusedPort(h))) {
+		return nil // it has started, and listens elsewhere
 	}
 	passed := timeline.Extents(h.successes, nil)
 	for _, run := range runs {
@@ -37,6 +44,7 @@ func killedWhileStarting(c container, h *probeHistory) *Finding {
 		}
 	}
 	episodes, severity, harm := h.harm(c)
+	said := c.complaint(h)
 	f := &Finding{
 		Severity: severity,
 		Summary: prose(
@@ -50,7 +58,12 @@ func killedWhileStarting(c container, h *probeHistory) *Finding {
 		Evidence: append(c.citeKills(h), c.citeProbes(h.failures)...),
 		Episodes: episodes,
 
-		dependency: dependencyIn(wordsOf(h.kills.runs)),
+		dependency: dependencyIn(said),
+	}
+	if said.Reason != "" {
+		f.Reason, f.Fix = said.Reason, prose(messages.Fix(said.Reason), "More time helps only if that passes by itself.")
+		f.QuoteLastWords(said.Line)
+		return f
 	}
 	f.Patch = c.patch(func(written observation.Container) fields {
 		probe := copyOf(written.Probe(h.kind))

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"podline/internal/analysis/lastwords"
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 )
@@ -45,7 +44,7 @@ func findStartFailed(c container) *Finding {
 	// The runtime reports a program for another processor only in the container's log.
 	ended := filter(c.Runs, func(r timeline.Run) bool { return r.Troubled() })
 	words := wordsOf(ended)
-	if words.Reason == lastwords.Architecture && reason == "" {
+	if words.Reason == messages.Architecture && reason == "" {
 		b.addRuns(c, ended)
 		reason = "architecture"
 	}
@@ -59,7 +58,7 @@ func findStartFailed(c container) *Finding {
 	}
 	f := b.finding(c.pod, fix, sentence("%s never ran, because %s", c.title(), why), saying("The runtime", gist(b.message)))
 	f.Reason, f.Severity = reason, worse(f.Severity, Warning)
-	if words.Reason == lastwords.Architecture && b.message == "" {
+	if words.Reason == messages.Architecture && b.message == "" {
 		f.QuoteLastWords(words.Line)
 	}
 	return f

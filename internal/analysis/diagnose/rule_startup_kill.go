@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -12,6 +13,7 @@ var _ = register(&Rule{
 
 The container therefore has {initialDelaySeconds} plus {failureThreshold} times {periodSeconds} to start. Either it needs longer, or it never gets to where the probe passes.`,
 
+	Reasons:   messages.Reasons(),
 	ReadsLogs: true,
 	rank:      killRank,
 	explains:  runEnded | notUp | probeFailing,

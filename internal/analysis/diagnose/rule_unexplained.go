@@ -3,6 +3,7 @@ package diagnose
 import (
 	"strings"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 )
 
@@ -13,6 +14,7 @@ var _ = register(&Rule{
 
 This one is, and none of the rules accounts for it. So Podline quotes what Kubernetes says, and does not guess.`,
 
+	Reasons: messages.Reasons(),
 	rank:    unexplainedRank,
 	follows: []string{"node-lost"},
 	checks: []check{
@@ -41,6 +43,12 @@ func findUnexplained(s scene, o *timeline.Object, signs []symptom) *Finding {
 	hasRoom := len(sentencesOf(f.Summary)) < 3
 	if len(warnings) > 0 && hasRoom && !strings.Contains(f.Summary, last(warnings).Message) {
 		f.Summary = prose(f.Summary, saying("Its "+last(warnings).Reason+" event", last(warnings).Message))
+	}
+	// The kubelet's probes fail with a network's words, which tell of the pod itself.
+	if len(warnings) > 0 && last(warnings).Reason != "Unhealthy" {
+		if meaning := messages.MeaningOf(last(warnings).Message); meaning.Reason != "" {
+			f.Reason, f.Fix, f.dependency = meaning.Reason, messages.Fix(meaning.Reason), meaning.Address
+		}
 	}
 	return f
 }

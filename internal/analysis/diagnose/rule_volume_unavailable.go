@@ -75,7 +75,7 @@ func (p pod) unboundClaim(b blockage) (claimTrouble, bool) {
 		}
 	}
 	return claimTrouble{
-		why: "a volume that it claims" + inBrackets(p.Claims) + " is not available", more: reporting("The scheduler", withoutPreemption(b.message)),
+		why: "a volume that it claims" + inBrackets(p.Claims) + " is not available", more: reporting("The scheduler", messages.WithoutPreemption(b.message)),
 		fix: "Look at its claims with " + command(p.Namespace, "describe pvc") + ".",
 	}, false
 }
@@ -99,6 +99,9 @@ func findUnmountedVolume(p pod) *Finding {
 		b.message, source = last(attaching).Message, "The attach controller"
 		reason = when(messages.Volume.Reason(b.message) == "multi-attach", "multi-attach")
 		why, fix = "a volume does not attach to "+p.nodeName(), "Look at the storage driver's controller, and at `kubectl get volumeattachments`."
+	}
+	if meaning := messages.MeaningOf(b.message).Reason; slices.Contains([]string{messages.Forbidden, messages.Credentials, messages.DNS, messages.DiskFull}, meaning) {
+		fix = prose(messages.Fix(meaning), fix)
 	}
 	if strings.Contains(b.message, "hostPath type check failed") {
 		fix = "Make that path on " + p.nodeName() + ", or correct the `path` or `type` of the hostPath volume."

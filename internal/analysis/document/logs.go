@@ -3,6 +3,7 @@ package document
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/lastwords"
@@ -49,7 +50,7 @@ func WithoutLogs(observations []observation.Observation) []observation.Observati
 	for _, o := range observations {
 		if o.Log != nil {
 			o.Log = LearntFrom(*o.Log)
-			if o.Log.Reason == "" {
+			if o.Log.Reason == "" && !o.Log.Fatal && o.Log.Ports+o.Log.LocalPorts == "" {
 				continue
 			}
 		}
@@ -62,6 +63,9 @@ func WithoutLogs(observations []observation.Observation) []observation.Observati
 func LearntFrom(log observation.Log) *observation.Log {
 	if log.Text != "" {
 		words := lastwords.Find(log.Text)
+		log.Fatal = lastwords.IsFatal(log.Text)
+		open, local := lastwords.Listening(log.Text)
+		log.Ports, log.LocalPorts = strings.Join(open, " "), strings.Join(local, " ")
 		log.Text, log.Reason, log.Address = "", words.Reason, words.Address
 	}
 	return &log

@@ -45,6 +45,9 @@ type entry struct {
 	message string
 	reason  string
 	isCause bool // of the exception above it
+
+	// outcome is a later line, which says what came of this one.
+	outcome string
 }
 
 func entryAt(lines []string, i int) entry {

@@ -8,9 +8,9 @@ package lastwords
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/observation"
 )
 
@@ -19,26 +19,12 @@ type Words struct {
 	// Line is the telling line, without its timestamp, level and colour codes.
 	Line string
 
-	// Reason is one of the constants below, or empty.
+	// Reason is that of a messages.Meaning, or empty.
 	Reason string
 
 	// Address is the host:port, host or :port that it could not reach, where named.
 	Address string
 }
-
-// The values of Words.Reason.
-const (
-	DNS                = "dns"
-	CannotConnect      = "cannot-connect"
-	Credentials        = "credentials"
-	TooManyConnections = "too-many-connections"
-	Permission         = "permission"
-	PortInUse          = "port-in-use"
-	FileMissing        = "file-missing"
-	Config             = "config"
-	Panic              = "panic"
-	Architecture       = "architecture"
-)
 
 // Find returns the last words in text.
 func Find(text string) Words {
@@ -47,17 +33,28 @@ func Find(text string) Words {
 		return Words{}
 	}
 	last := told[0]
-	words := Words{Line: shorten(strings.ToValidUTF8(observation.Mask(last.message), "\uFFFD"), longestQuote), Reason: last.reason, Address: AddressIn(last.message)}
+	line := last.message
+	if last.outcome != "" {
+		line += " … " + last.outcome
+	}
+	line = messages.Shorten(strings.ToValidUTF8(observation.Mask(line), "\uFFFD"), longestQuote)
+	words := Words{Line: line, Reason: last.reason, Address: messages.AddressIn(last.message)}
 
 	// The exceptions that wrap a cause often name what it leaves out.
 	for _, outer := range told[1:] {
 		words.Reason = cmp.Or(words.Reason, outer.reason)
-		words.Address = cmp.Or(words.Address, AddressIn(outer.message))
+		words.Address = cmp.Or(words.Address, messages.AddressIn(outer.message))
 	}
-	if !slices.Contains([]string{DNS, CannotConnect, TooManyConnections}, words.Reason) {
+	if !messages.IsRemote(words.Reason) {
 		words.Address = ""
 	}
 	return words
+}
+
+// IsFatal reports whether a log ends as only that of a program which is ending does.
+func IsFatal(text string) bool {
+	told := tellingLines(lastLines(text))
+	return len(told) > 0 && told[0].weight >= exception
 }
 
 // tellingLines returns the line that says why the program ended, and then the
@@ -79,7 +76,7 @@ func tellingLines(lines []string) []entry {
 		case isLast && e.weight == crash, isLast && e.weight == exception && (lastFailure == nil || outlived <= 1):
 			return withWrappers(lines, origin(lines, e))
 		case isLast && lastFailure == nil && e.reason != "":
-			return []entry{e}
+			return []entry{origin(lines, e)}
 		case isLast && lastFailure == nil:
 			lastFailure = []entry{e}
 		default:
@@ -89,18 +86,29 @@ func tellingLines(lines []string) []entry {
 	return lastFailure
 }
 
-// origin returns the exception that e is the aftermath of, or else e.
+// origin returns what e is only the outcome of, or else e. A leader says that it has lost its lease a few lines after it says why.
 func origin(lines []string, e entry) entry {
-	if !aftermath.MatchString(e.message) {
+	if e.reason != messages.LeaderElection {
 		return e
 	}
-	const farthest = 500 // lines
+	const farthest = 30 // lines
+	cause := e
 	for i := e.index - 1; i >= max(e.index-farthest, 0); i-- {
-		if earlier := entryAt(lines, i); earlier.weight == exception && earlier.reason != "" {
-			return earlier
+		earlier := entryAt(lines, i)
+		if earlier.reason == "" || !aboutLease.MatchString(earlier.message) {
+			continue
+		}
+		// The line that only says that renewing failed stands between the two.
+		isOutcome := strings.Contains(strings.ToLower(earlier.message), "failed to renew lease")
+		if !isOutcome || cause.index == e.index {
+			cause = earlier
+			cause.weight, cause.outcome = e.weight, e.message
+		}
+		if !isOutcome {
+			break
 		}
 	}
-	return e
+	return cause
 }
 
 // withWrappers returns a cause with the exceptions around it.

@@ -1,6 +1,10 @@
 package lastwords
 
-import "regexp"
+import (
+	"regexp"
+
+	"podline/internal/analysis/messages"
+)
 
 // This file holds what programs say. The logic is elsewhere.
 
@@ -13,9 +17,9 @@ var runtimeForms = []struct {
 	goesOn  bool // on the lines below
 }{
 	// Go and Rust.
-	{pattern: regexp.MustCompile(`^((?:panic|fatal error): .*?)(?: \[recovered.*\])?$`), weight: crash, reason: Panic},
-	{pattern: regexp.MustCompile(`^(thread '.* panicked at .*:)$`), weight: crash, reason: Panic, goesOn: true},
-	{pattern: regexp.MustCompile(`^(thread '.* panicked at .*)`), weight: crash, reason: Panic},
+	{pattern: regexp.MustCompile(`^((?:panic|fatal error): .*?)(?: \[recovered.*\])?$`), weight: crash, reason: messages.Panic},
+	{pattern: regexp.MustCompile(`^(thread '.* panicked at .*:)$`), weight: crash, reason: messages.Panic, goesOn: true},
+	{pattern: regexp.MustCompile(`^(thread '.* panicked at .*)`), weight: crash, reason: messages.Panic},
 
 	// Java, Node and .NET.
 	{pattern: regexp.MustCompile(`^(?:Caused by:|\[cause\]:|--->) (.*?)(?: \{)?$`), weight: exception, isCause: true},
@@ -29,12 +33,10 @@ var runtimeForms = []struct {
 	{pattern: regexp.MustCompile("^\\S+:\\d+:in [`'].*?': (.* \\([A-Z][\\w:]+\\))$"), weight: exception},
 
 	// Redis, on reading its configuration.
-	{pattern: regexp.MustCompile(`^(>>> '.*')$`), weight: exception, reason: Config, goesOn: true},
+	{pattern: regexp.MustCompile(`^(>>> '.*')$`), weight: exception, reason: messages.Config, goesOn: true},
 }
 
-// aftermath matches an exception that is only the result of one that was logged before it.
-// Hibernate goes on without its database, and then fails for want of a dialect.
-var aftermath = regexp.MustCompile(`'hibernate\.dialect' not set|Unable to determine Dialect`)
+var aboutLease = regexp.MustCompile(`(?i)\b(?:leases?|lock)\b`)
 
 var pythonException = regexp.MustCompile(`^[A-Za-z_][\w.]*(?:: |$)`)
 

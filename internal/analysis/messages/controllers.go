@@ -24,9 +24,14 @@ const NoReplicaSet = "ReplicaSetCreateError"
 // unusableConstraint matches each of OpenShift's constraints that the pod may not use at all. The others say what is wrong.
 var unusableConstraint = regexp.MustCompile(`(?:,? ?provider "?[\w.-]+"?: Forbidden: not usable by user or serviceaccount,?)+`)
 
-// WithoutUnusableConstraints leaves those out of a refusal.
+// WithoutUnusableConstraints returns the first part of a refusal that is not about those.
 func WithoutUnusableConstraints(message string) string {
-	return unusableConstraint.ReplaceAllString(message, " … ")
+	for _, rest := range unusableConstraint.Split(message, -1) {
+		if rest = strings.Trim(rest, "[], "); rest != "" {
+			return rest
+		}
+	}
+	return message
 }
 
 var webhookURL = regexp.MustCompile(`calling webhook.*?"https://([^/"]+)`)

@@ -124,6 +124,3 @@ var meshProxies = []string{
 
 // IsMeshContainer reports whether a container of this name is a mesh's and not the app's.
 func IsMeshContainer(name string) bool { return slices.Contains(meshProxies, name) }
-
-// IsDiskFull reports whether an error is the kernel's for a full disk.
-func IsDiskFull(message string) bool { return strings.Contains(message, "no space left on device") }

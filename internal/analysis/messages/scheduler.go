@@ -24,8 +24,10 @@ var bars = Table{
 	says("host-port", `free ports|PodFitsHostPorts`),
 	says("memory", `Insufficient memory`),
 	says("cpu", `Insufficient cpu`),
-	says(BarOther, `Insufficient |Too many pods|max volume count|enough free storage`),
+	says("pod-limit", `Too many pods`),
+	says(BarOther, `Insufficient |max volume count|enough free storage`),
 	says(BarVolume, `persistent ?volume|volume node affinity|volume zone`),
+	says("device", `allocate all claims|resourceclaim`),
 	says("topology", `topology spread`),
 	says("anti-affinity", `anti-affinity`),
 	says(BarOther, `.`),
@@ -46,10 +48,26 @@ func (b Bar) IsRoom() bool { return b.Reason == "cpu" || b.Reason == "memory" }
 
 var nextCount = regexp.MustCompile(`, (\d+ )`)
 
+// SkipsDeletedPod begins the scheduler's last word on a pod that was deleted as it waited.
+const SkipsDeletedPod = "skip schedule deleting pod"
+
+// WithoutPreemption cuts a FailedScheduling message before its account of what evicting other pods would do.
+func WithoutPreemption(message string) string {
+	for _, start := range []string{" preemption:", " no new claims to deallocate", " still not schedulable"} {
+		message, _, _ = strings.Cut(message, start)
+	}
+	return message
+}
+
+// IsSchedulers reports whether a FailedScheduling message is the scheduler's count of nodes. Karpenter uses that reason too.
+func IsSchedulers(message string) bool { return strings.Contains(message, "nodes are available") }
+
+// IsSystemTaint reports whether a taint's key is one that keeps ordinary pods off a control plane or a system pool.
+func IsSystemTaint(key string) bool { return bars.Reason("taint "+key) == BarControlPlane }
+
 // Bars reads a FailedScheduling message.
 func Bars(message string) []Bar {
-	message, _, _ = strings.Cut(message, " preemption:")
-	message, _, _ = strings.Cut(message, " no new claims to deallocate")
+	message = WithoutPreemption(message)
 	if _, counts, found := strings.Cut(message, "available: "); found {
 		message = counts
 	}

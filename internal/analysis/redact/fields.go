@@ -38,7 +38,7 @@ var treatments = byField(
 		Probe.Handler Hook.Handler ProbeCount.Probe Latency.Probe Line.Measure PodStatus.Phase PodStatus.Reason
 		Condition.Status Condition.Reason Waiting.Reason Termination.Reason Listing.Status Event.Type Event.Reason Event.Source
 		Endpoint.State Service.Type Workload.Strategy Workload.MaxSurge Workload.MaxUnavailable Workload.Schedule
-		Relation.Verb Relation.Kind Coverage.Resource Coverage.Source Release.Tool Write.By Write.ScaledBy`},
+		Relation.Verb Relation.Kind Coverage.Resource Coverage.Source Release.Tool Log.Ports Log.LocalPorts Write.By Write.ScaledBy`},
 	group{(*redactor).message, `PodStatus.Message Condition.Message Waiting.Message Termination.Message Event.Message Coverage.Problem`},
 	group{(*redactor).nothing, `Log.Text`},
 	group{(*redactor).reason, `Log.Reason`},

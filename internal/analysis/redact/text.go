@@ -118,6 +118,7 @@ func (r *redactor) message(text string) string {
 	if r.learning {
 		return ""
 	}
+	meaning := messages.MeaningOf(text)
 	text = r.eachToken(text, func(before, token, after string) string {
 		isPlacedAsName := beforeName.MatchString(before) || afterName.MatchString(after)
 		switch {
@@ -130,7 +131,14 @@ func (r *redactor) message(text string) string {
 		}
 		return elision
 	})
-	return elisions.ReplaceAllString(text, elision)
+	text = elisions.ReplaceAllString(text, elision)
+
+	// What a message meant is a fact of its own, so it is said again if the words that said it are gone.
+	if meaning.Reason != "" && messages.MeaningOf(text).Reason != meaning.Reason {
+		meaning.Address = r.label(meaning.Address)
+		text += " (redacted: " + meaning.Example() + ")"
+	}
+	return text
 }
 
 // token replaces each part of a dotted token that is one of the names, or has a word that is not Kubernetes'.

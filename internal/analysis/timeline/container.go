@@ -29,7 +29,11 @@ type Container struct {
 
 	events  []Event
 	unready bool
+	logs    []*observation.Log
 }
+
+// Logs returns all that was captured or pasted of its output, also what belongs to no run's end. Only a timeline fresh from Build has them.
+func (c *Container) Logs() []*observation.Log { return c.logs }
 
 // SeenUnready reports whether its last status says that it is not ready. Only a timeline fresh from Build knows.
 func (c *Container) SeenUnready() bool { return c.unready }
@@ -99,6 +103,9 @@ type Run struct {
 	ExitCode *int32 `json:"exitCode,omitempty"`
 	Reason   string `json:"reason,omitempty"` // the runtime's word, such as OOMKilled
 	Message  string `json:"message,omitempty"`
+
+	// MemoryLimit is the limit that it ran under, if a resize has made the spec's another.
+	MemoryLimit string `json:"memoryLimit,omitempty"`
 
 	Cause    Cause      `json:"cause,omitempty"`
 	Basis    Basis      `json:"basis"`

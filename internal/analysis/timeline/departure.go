@@ -169,10 +169,16 @@ func (b *podBuilder) goneAt() time.Time {
 
 // goneBeforeListing dates a pod that only its leftover events tell of: a list of the pods did not hold it.
 func (b *podBuilder) goneBeforeListing() time.Time {
-	if b.Snapshot || !b.eventsOnly || len(b.Events) == 0 {
+	if !b.eventsOnly || len(b.Events) == 0 {
 		return time.Time{}
 	}
 	lastEvent := b.Events[len(b.Events)-1].To
+	if b.Snapshot {
+		if b.watched.lists(podsOf(b.record)) || strings.HasPrefix(b.Events[len(b.Events)-1].Message, messages.SkipsDeletedPod) {
+			return lastEvent
+		}
+		return time.Time{}
+	}
 	watched := b.watched.proven(podsOf(b.record))
 	if len(watched) == 0 || watched.Covers(Between(lastEvent, lastEvent)) || !watched[len(watched)-1].From.After(lastEvent) {
 		return time.Time{}

@@ -182,7 +182,9 @@ func (j *judge) fromFailureReports(run *Run) bool {
 		var failures int64
 		for _, span := range spans[max(0, begun-maxReports):begun] {
 			// Once events are being dropped, failures go on after their last report.
-			if span.Failed() && (span.Overlaps(stretch) || j.Throttling != nil) {
+			// Nor can a fragment's ages be set against its dates, if no event tells of a start.
+			unplaced := j.Snapshot && lastOf(j.events, "Started") == nil && span.Overlaps(run.Extent())
+			if span.Failed() && (span.Overlaps(stretch) || j.Throttling != nil || unplaced) {
 				failures += span.Count
 			}
 		}

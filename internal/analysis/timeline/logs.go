@@ -15,6 +15,10 @@ func (b *podBuilder) attachLogs(c *Container) {
 		if !b.logIsOf(c, log) {
 			continue
 		}
+		c.logs = append(c.logs, log)
+		if !log.UnreadyAt.IsZero() {
+			continue
+		}
 		if !log.StartedAt.IsZero() {
 			if run := c.runStartedAt(log.StartedAt); run != nil {
 				run.takeLog(log)

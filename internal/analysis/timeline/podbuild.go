@@ -44,6 +44,7 @@ func buildPod(r *record, owners *owners, watched *coverage, t *Timeline) *Pod {
 		c.events = b.eventsOf(c)
 		b.buildRuns(c)
 		b.attachUsage(c)
+		b.attachLimits(c)
 		b.buildReadiness(c)
 		b.buildProbes(c)
 	}
@@ -147,6 +148,10 @@ func (b *podBuilder) addUnlistedContainers() {
 		if e.Container != "" {
 			b.ensureContainer(e.Container, observation.AppContainer)
 		}
+	}
+	logs := b.record.of(observation.KindLog)
+	if len(b.Containers) == 0 && len(logs) > 0 {
+		b.ensureContainer(logs[0].Log.Container, observation.AppContainer)
 	}
 	if len(b.Containers) == 0 && (len(b.Listings) > 0 || slices.ContainsFunc(b.Events, Event.aboutContainer)) {
 		b.ensureContainer("", observation.AppContainer)

@@ -73,16 +73,20 @@ func (c *coverage) noteListed(r *record) {
 	}
 }
 
+// lists reports whether a paste shows all that a watch would.
+func (c *coverage) lists(w watch) bool {
+	return c.listed[w] || c.listed[watch{cluster: w.cluster, resource: w.resource}]
+}
+
 // ShowsAll reports whether the input held every object of a kind beside the given
 // one at some time, so that one which is not here did not exist.
 func (t *Timeline) ShowsAll(kind string, beside *Object) bool {
 	info := observation.InfoOf(kind)
-	everywhere := watch{cluster: beside.Cluster, resource: info.Resource}
-	here := everywhere
+	here := watch{cluster: beside.Cluster, resource: info.Resource}
 	if info.Namespaced {
 		here.namespace = beside.Namespace
 	}
-	return t.coverage.listed[here] || t.coverage.listed[everywhere] || len(t.coverage.proven(here)) > 0
+	return t.coverage.lists(here) || len(t.coverage.proven(here)) > 0
 }
 
 // Watched returns the times at which no change to a namespace's pods was missed.

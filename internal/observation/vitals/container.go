@@ -11,9 +11,10 @@ import (
 
 // A container is what a Meter knows of one, and of its latest run.
 type container struct {
-	name    unique.Handle[string]
-	limit   kib
-	running bool
+	name      unique.Handle[string]
+	limit     kib // in force
+	specLimit kib
+	running   bool
 
 	started    second
 	failed     second // when a probe last did

@@ -3,6 +3,7 @@
 package vitals
 
 import (
+	"cmp"
 	"hash/maphash"
 	"slices"
 	"sync"
@@ -131,7 +132,8 @@ func (p *pod) takeSpec(spec *observation.PodSpec) {
 			p.containers = append(p.containers, container{name: unique.Make(written.Name)})
 		}
 		c := p.container(written.Name)
-		c.limit = kibibytes(Bytes(written.Limits.Memory))
+		c.specLimit = kibibytes(Bytes(written.Limits.Memory))
+		c.limit = cmp.Or(c.limit, c.specLimit) // a resize takes effect with a status
 		for k, kind := range observation.ProbeKinds {
 			if probe := written.Probe(kind); probe != nil {
 				c.probes[k].timeout = uint16(min(probe.TimeoutSeconds, 1<<15))
@@ -146,7 +148,7 @@ func (p *pod) takeStatus(status *observation.PodStatus) {
 		if c == nil {
 			continue
 		}
-		c.running = state.Running != nil
+		c.running, c.limit = state.Running != nil, cmp.Or(kibibytes(Bytes(state.MemoryLimit)), c.specLimit)
 		if c.running && secondOf(state.Running.StartedAt) != c.started {
 			c.begin(state.Running.StartedAt)
 		}

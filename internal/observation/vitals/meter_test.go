@@ -1,6 +1,7 @@
 package vitals
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,7 +83,7 @@ func (r *rig) read(at int, values metrics) { r.readText("node-1", at, textOf("we
 
 func (r *rig) readText(node string, at int, text string) {
 	told, err := r.Resources(node, strings.NewReader(text), after(at))
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrNoContainers) {
 		r.t.Fatal(err)
 	}
 	r.keep(told)

@@ -2,6 +2,7 @@ package vitals
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -52,6 +53,9 @@ func (r *readings) of(s sample) *reading {
 	return r.byName[key]
 }
 
+// ErrNoContainers means that the metrics name no container, as cAdvisor's do not under cri-dockerd.
+var ErrNoContainers = errors.New("the metrics name no container")
+
 // Resources reads a node's /metrics/resource or /metrics/cadvisor, and returns what is new in it.
 func (m *Meter) Resources(node string, text io.Reader, at time.Time) ([]observation.Observation, error) {
 	found := readings{byName: map[name]*reading{}}
@@ -73,6 +77,9 @@ func (m *Meter) Resources(node string, text io.Reader, at time.Time) ([]observat
 	})
 	if err != nil {
 		return nil, err
+	}
+	if !slices.ContainsFunc(found.list, func(r *reading) bool { return r.container != "" && r.pod != "" }) {
+		return nil, ErrNoContainers
 	}
 	return m.take(node, found.list, at, (*container).takeResources), nil
 }
