@@ -42,6 +42,9 @@ type Config struct {
 	// Watch names more kinds to watch, each as KIND.GROUP.
 	Watch []string
 
+	// WatchFor is how long one watch request lasts, if not the usual half minute. Only its end proves contact with a quiet resource.
+	WatchFor time.Duration
+
 	Sink   Sink
 	Turns  *semaphore.Weighted // optional; see NewTurns
 	Tap    Tap                 // optional
@@ -137,6 +140,7 @@ func New(config Config) (*Collector, error) {
 		api:     api,
 		tracker: kube.NewTracker(config.Cluster),
 	}
+	c.timing.watch = cmp.Or(config.WatchFor, c.timing.watch)
 	c.scraper, c.vitals, c.logs = newScraper(c), newVitalsReader(c), newLogCapture(c)
 	c.finder = newFinder(c)
 	for _, resource := range resourcesFor(config) {

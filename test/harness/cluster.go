@@ -73,6 +73,13 @@ func connect(t testing.TB, kubeconfig, labDir string, lock int) *Cluster {
 	return c
 }
 
+// For returns the cluster for a subtest, which shares its parent's turn.
+func (c *Cluster) For(t testing.TB) *Cluster {
+	own := *c
+	own.t = t
+	return &own
+}
+
 // hold locks a file until the test ends or releases it. The tests of other packages are other processes.
 func hold(t testing.TB, path string, lock int) (release func()) {
 	t.Helper()

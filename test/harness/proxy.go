@@ -17,6 +17,10 @@ import (
 // Relay it reads them, so it can make one resource's watch list again.
 type Proxy struct {
 	*httptest.Server
+
+	// Intercept is shown each request, and reports whether it has answered it.
+	Intercept atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
+
 	cut       atomic.Bool
 	forgotten sync.Map // by resource
 }
@@ -33,7 +37,8 @@ func (c *Cluster) Proxy() *Proxy {
 
 	p := &Proxy{}
 	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
+		switch intercept := p.Intercept.Load(); {
+		case intercept != nil && (*intercept)(w, r):
 		case p.cut.Load():
 			panic(http.ErrAbortHandler)
 		case r.FormValue("watch") == "true" && p.forgotten.CompareAndDelete(path.Base(r.URL.Path), true):

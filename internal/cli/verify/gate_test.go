@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 	"time"
@@ -15,9 +16,14 @@ var (
 	start    = time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
 	workload = document.Subject{Kind: observation.StatefulSetKind, Namespace: "shop", Name: "db"}
 
-	rolling = counted("new", 2, 1, 1, 2)
-	rolled  = counted("new", 2, 2, 2, 2)
+	rolling = of("new", counted("new", 2, 1, 1, 2))
+	rolled  = of("new", counted("new", 2, 2, 2, 2))
 )
+
+func of(template string, p progress) progress {
+	p.template = template
+	return p
+}
 
 func podRef(revision string) observation.Ref {
 	return observation.Ref{Kind: observation.PodKind, Namespace: "shop", Name: revision, UID: revision}
@@ -50,7 +56,16 @@ func TestTheGate(t *testing.T) {
 	oldChange.Related = []diagnose.Subject{oldCrash.Subject}
 	blind := sight{blind: "the API server does not answer"}
 
-	job := progress{revision: "new", wanted: 1, final: true}
+	rejected := sight{blind: "the API server rejects the credentials", isRejected: true}
+	hung, relisted := seen(rolled), seen(rolled)
+	hung.heard, relisted.relists = start.Add(50*time.Second), 1
+	paused, manual := rolling, rolling
+	paused.held, manual.isManual = "paused", true
+
+	job := progress{template: "new", revision: "new", final: true}
+	removed := func(template string, ended time.Duration) sight {
+		return seen(progress{template: template, isRemoved: true, final: true, done: true, ended: start.Add(ended)})
+	}
 	succeeded, failed := job, job
 	succeeded.done, failed.failure = true, "the Job failed"
 	crashed := func(p progress) sight {
@@ -72,12 +87,25 @@ func TestTheGate(t *testing.T) {
 		"a break in the watch":   {map[int]sight{0: seen(rolled), 50: blind, 55: seen(rolled)}, document.Healthy, 115, ""},
 		"contact is lost":        {map[int]sight{0: seen(rolled), 50: blind}, document.Unknown, 381, "could not be watched"},
 		"it never finishes":      {map[int]sight{0: seen(rolling)}, document.Failing, 301, "did not finish"},
-		"it is superseded":       {map[int]sight{0: seen(rolled), 9: seen(counted("newer", 2, 0, 2, 2))}, document.Unknown, 9, "Another rollout"},
-		"it wants no pods":       {map[int]sight{0: seen(counted("new", 0, 0, 0, 0))}, document.Unknown, 0, "nothing to watch"},
+		"it is superseded":       {map[int]sight{0: seen(rolled), 9: seen(of("newer", counted("new", 2, 0, 2, 2)))}, document.Unknown, 9, "Another rollout"},
+		"it wants no pods":       {map[int]sight{0: seen(of("new", counted("new", 0, 0, 0, 0)))}, document.Healthy, 0, "nothing to watch"},
 		"a Job's retry succeeds": {map[int]sight{0: crashed(job), 40: crashed(succeeded)}, document.Healthy, 40, "succeeded"},
 		"a Job's retries fail":   {map[int]sight{0: crashed(job), 40: crashed(failed)}, document.Failing, 45, "faulty"},
 		"a Job retries too long": {map[int]sight{0: crashed(job)}, document.Failing, 306, "faulty"},
 		"a Job cannot start":     {map[int]sight{0: seen(job, finding("image-pull", podRef("new"), ""))}, document.Failing, 5, "faulty"},
+		"its watches hang":       {map[int]sight{0: seen(rolled), 50: hung}, document.Unknown, 381, "without a break"},
+		"a watch lists again":    {map[int]sight{0: seen(rolled), 50: relisted}, document.Healthy, 110, ""},
+		"its token expires":      {map[int]sight{0: seen(rolled), 20: rejected}, document.Unknown, 35, "may have expired"},
+		"its token is rotated":   {map[int]sight{0: seen(rolled), 20: rejected, 30: seen(rolled)}, document.Healthy, 90, ""},
+		"it stays paused":        {map[int]sight{0: seen(paused)}, document.Unknown, 301, "still paused"},
+		"it waits for deletions": {map[int]sight{0: seen(manual)}, document.Unknown, 0, "OnDelete"},
+		"a Job is removed":       {map[int]sight{0: seen(job), 9: removed("new", 0)}, document.Healthy, 9, "succeeded"},
+		"a Job was removed":      {map[int]sight{0: removed("new", -time.Minute)}, document.Healthy, 0, "succeeded"},
+		"only an old Job ran":    {map[int]sight{0: removed("new", -time.Hour)}, document.Unknown, 0, "there is no"},
+		"a Job is deleted":       {map[int]sight{0: seen(job), 9: removed("earlier", 0)}, document.Unknown, 9, "deleted before it ended"},
+		"its revision comes late": {
+			map[int]sight{0: seen(of("new", counted("", 2, 0, 0, 2)), oldCrash), 20: seen(rolled, oldCrash)}, document.Healthy, 80, "",
+		},
 		"no cause is known yet": {
 			map[int]sight{0: seen(rolling, finding("unexplained", podRef("new"), "")), 40: seen(rolling, crash)}, document.Failing, 40, "faulty",
 		},
@@ -89,20 +117,22 @@ func TestTheGate(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			options := Options{Workload: workload, Timeout: 5 * time.Minute, For: time.Minute, FailOn: diagnose.Warning, Progress: func(string) {}}
-			g := newGate(options, start)
+			options := Options{Timeout: 5 * time.Minute, For: time.Minute, FailOn: diagnose.Warning, Progress: func(string) {}}
+			g := newGate(workload, options, start)
 			var current sight
 			for second := range 1000 {
 				if next, ok := c.sights[second]; ok {
 					current = next
 				}
 				current.at = start.Add(time.Duration(second) * time.Second)
-				result := g.judge(current)
+				now := current
+				now.heard = cmp.Or(now.heard, now.at)
+				result := g.judge(now)
 				if result == nil {
 					continue
 				}
-				if result.State != c.want || second != c.at || !strings.Contains(result.Summary, c.says) {
-					t.Errorf("after %d s: %s: %s", second, result.State, result.Summary)
+				if result.state != c.want || second != c.at || !strings.Contains(result.summary, c.says) {
+					t.Errorf("after %d s: %s: %s", second, result.state, result.summary)
 				}
 				return
 			}

@@ -1,15 +1,11 @@
-// Package verify follows a rollout, watches it for a while after it finishes, and says whether the new revision is good.
+// Package verify follows rollouts, watches them for a while after they finish, and says whether the new revisions are good.
 package verify
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
@@ -22,9 +18,9 @@ var Kinds = []string{observation.DeploymentKind, observation.StatefulSetKind, ob
 
 // Options say what to verify, and how strictly.
 type Options struct {
-	Workload document.Subject
+	Workloads []document.Subject
 
-	// Timeout is how long the rollout may take, and For how long it is watched afterwards.
+	// Timeout is how long a rollout may take, and For how long it is watched afterwards.
 	Timeout, For time.Duration
 	FailOn       diagnose.Severity
 
@@ -34,8 +30,10 @@ type Options struct {
 
 // A Result is the answer.
 type Result struct {
-	State   document.State // healthy only if it passed
-	Summary string
+	State document.State // healthy only if all passed
+
+	// Summaries has a sentence for each workload, the worst first.
+	Summaries []string
 
 	// Document has only the findings that bear on the answer, and is nil if none does.
 	Document *document.Document
@@ -49,12 +47,21 @@ const (
 
 	// A longer silence than this may have hidden something.
 	longestSilence = 20 * time.Second
+
+	// proofEvery is how often a quiet watch proves its contact, which a pass waits for.
+	proofEvery = 10 * time.Second
 )
 
-// Run verifies a rollout with a collector that it has made for a sink. An error means that it could not tell.
-func Run(ctx context.Context, connect func(collector.Sink) (*collector.Collector, error), options Options) (*Result, error) {
+// Run verifies rollouts with the collector that connect makes. It stops at the first fault. An error means that it could not tell.
+func Run(ctx context.Context, connect func(collector.Config) (*collector.Collector, error), options Options) (*Result, error) {
 	seen := &memory{}
-	cluster, err := connect(seen)
+	config := collector.Config{Probes: collector.ProbeConfig{Source: collector.Off}, CaptureLogs: true, WatchFor: proofEvery, Sink: seen}
+	var gates []*gate
+	for _, workload := range options.Workloads {
+		config.Namespaces = append(config.Namespaces, workload.Namespace)
+		gates = append(gates, newGate(workload, options, time.Now()))
+	}
+	cluster, err := connect(config)
 	if err != nil {
 		return nil, err
 	}
@@ -65,15 +72,18 @@ func Run(ctx context.Context, connect func(collector.Sink) (*collector.Collector
 	defer stop()
 	go func() { _ = cluster.Run(ctx) }() // only its sink can fail it, and this one cannot
 
-	g := newGate(options, time.Now())
 	for {
 		began := time.Now()
-		s, err := look(ctx, cluster, seen, options.Workload)
-		if err != nil {
-			return nil, err
+		view := viewOf(cluster, seen, options.Workloads)
+		for _, g := range gates {
+			if g.verdict == nil && ctx.Err() == nil {
+				g.verdict = g.judge(view.of(ctx, g.workload))
+			}
 		}
-		if result := g.judge(s); result != nil {
-			return result, nil
+		isOpen := func(g *gate) bool { return g.verdict == nil }
+		hasFailed := func(g *gate) bool { return !isOpen(g) && g.verdict.state == document.Failing }
+		if !slices.ContainsFunc(gates, isOpen) || slices.ContainsFunc(gates, hasFailed) {
+			return resultOf(gates, view.document), nil
 		}
 		select {
 		case <-ctx.Done():
@@ -83,68 +93,32 @@ func Run(ctx context.Context, connect func(collector.Sink) (*collector.Collector
 	}
 }
 
-// A sight is what is known at one moment.
-type sight struct {
-	at       time.Time
-	progress progress
-	document *document.Document
-
-	// blind is why the rollout cannot be watched just now. The two above are then not set.
-	blind string
-}
-
-// look fails only for what waiting will not mend.
-func look(ctx context.Context, cluster *collector.Collector, seen *memory, workload document.Subject) (sight, error) {
-	ctx, cancel := context.WithTimeout(ctx, longestSilence)
-	defer cancel()
-	object, err := cluster.Get(ctx, workload.Ref())
-	s := sight{at: time.Now()}
-	switch {
-	case apierrors.IsNotFound(err):
-		return s, fmt.Errorf("there is no %s %s in namespace %s", workload.Kind, workload.Name, workload.Namespace)
-	case apierrors.IsForbidden(err):
-		return s, err
-	case err != nil:
-		s.blind = "the API server does not answer"
-		return s, nil // it is asked again
+func resultOf(gates []*gate, latest *document.Document) *Result {
+	var verdicts []*verdict
+	for _, g := range gates {
+		if g.verdict == nil {
+			g.verdict = g.decide(document.Unknown, nil, "%s was not watched to the end.", g.name)
+		}
+		verdicts = append(verdicts, g.verdict)
 	}
+	worstFirst := []document.State{document.Failing, document.Unknown, document.Healthy}
+	slices.SortStableFunc(verdicts, func(a, b *verdict) int { return slices.Index(worstFirst, a.state) - slices.Index(worstFirst, b.state) })
 
-	needed := []observation.Resource{observation.PodsResource, observation.EventsResource, observation.ResourceOf(workload.Kind)}
-	if workload.Kind == observation.DeploymentKind {
-		needed = append(needed, observation.ReplicaSetsResource)
-	}
-	for _, watch := range cluster.Status().Watches {
-		switch {
-		case !slices.Contains(needed, watch.Resource):
-		case watch.State == collector.Refused:
-			return s, errors.New("cannot watch the rollout: " + watch.Problem)
-		case watch.State != collector.Watching:
-			s.blind = "the " + string(watch.Resource) + " are not being watched"
-			return s, nil
+	result := &Result{State: verdicts[0].state}
+	var findings []diagnose.Finding
+	for _, v := range verdicts {
+		result.Summaries = append(result.Summaries, v.summary)
+		for _, f := range v.findings {
+			if !slices.ContainsFunc(findings, func(told diagnose.Finding) bool { return told.ID == f.ID }) {
+				findings = append(findings, f)
+			}
 		}
 	}
-	s.progress = progressOf(object)
-	s.document = document.Request{Subjects: []document.Subject{workload}}.Replay(seen.all(), observation.Instant(s.at))
-	return s, nil
-}
-
-// memory is a collector.Sink.
-type memory struct {
-	mu           sync.Mutex
-	observations []observation.Observation
-}
-
-func (m *memory) Append(_ context.Context, batch observation.Batch) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.observations = append(m.observations, batch.Observations...)
-	return nil
-}
-
-func (m *memory) Flush(context.Context) error { return nil }
-
-func (m *memory) all() []observation.Observation {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Clone(m.observations)
+	if len(findings) > 0 {
+		told := *latest
+		told.Findings = nil
+		told.Add(findings...)
+		result.Document = &told
+	}
+	return result
 }
