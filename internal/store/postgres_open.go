@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -37,6 +38,9 @@ const (
 func openPostgres(ctx context.Context, address string, options Options, tell func(news)) (*postgres, error) {
 	config, err := postgresConfig(address)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkSessions(ctx, &config.Config); err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname() // the random part is what tells replicas apart
@@ -87,6 +91,7 @@ func postgresConfig(address string) (*pgx.ConnConfig, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
+	setSearchPathLater(&config.Config)
 	config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	// A server that vanishes is noticed in seconds, and not in the system's minutes.
 	keepAlive := net.KeepAliveConfig{Enable: true, Idle: 4 * time.Second, Interval: 2 * time.Second, Count: 3}
@@ -122,7 +127,6 @@ func (p *postgres) disconnect() error {
 var (
 	errOldServer = errors.New("it needs PostgreSQL 14 or later")
 	errOlder     = errors.New("it is of an older Podline; upgrade podline serve first, or use the same version as it")
-	errNoSchema  = errors.New("no schema on its search_path exists, or this user may not use it")
 	errNotEmpty  = errors.New("it holds another program's tables; give Podline a database of its own, or a schema with ?search_path=NAME")
 )
 
@@ -144,7 +148,7 @@ func (p *postgres) prepare(ctx context.Context) error {
 	case server < 140000:
 		return errOldServer
 	case p.schema == "":
-		return errNoSchema
+		return p.refusedSchema(ctx, conn)
 	}
 
 	// Replicas that start together take turns. If this fails, closing the database ends the turn.
@@ -165,13 +169,33 @@ func (p *postgres) prepare(ctx context.Context) error {
 // upgrade leaves that to the servers if this is a command that only reads, since they may be of an older version.
 func (p *postgres) upgrade(ctx context.Context, conn *sql.Conn) error {
 	if !p.options.MustExist {
-		return migrate(ctx, p.readers, goose.DialectPostgres, migrations.Postgres, goose.WithTableName(postgresVersions))
+		err := migrate(ctx, p.readers, goose.DialectPostgres, migrations.Postgres, goose.WithTableName(postgresVersions))
+		if err != nil {
+			return cmp.Or(p.refusedSchema(ctx, conn), err)
+		}
+		return nil
 	}
 	version, known, err := schemaVersion(ctx, postgresQuerier{conn}, postgresVersions, migrations.Postgres)
 	if err == nil && version < known {
 		return errOlder
 	}
 	return err
+}
+
+// refusedSchema says what to run if the user may not create tables where its search_path leads, and is otherwise nil.
+func (p *postgres) refusedSchema(ctx context.Context, conn *sql.Conn) error {
+	const ask = `SELECT quote_ident(current_user), quote_ident(name), to_regnamespace(quote_ident(name)) IS NOT NULL,
+			coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)
+		FROM coalesce(current_schema(), (parse_ident(regexp_replace(current_setting('search_path'), '.*,', '')))[1]) AS name`
+	var user, schema string
+	var exists, mayCreate bool
+	switch err := conn.QueryRowContext(ctx, ask).Scan(&user, &schema, &exists, &mayCreate); {
+	case err != nil || mayCreate:
+		return err
+	case !exists:
+		return fmt.Errorf("it has no schema %[1]s. As the database's owner, run: CREATE SCHEMA %[1]s AUTHORIZATION %[2]s", schema, user)
+	}
+	return fmt.Errorf("this user may not create tables in it. As the schema's owner, run: GRANT USAGE, CREATE ON SCHEMA %s TO %s", schema, user)
 }
 
 func (p *postgres) identify(ctx context.Context, conn *sql.Conn) error {
