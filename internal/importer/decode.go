@@ -20,25 +20,33 @@ const sniffBytes = 128 << 10
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// decode returns a file's content as UTF-8 text.
-func (r *reader) decode(file io.Reader) (*bufio.Reader, error) {
-	stored := bufio.NewReader(meter{file, func(n int) error {
-		r.stored += int64(n)
-		if r.options.Progress != nil {
-			r.options.Progress(Progress{Bytes: r.stored, Total: r.total})
-		}
-		return nil
-	}})
-
-	var plain io.Reader = stored
-	if magic, _ := stored.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) {
-		var err error
-		if plain, err = gzip.NewReader(stored); err != nil {
-			return nil, fmt.Errorf("reading gzip: %w", err)
-		}
+// decompress undoes gzip, if the file has it.
+func (r *reader) decompress(file io.Reader) (*bufio.Reader, error) {
+	stored := bufio.NewReader(file)
+	if magic, _ := stored.Peek(len(gzipMagic)); !bytes.Equal(magic, gzipMagic) {
+		return stored, nil
 	}
-	text := transform.NewReader(meter{plain, r.countDecoded}, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	return bufio.NewReaderSize(text, sniffBytes), nil
+	plain, err := gzip.NewReader(stored)
+	if err != nil {
+		return nil, fmt.Errorf("reading gzip: %w", err)
+	}
+	return bufio.NewReader(plain), nil
+}
+
+// asText returns content as UTF-8. It is valid until the next call, since a bundle has many small files.
+func (r *reader) asText(content io.Reader) *bufio.Reader {
+	if r.text == nil {
+		r.text = bufio.NewReaderSize(nil, sniffBytes)
+	}
+	r.text.Reset(transform.NewReader(content, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	return r.text
+}
+
+func (r *reader) countStored(n int64) {
+	r.stored += n
+	if r.options.Progress != nil {
+		r.options.Progress(Progress{Bytes: r.stored, Total: r.total})
+	}
 }
 
 func (r *reader) countDecoded(n int) error {

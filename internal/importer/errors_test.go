@@ -28,8 +28,8 @@ func TestWhatKubectlSaysInPlaceOfAnAnswer(t *testing.T) {
 		{"a start that has since succeeded", waiting + "ContainerCreating\n\n" + well, document.Healthy, ""},
 		{"a stuck rollout", stuck, document.Failing, "rollout-stuck"},
 		{"a stuck rollout whose old pod serves", well + "\n" + stuck, document.Failing, "rollout-stuck"},
-		{"a kubelet out of reach", well + logs + timeout, document.Unknown, ""},
-		{"a refusal", well + "\n" + `Error from server (Forbidden): pods "big" is forbidden: exceeded quota: small`, document.Unknown, ""},
+		{"a kubelet out of reach", well + logs + timeout, document.Failing, "condition-failed"},
+		{"a refusal", well + "\n" + `Error from server (Forbidden): pods "big" is forbidden: exceeded quota: small`, document.Failing, "condition-failed"},
 		{"a mistyped name", well + "\n" + `Error from server (NotFound): pods "wbe-0" not found`, document.Healthy, ""},
 		{"a missing right", well + "\n" + `Error from server (Forbidden): nodes is forbidden: User "ann" cannot list resource "nodes"`, document.Healthy, ""},
 		{"a Warning about any kind", well + "\nLAST SEEN   TYPE      REASON   OBJECT        MESSAGE\n" +

@@ -1,6 +1,6 @@
 // Package importer turns files and pasted text into observations. It reads
-// recordings, exported timeline documents and whatever kubectl prints, and
-// tells them apart by their content.
+// recordings, exported timeline documents, whatever kubectl prints, and folders
+// and archives of those, and tells them apart by their content.
 package importer
 
 import (
@@ -63,7 +63,7 @@ var ErrTooLarge = budget.ErrTooLarge
 func Read(ctx context.Context, inputs []Input, options Options, emit func(observation.Observation) error) (*Report, error) {
 	r := &reader{
 		ctx: ctx, options: options, sink: emit, report: &Report{}, recorded: newRecorded(),
-		total: totalSize(inputs), alone: len(inputs) == 1,
+		total: totalSize(inputs), alone: len(inputs) == 1 && len(inputs[0].files) <= 1,
 	}
 	r.budget.Limit = options.MaxItems
 	r.paste.Budget.Limit = cmp.Or(options.MaxItems, MaxPasteItems)
@@ -109,6 +109,8 @@ type reader struct {
 
 	stored, total int64 // bytes as stored, for Progress
 	decoded       int64 // bytes after decompression, for MaxBytes
+	expanded      int64 // bytes of bundles after decompression
+	text          *bufio.Reader
 
 	paste        paste.Paste
 	pasteBytes   int64
@@ -117,29 +119,46 @@ type reader struct {
 }
 
 func (r *reader) read(input Input) error {
+	if input.Open == nil {
+		return named(input, r.readBundle(input, r.folderMembers(input), len(input.files) <= fewFiles))
+	}
 	file, err := input.Open()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-
-	text, err := r.decode(file)
-	if err == nil {
-		switch sniff(text) {
-		case RecordingFormat:
-			err = r.readRecording(input, text)
-		case DocumentFormat:
-			err = r.readDocument(input, text)
-		case KubectlFormat:
-			err = r.readPaste(input, text)
-		case pageFormat:
-			err = errOwnPage
-		}
+	content, err := r.decompress(meter{file, func(n int) error {
+		r.countStored(int64(n))
+		return nil
+	}})
+	if err != nil {
+		return named(input, err)
 	}
+	if kind := archiveIn(content); kind != "" {
+		return named(input, r.readArchive(input, kind, file, content))
+	}
+	text := r.asText(meter{content, r.countDecoded})
+	return named(input, r.readText(input, sniff(text), text))
+}
+
+func named(input Input, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", input.Name, err)
 	}
 	return nil
+}
+
+func (r *reader) readText(input Input, format Format, text *bufio.Reader) error {
+	switch format {
+	case RecordingFormat:
+		return r.readRecording(input, text)
+	case DocumentFormat:
+		return r.readDocument(input, text)
+	case pageFormat:
+		return errOwnPage
+	default:
+		return r.readPaste(input, text)
+	}
 }
 
 var errOwnPage = errors.New("this is Podline's own HTML export, which is for people to read and holds no observations; " +
@@ -191,25 +210,31 @@ func (r *reader) readPaste(input Input, text *bufio.Reader) error {
 	if err != nil {
 		return err
 	}
+	r.report.notePlaces(input.Name, reading)
+	reading.Manifests = nil
 	r.report.Inputs = append(r.report.Inputs, InputReport{Name: input.Name, Format: KubectlFormat, Reading: reading})
 	return nil
 }
 
 func (r *reader) finishPaste() error {
 	r.finishing = true
-	r.report.Request.Unjudged += r.paste.Unjudged
+	r.report.Request.Unjudged += len(r.report.Failures())
+	r.report.Mutes = r.paste.Mutes
 	r.paste.Undated = cmp.Or(r.recorded.end, r.options.Undated)
 	observations := r.paste.Observations(cmp.Or(r.options.Cluster, r.recorded.cluster(), r.pasteCluster), r.options.TakenAt)
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
 	if len(observations) == 0 && r.report.Observations == 0 {
-		for _, input := range r.report.Inputs {
-			if input.MalformedJSON > 0 {
-				return fmt.Errorf("%s: %s, and Podline %w", input.Name, input.malformed(), ErrNothingRead)
-			}
+		failures := r.report.Failures()
+		switch {
+		case r.paste.Objects > 0: // they are valid, and hold nothing to judge
+			r.report.Now = observation.Unanchored
+		case len(failures) > 0:
+			return fmt.Errorf("%s, and Podline %w", failures[0], ErrNothingRead)
+		default:
+			return ErrNothingRead
 		}
-		return ErrNothingRead
 	}
 	for _, o := range observations {
 		if !r.recorded.join(&o) {
@@ -223,7 +248,6 @@ func (r *reader) finishPaste() error {
 }
 
 // ErrNothingRead is the error for input in which nothing was recognised.
-var ErrNothingRead = errors.New("found nothing to read. Podline reads the output of kubectl describe and kubectl get " +
-	"(pods, events, workloads, Services, Endpoints, nodes, claims, volumes, storage classes and quotas; " +
-	"as a table, -o yaml or -o json), kubectl events, kubectl logs and kubectl cluster-info dump; manifests; " +
+var ErrNothingRead = errors.New("found nothing to read. Podline reads the output of kubectl describe and kubectl get, for any kind " +
+	"(as a table, -o yaml or -o json); kubectl's events, logs and errors; manifests; support bundles and dumps; " +
 	"and its own recordings and exported JSON. Try: kubectl describe pod NAME")

@@ -95,7 +95,7 @@ func TestNothingRecognised(t *testing.T) {
 func TestRefusalsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"```json\n" + shortRecording + "```":                "line 2: this is a recording",
-		"So:\n" + `{"kind":"Pod","metadata":{"name":"a",}}`: "the JSON from line 2 is malformed",
+		"So:\n" + `{"kind":"Pod","metadata":{"name":"a",}}`: "input:2: the JSON from here on is malformed",
 	} {
 		_, _, err := readText(t, text, Options{})
 		wantError(t, want, err, want)

@@ -3,19 +3,20 @@ package importer
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// An Input is one file or text to read.
+// An Input is one file, folder or text to read.
 type Input struct {
 	Name    string // for messages and the Report
 	Cluster string // the cluster's name, if neither the Options nor the content give one
 	Size    int64  // zero if not known
 	Open    func() (io.ReadCloser, error)
+
+	files []folderFile // of a folder, which has no Open
 }
 
 // Stream returns the Input that r holds, such as a paste or an upload.
@@ -23,8 +24,7 @@ func Stream(name string, r io.Reader) Input {
 	return Input{Name: name, Open: func() (io.ReadCloser, error) { return io.NopCloser(r), nil }}
 }
 
-// Files returns the Inputs that paths name. A folder stands for the files
-// below it, and "-" for stdin.
+// Files returns the Inputs that paths name. "-" stands for stdin.
 func Files(paths []string, stdin io.Reader) ([]Input, error) {
 	var inputs []Input
 	stems := map[string]int{}
@@ -48,47 +48,26 @@ func Files(paths []string, stdin io.Reader) ([]Input, error) {
 		if err != nil {
 			return nil, err
 		}
-		inputs = append(inputs, found...)
+		inputs = append(inputs, found)
 	}
 	return inputs, nil
 }
 
-var extensions = []string{".json", ".jsonl", ".yaml", ".yml", ".txt", ".md", ".gz"}
+var extensions = []string{".json", ".jsonl", ".yaml", ".yml", ".txt", ".md", ".gz", ".tgz", ".tar", ".zip"}
 
-func folder(root string) ([]Input, error) {
+func folder(root string) (Input, error) {
 	absolute, err := filepath.Abs(root)
 	if err != nil {
-		return nil, err
+		return Input{}, err
 	}
-	var inputs []Input
-	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), "."):
-			return fs.SkipDir
-		case !entry.Type().IsRegular() || !slices.Contains(extensions, filepath.Ext(path)):
-			return nil
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		cluster := filepath.Base(absolute)
-		if stem(path) == "recording" {
-			cluster = clusterOf(filepath.Join(root, path), false)
-		}
-		input := file(filepath.Join(root, path), cluster, info.Size())
-		if entry.Name() == dumpedLogsName {
-			input.Open = func() (io.ReadCloser, error) { return openDumpedLogs(input.Name) }
-		}
-		inputs = append(inputs, input)
-		return nil
-	})
-	if err == nil && len(inputs) == 0 {
-		err = fmt.Errorf("%s holds no file that ends in %s", root, strings.Join(extensions, ", "))
+	input := Input{Name: root, Cluster: filepath.Base(absolute)}
+	if input.files, err = filesBelow(root); err == nil && len(input.files) == 0 {
+		err = fmt.Errorf("%s holds no file", root)
 	}
-	return inputs, err
+	for _, file := range input.files {
+		input.Size += file.size
+	}
+	return input, err
 }
 
 func file(path, cluster string, size int64) Input {

@@ -64,12 +64,16 @@ func citeCondition(c timeline.Condition) timeline.Evidence {
 
 // lastWarning returns the latest of its Warning events that have one of the reasons, or any reason if none is given.
 func (r resource) lastWarning(reasons ...string) (timeline.Event, bool) {
-	for _, e := range slices.Backward(r.Events) {
-		if e.Type != "Normal" && (slices.Contains(reasons, e.Reason) || len(reasons) == 0 && e.Type == "Warning") {
-			return e, true
-		}
+	warnings := filter(r.Events, func(e timeline.Event) bool {
+		return slices.Contains(reasons, e.Reason) || len(reasons) == 0 && e.Type == "Warning"
+	})
+	if len(warnings) == 0 {
+		return timeline.Event{}, false
 	}
-	return timeline.Event{}, false
+	// Controllers tell one failure in several events, of which the longest says the most.
+	latest := last(warnings)
+	together := filter(warnings, func(e timeline.Event) bool { return latest.To.Sub(e.To) <= blip+slack })
+	return slices.MaxFunc(together, func(a, b timeline.Event) int { return len(a.Message) - len(b.Message) }), true
 }
 
 // IsOfObject reports whether it tells what an object of a general kind holds, which is only for those who may list that kind.

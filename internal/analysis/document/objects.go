@@ -36,6 +36,8 @@ func (d *Document) whyUnjudged() string {
 		switch reading := d.healthAtEnd(r); {
 		case reading.Level == health.Unclear && observation.ClassOf(r.Kind) == observation.UnknownClass:
 			return "The status of " + name + " follows no convention that Podline knows."
+		case reading.Level == health.Mixed:
+			return name + " does not say that it has failed, but has " + reading.Sign + "."
 		case reading.Level == health.Working || reading.Level == health.NotReady || reading.Level == health.Failed:
 			return name + " is not ready yet, with " + reading.Sign + "."
 		}

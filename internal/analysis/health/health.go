@@ -20,6 +20,7 @@ const (
 	Silent   Level = ""        // it has no status
 	Unclear  Level = "unclear" // its status follows no convention
 	Well     Level = "well"
+	Mixed    Level = "mixed"   // a part has failed, which the whole may or may not mind
 	Working  Level = "working" // it is on its way
 	NotReady Level = "not-ready"
 	Failed   Level = "failed"
@@ -57,7 +58,7 @@ func Of(state *observation.State) Reading {
 }
 
 func (l Level) rank() int {
-	return slices.Index([]Level{Silent, Unclear, Well, Working, NotReady, Failed}, l)
+	return slices.Index([]Level{Silent, Unclear, Well, Mixed, Working, NotReady, Failed}, l)
 }
 
 // mostTelling prefers the longest account of a failure. A summary such as Ready often says only that it will try again.
@@ -152,6 +153,10 @@ func ofField(state *observation.State, path string, isReady bool) Reading {
 	key := wordsOf(path[len(parent):])
 	reading := Reading{Level: Unclear, Sign: name + " " + value, Message: accountIn(state, parent)}
 	switch {
+	case strings.Contains(path, "[]"):
+		if slices.ContainsFunc(strings.Split(value, ","), func(phase string) bool { return wordsOf(phase).sayFailure() }) {
+			reading.Level = Mixed
+		}
 	case isReady && !wordsOf(name).have(healthKeys):
 	case key.have(errorKeys) || strings.HasSuffix(parent, ".error."):
 		reading.Level, reading.Sign, reading.Message = Failed, "an error in its status", cmp.Or(reading.Message, value)

@@ -28,7 +28,7 @@ var kinds = func() map[string]reflect.Type {
 	return types
 }()
 
-// typeOf returns nil for a kind that Podline does not follow, which includes
+// typeOf returns nil for a general kind, which includes
 // namesakes in other groups, such as Knative's Service.
 func typeOf(meta metav1.TypeMeta) reflect.Type {
 	group, _, _ := strings.Cut(meta.APIVersion, "/")

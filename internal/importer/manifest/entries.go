@@ -137,12 +137,14 @@ func (b *brackets) place(e *entry, key, value string) string {
 }
 
 // declaredKind returns the kind that entries give for themselves, or "".
-func declaredKind(entries []entry) string {
+func declaredKind(entries []entry) string { return declared(entries, "kind") }
+
+func declared(entries []entry, key string) string {
 	for _, e := range entries {
 		if slices.Contains(references, e.key) {
 			break
 		}
-		if e.key == "kind" && len(e.value) > 0 {
+		if e.key == key && len(e.value) > 0 {
 			return unquote(e.value[0])
 		}
 	}

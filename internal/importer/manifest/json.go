@@ -4,8 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -25,6 +30,8 @@ type Object struct {
 
 	// Deleted marks the last state in a watch stream.
 	Deleted bool
+	// Problem says why a whole object is not valid. Value is then what could be salvaged, and may be nil.
+	Problem string
 }
 
 // envelope has the members of a list and of a watch notification.
@@ -46,8 +53,13 @@ func (p *part) UnmarshalJSON(data []byte) error {
 
 // JSON passes found the objects in one valid JSON value: an object, a list, an
 // array, a watch notification, or a part of an object. For an item of a list that
-// is none that Podline follows, it passes one without a Value.
+// is no object, it passes one without a Value.
 func JSON(data []byte, found func(Object) error) error {
+	return objectsIn(data, metav1.TypeMeta{}, found)
+}
+
+// objectsIn is JSON for what may be an item of a typed list, which has the implied kind.
+func objectsIn(data []byte, implied metav1.TypeMeta, found func(Object) error) error {
 	var outer envelope
 	if bytes.HasPrefix(data, []byte("[")) {
 		outer.Items = data
@@ -62,7 +74,7 @@ func JSON(data []byte, found func(Object) error) error {
 		return err
 	}
 	if outer.Object == nil || outer.Kind != "" {
-		return found(single(data, outer.TypeMeta))
+		return found(single(data, cmp.Or(outer.TypeMeta, implied)))
 	}
 	object := single(outer.Object, metav1.TypeMeta{})
 	object.Deleted = outer.Type == "DELETED"
@@ -97,19 +109,46 @@ func single(data []byte, meta metav1.TypeMeta) Object {
 	if meta.Kind == "" && !decodes(data, &meta) {
 		return Object{}
 	}
+	if meta.Kind == "" {
+		meta.Kind = kindOfWhole(fieldsIn(data))
+	}
 	kind := typeOf(meta)
 	if kind == nil && meta.Kind != "" {
-		return Object{}
+		return general(fieldsIn(data), meta)
 	}
-	if value, err := decodeAs(kind, data); value != nil && err == nil {
+	value, err := decodeAs(kind, data)
+	if value != nil {
 		return Object{Value: value, Kind: meta.Kind, JSON: data}
 	}
-
-	var lines bytes.Buffer
-	if json.Indent(&lines, data, "", "") != nil {
+	var indented bytes.Buffer
+	if json.Indent(&indented, data, "", "") != nil {
 		return Object{}
 	}
-	entries := entriesOf(strings.Split(lines.String(), "\n"))
-	object, _, _ := salvage(entries, cmp.Or(meta.Kind, declaredKind(entries)))
+	entries := entriesOf(strings.Split(indented.String(), "\n"))
+	declared := cmp.Or(meta.Kind, declaredKind(entries))
+	if declared == "" && isOfGeneralKind(entries) {
+		return salvageGeneral([]string{string(data)}, entries, "")
+	}
+	object, unread, _ := salvage(entries, declared)
+	if err != nil {
+		object.Partial = len(unread) > 0
+		// What an API server has stored was valid, and some tool has since rewritten its numbers or times.
+		if stored, ok := object.Value.(metav1.Object); object.Partial || !ok || stored.GetCreationTimestamp().Unix() <= 0 {
+			object.Problem = problemOf(meta.Kind, err)
+		}
+	}
 	return object
+}
+
+// problemOf names the field that could not be decoded. It leaves out the value, which may be secret.
+func problemOf(kind string, err error) string {
+	wrong, ok := errors.AsType[*jsonv2.SemanticError](err)
+	if !ok {
+		return "this " + kind + " is not valid"
+	}
+	field := strings.Join(slices.Collect(wrong.JSONPointer.Tokens()), ".")
+	if wrong.JSONKind == '"' && wrong.GoType != nil && wrong.GoType.Kind() != reflect.Struct {
+		return fmt.Sprintf("this %s has text in %.200s, which takes none", kind, field)
+	}
+	return fmt.Sprintf("this %s has a value in %.200s that Kubernetes does not take", kind, field)
 }

@@ -85,12 +85,7 @@ var (
 
 // valueOf returns a value as the JSON of type t, and false if it is none.
 func valueOf(lines []string, t reflect.Type) (json.RawMessage, bool) {
-	text := strings.Join(lines, " ")
-	if strings.ContainsAny(text[:1], "|>") {
-		text = strings.Join(lines[1:], " ")
-	} else {
-		text = unquote(text)
-	}
+	text := textOf(lines)
 	quoted, _ := json.Marshal(text) // a string always encodes
 	readings := []json.RawMessage{quoted}
 	switch number := leadingNumber.FindStringSubmatch(text); {
@@ -114,6 +109,19 @@ func valueOf(lines []string, t reflect.Type) (json.RawMessage, bool) {
 		}
 	}
 	return nil, false
+}
+
+// textOf joins the lines of a value as YAML does.
+func textOf(lines []string) string {
+	switch {
+	case len(lines) == 0:
+		return ""
+	case strings.HasPrefix(lines[0], "|"):
+		return strings.Join(lines[1:], "\n")
+	case strings.HasPrefix(lines[0], ">"):
+		return strings.Join(lines[1:], " ")
+	}
+	return unquote(strings.Join(lines, " "))
 }
 
 func unquote(text string) string {

@@ -1,12 +1,14 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"podline/internal/importer/budget"
@@ -37,13 +39,14 @@ type Part struct {
 // YAML reads lines that hold one or more objects, or parts of one. It passes
 // each object to found as soon as it is read, so that a long list is never held whole.
 func YAML(lines []string, found func(Part) error) error {
-	starts := objectStarts(lines)
-	for i, first := range starts {
-		end := len(lines)
-		if i+1 < len(starts) {
-			end = starts[i+1]
+	starts := append(objectStarts(lines), len(lines))
+	var implied metav1.TypeMeta
+	for i, first := range starts[:len(starts)-1] {
+		end := starts[i+1]
+		if !isItem(lines[first]) {
+			implied = typeOfItems(lines, starts[i:])
 		}
-		part, err := readPart(lines[first:end])
+		part, err := readPart(lines[first:end], implied)
 		if err != nil {
 			return err
 		}
@@ -58,7 +61,33 @@ func YAML(lines []string, found func(Part) error) error {
 	return nil
 }
 
-func readPart(lines []string) (Part, error) {
+func isItem(line string) bool { return strings.HasPrefix(strings.TrimLeft(line, " "), "- ") }
+
+// typeOfItems returns the type that a list such as a PodList implies for its items. The list begins
+// at the first of the starts. Its kind stands after the items where the keys are in order.
+func typeOfItems(lines []string, starts []int) metav1.TypeMeta {
+	head := lines[starts[0]:starts[1]]
+	if strings.TrimSpace(head[len(head)-1]) != "items:" {
+		return metav1.TypeMeta{}
+	}
+	items := slices.IndexFunc(starts[1:], func(i int) bool { return i == len(lines) || !isItem(lines[i]) })
+	after := starts[1+items]
+	var meta metav1.TypeMeta
+	for _, line := range slices.Concat(head, lines[after:min(after+1, len(lines))]) {
+		switch key, value := splitKey(strings.TrimSpace(line)); {
+		case key == "apiVersion":
+			meta.APIVersion = unquote(value)
+		case key == "kind" && strings.HasSuffix(value, "List"):
+			meta.Kind = strings.TrimSuffix(value, "List")
+		}
+	}
+	return meta
+}
+
+func readPart(lines []string, implied metav1.TypeMeta) (Part, error) {
+	if !isItem(lines[0]) {
+		implied = metav1.TypeMeta{}
+	}
 	text := strings.Join(lines, "\n")
 	if item, ok := strings.CutPrefix(strings.TrimLeft(text, " "), "- "); ok {
 		text = strings.Repeat(" ", len(text)-len(item)) + item
@@ -66,28 +95,43 @@ func readPart(lines []string) (Part, error) {
 	if err := checkSize(text); err != nil {
 		return Part{}, err
 	}
+	var broken bool
 	if intact(lines) {
 		data, err := utilyaml.ToJSON([]byte(text))
-		if err == nil {
+		if err != nil && IsTooDeep(err) {
+			return Part{}, ErrTooDeep
+		}
+		broken = err != nil
+		if !broken && (implied.Kind != "" || isWhole(data)) {
 			var part Part
-			err = JSON(data, func(object Object) error {
-				if object.Value != nil {
+			err = objectsIn(data, implied, func(object Object) error {
+				if object.Value != nil || object.Problem != "" {
 					part.Objects = append(part.Objects, object)
 				}
 				return nil
 			})
 			return part, err
 		}
-		if IsTooDeep(err) {
-			return Part{}, ErrTooDeep
-		}
 	}
 	entries := entriesOf(lines)
-	object, unread, ok := salvage(entries, declaredKind(entries))
-	if !ok {
+	kind := cmp.Or(declaredKind(entries), implied.Kind)
+	object, unread, _ := salvage(entries, kind)
+	if kind != "" && typeOf(metav1.TypeMeta{Kind: kind, APIVersion: declared(entries, "apiVersion")}) == nil || kind == "" && isOfGeneralKind(entries) {
+		object, unread = salvageGeneral(lines, entries, kind), nil
+	}
+	if broken && kind != "" && !strings.HasSuffix(kind, "List") {
+		object.Problem = fmt.Sprintf("this %.60s is not valid YAML", kind)
+	}
+	if object.Value == nil && object.Problem == "" {
 		return Part{}, nil
 	}
 	return Part{Objects: []Object{object}, Unread: unread}, nil
+}
+
+// isWhole reports whether JSON says what kind it is, or is all of an object that an API server has stored.
+func isWhole(data []byte) bool {
+	var outer envelope
+	return decodes(data, &outer) && (outer.Kind != "" || outer.Object != nil || kindOfWhole(fieldsIn(data)) != "")
 }
 
 // IsTooDeep reports whether a JSON or YAML decoder stopped at MaxDepth.
@@ -98,18 +142,32 @@ func IsTooDeep(err error) bool { return strings.Contains(err.Error(), "exceeded 
 func intact(lines []string) bool {
 	top, _ := splitDash(lines[0])
 	var declared, nested bool
+	block := -1 // the indentation of the key whose text this is
 	for _, line := range lines {
 		indent, rest := splitDash(line)
+		if block >= 0 && (rest == "" || indentOf(line) > block) {
+			continue
+		}
+		block = -1
+		if opensBlock(rest) {
+			block = indentOf(line)
+		}
 		switch {
 		case IsElision(rest) || strings.HasPrefix(rest, "{{"):
 			return false
 		case indent == top:
-			declared = declared || strings.HasPrefix(rest, "kind: ") || rest == "object:"
+			declared = declared || strings.HasPrefix(rest, "kind: ") || rest == "object:" || rest == "metadata:"
+			nested = nested || strings.HasPrefix(rest, "metadata: {")
 		case rest != "" && indent == len(line)-len(rest) && line[indent-min(indent, 2):indent] != "- ":
 			nested = true
 		}
 	}
 	return declared && nested
+}
+
+func opensBlock(text string) bool {
+	text = strings.TrimRight(text, "+-0123456789")
+	return text == "|" || text == ">" || strings.HasSuffix(text, ": |") || strings.HasSuffix(text, ": >")
 }
 
 // objectStarts finds where each object begins, since people and old versions

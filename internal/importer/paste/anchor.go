@@ -214,6 +214,8 @@ func (seen *sighting) lastDate() time.Time {
 		conditions = seen.node.Conditions
 	case seen.workload != nil:
 		conditions = seen.workload.Conditions
+	case seen.state != nil:
+		conditions, times = seen.state.Conditions, append(times, seen.state.Created.Latest)
 	case seen.service != nil:
 		times = append(times, seen.service.Created.Latest)
 	}

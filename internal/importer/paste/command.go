@@ -10,12 +10,13 @@ import (
 
 // A command is what a kubectl command line says about the output that follows it.
 type command struct {
-	line      int // its index
-	verb      string
-	namespace string
-	kinds     []string // empty for one that Podline does not follow
-	kind      string   // the first of them
-	name      string   // if it names just one object
+	line        int // its index
+	verb        string
+	namespace   string
+	kinds       []string // empty for one that Podline does not follow
+	kind        string   // the first of them
+	generalKind string   // the first, if that is general; its spelling may be a guess
+	name        string   // if it names just one object
 
 	everywhere bool // --all-namespaces
 	filtered   bool // by name, selector or a pipe, so that objects may be missing
@@ -146,6 +147,10 @@ func (c *command) setOperands(operands []string) {
 	if len(c.kinds) > 0 {
 		c.kind = c.kinds[0]
 	}
+	isTyped := slices.Contains([]string{"all", "ev", "ep"}, kinds) || strings.HasPrefix(kinds, "event") || strings.HasPrefix(kinds, "endpoint")
+	if kind := anyKindNamed(kinds); observation.IsGeneral(kind) && !isTyped && dnsName.MatchString(strings.ToLower(kinds)) {
+		c.generalKind = kind
+	}
 	if strings.HasPrefix(kinds, "endpoint") || kinds == "ep" {
 		c.kind = observation.ServiceKind // they are told as part of their Service
 	}
@@ -158,8 +163,7 @@ func (c *command) setOperands(operands []string) {
 // kindNamed returns the kind that kubectl means by a name such as "po",
 // "Pod" or "deployments.apps", or "" if Podline does not follow it.
 func kindNamed(name string) string {
-	name, _, _ = strings.Cut(strings.ToLower(name), ".")
-	if kind := observation.KindNamed(name); observation.ResourceOf(kind) != "" {
+	if kind := observation.KindNamed(strings.ToLower(name)); observation.ResourceOf(kind) != "" {
 		return kind
 	}
 	return ""

@@ -53,6 +53,8 @@ func (d *description) kind(commanded string, events []*observation.Event) string
 		return observation.PodKind
 	case d.fields.has("Selector") && d.fields.has("Name", "Type", "Port"):
 		return cmp.Or(commanded, observation.ServiceKind)
+	case commanded == observation.ServiceKind && d.fields.has("Selector"), commanded == observation.PodKind && d.fields.has("Labels"):
+		return commanded
 	case d.fields.has("Name") && len(events) > 0:
 		return cmp.Or(commanded, subjectKind(events[0]))
 	}
@@ -83,7 +85,7 @@ func (d *description) sighting(commanded string, events []*observation.Event, no
 		}
 	case observation.ServiceClass:
 		d.setService(seen)
-	case observation.StateClass:
+	case observation.StateClass, observation.UnknownClass:
 		seen.state, seen.users = d.state(kind), strings.Fields(d.fields.text("Used By"))
 	default:
 		seen.workload, seen.counts = d.workload(kind), d.counts()

@@ -2,6 +2,7 @@ package paste
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,9 +17,15 @@ var (
 		`^Error from server.*: container "(` + label + `)" in pod "(` + label + `)" is waiting to start: ([A-Za-z' ]+)$`)
 	pastDeadline = regexp.MustCompile(`^error: deployment "(` + label + `)" exceeded its progress deadline`)
 
-	// A slip tells of the command or of the user's rights, and nothing of the cluster's health.
+	evictionError = regexp.MustCompile(`error when evicting pods?[/ ]"([^"]+)"(?: -n "([^"]+)")?[^:]*: (.*)`)
+	calledService = regexp.MustCompile(`https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc`)
+	// A complaint is kubectl's or Helm's own, or the API server's as any other tool passes it on.
+	complaint = regexp.MustCompile(`^(?:error: \w|error when |Error: (?:[A-Z]+ FAILED|failed to|unable to|Kubernetes cluster)|The \w+ "[^"]*" is invalid|` +
+		`Unable to connect to the server|The connection to the server )|failed calling webhook "|admission webhook "[^"]*" denied|" is (?:invalid|forbidden): `)
+
+	// A slip tells of the command or of the user's rights, and nothing of the cluster's health. It counts only if it stands alone.
 	slip = regexp.MustCompile(`^Error from server \((?:NotFound|BadRequest|AlreadyExists|Conflict|Invalid)\)|` +
-		`previous terminated container|User "[^"]*" cannot `)
+		`^error: |previous terminated container|User "[^"]*" cannot `)
 )
 
 // waitReasons are the two that the kubelet puts into other words.
@@ -27,23 +34,73 @@ var waitReasons = map[string]string{"trying and failing to pull image": "ImagePu
 // scanErrors looks at every line, since an error may stand where a log was expected.
 func (s *scanner) scanErrors() {
 	s.command = command{}
+	told := map[string]bool{}
 	for i, line := range s.lines {
 		line = strings.TrimSpace(line)
-		if !strings.HasPrefix(line, "Error from server") && !strings.HasPrefix(line, "error: deployment ") {
+		isPlain := strings.HasPrefix(line, "Error from server") || strings.HasPrefix(line, "error: deployment ")
+		if !isPlain && (s.read[i] || !complaint.MatchString(line[:min(len(line), 2000)])) {
 			continue
 		}
 		if s.stopped() != nil {
 			return
 		}
-		if seen := sightingInError(line); seen != nil {
-			seen.hearsay = true
-			s.add(seen)
-			if !s.read[i] {
-				s.took("an error", i, i+1)
-			}
-		} else if !slip.MatchString(line) {
-			s.paste.Unjudged++
+		if !s.read[i] {
+			s.took("an error", i, i+1)
 		}
+		if told[line] {
+			continue
+		}
+		told[line] = true
+		seen := cmp.Or(sightingInError(line), refusedEviction(line))
+		if seen == nil {
+			seen = failedCommand(s.errorAt(i), len(told))
+			seen.at = s.paste.clock.now()
+		}
+		seen.hearsay = true
+		if seen.ref.Kind == observation.CommandKind && slip.MatchString(line) {
+			s.fail(s.paste.Budget.Spend(1))
+			s.paste.slips = append(s.paste.slips, seen)
+		} else {
+			s.add(seen)
+		}
+	}
+}
+
+// errorAt returns the error at line i, with the lines that list its causes.
+func (s *scanner) errorAt(i int) string {
+	const most = 8
+	text := strings.TrimSpace(s.lines[i])
+	for j := i + 1; j <= i+most && s.line(j) != "" && !s.read[j]; j++ {
+		next := strings.TrimSpace(s.lines[j])
+		if !strings.HasSuffix(text, ":") && !strings.HasPrefix(next, "* ") {
+			break
+		}
+		text += " " + next
+		s.mark(j, j+1)
+	}
+	return text
+}
+
+// failedCommand makes an object of an error, since nothing in the cluster stands for it.
+func failedCommand(text string, number int) *sighting {
+	state := &observation.State{Fields: map[string]string{observation.StatusPrefix + "error": observation.Message(text)}}
+	if match := calledService.FindStringSubmatch(text); match != nil {
+		state.Relations = []observation.Relation{{Verb: observation.Names, Kind: observation.ServiceKind, Name: match[1], Namespace: match[2]}}
+	}
+	ref := observation.Ref{Kind: observation.CommandKind, Name: fmt.Sprint("error-", number)}
+	return &sighting{ref: ref, state: state, clusterWide: true}
+}
+
+// refusedEviction reads what kubectl drain prints. It names the pod and not its budget.
+func refusedEviction(line string) *sighting {
+	match := evictionError.FindStringSubmatch(line)
+	if match == nil || !strings.HasPrefix(match[3], "Cannot evict pod") {
+		return nil
+	}
+	return &sighting{
+		ref:    observation.Ref{Kind: observation.BudgetKind, Namespace: match[2]},
+		state:  &observation.State{Relations: []observation.Relation{{Verb: observation.Guards, Kind: observation.PodKind, Name: match[1]}}},
+		events: []*observation.Event{{Type: "Warning", Reason: observation.EvictionRefused, Message: observation.Message(match[3])}},
 	}
 }
 

@@ -39,11 +39,11 @@ func (s *scanner) addEventRow(t *table, r row) (unnamed []*observation.Event) {
 	if strings.EqualFold(kind, "Endpoints") {
 		kind = observation.ServiceKind
 	}
-	if ref := (observation.Ref{Kind: kindNamed(kind), Namespace: known(r["NAMESPACE"]), Name: name}); ref.Kind != "" {
-		s.add(&sighting{ref: fillRef(ref, subjectIn(ref.Kind, event)), events: []*observation.Event{event}})
-	} else if event.Type == "Warning" {
-		s.paste.Unjudged++
+	ref := observation.Ref{Kind: cmp.Or(anyKindNamed(kind), observation.UnnamedKind), Namespace: known(r["NAMESPACE"]), Name: name}
+	if ref.Kind == observation.SecretKind {
+		event.Message = ""
 	}
+	s.add(&sighting{ref: fillRef(ref, subjectIn(ref.Kind, event)), events: []*observation.Event{event}})
 	return nil
 }
 
@@ -170,17 +170,32 @@ func commonSubject(kind string, events []*observation.Event) (observation.Ref, b
 
 // scanMessage takes an event's message that was quoted without the rest of its row.
 func (s *scanner) scanMessage() bool {
+	if s.isFile {
+		return false
+	}
 	line := s.lines[s.next]
-	message := cutProse(strings.TrimRight(line[len(messageLead.FindString(line)):], `'`))
-	bare := message[len(fieldPrefix.FindString(message)):]
-	for _, known := range knownMessages {
-		if known.pattern.MatchString(bare) {
-			event := eventOf(row{"TYPE": known.eventType, "REASON": known.reason, "MESSAGE": message}, time.Time{})
-			s.ofInit[event] = strings.HasPrefix(message, initFieldPath)
-			s.add(&sighting{ref: subjectIn(subjectKind(event), event), events: []*observation.Event{event}, hearsay: true})
-			s.took("an event's message", s.next, s.next+1)
-			return true
+	starts := []int{len(messageLead.FindString(line))}
+	for _, lead := range otherLead.FindAllStringIndex(line[:min(len(line), longestLead)], -1) {
+		starts = append(starts, lead[1])
+	}
+	for _, start := range starts {
+		message, _, _ := strings.Cut(line[start:], " | ")
+		message = cutProse(strings.TrimRight(message, `'`))
+		bare := message[len(fieldPrefix.FindString(message)):]
+		for _, known := range knownMessages {
+			if known.pattern.MatchString(bare) {
+				event := eventOf(row{"TYPE": known.eventType, "REASON": known.reason, "MESSAGE": message}, time.Time{})
+				s.ofInit[event] = strings.HasPrefix(message, initFieldPath)
+				s.add(&sighting{ref: subjectIn(subjectKind(event), event), events: []*observation.Event{event}, hearsay: true})
+				s.took("an event's message", s.next, s.next+1)
+				return true
+			}
 		}
 	}
 	return false
 }
+
+// otherLead ends what a dashboard or a person puts before a message.
+var otherLead = regexp.MustCompile(`\| +|^ *(?:Warning|Error|Message|Events?): +|\S  +`)
+
+const longestLead = 120

@@ -51,6 +51,8 @@ func join(sightings []*sighting) *objects {
 		byUID: map[observation.Ref]*object{}, byAddress: map[string][]*object{},
 	}
 	all.crashed = sync.OnceValue(all.crashedPods)
+	unifyKinds(sightings)
+	splitSharedUIDs(sightings)
 	fillNamespaces(sightings)
 	var nameless []*sighting
 	for i, seen := range sightings {
@@ -95,7 +97,7 @@ func fillNamespaces(sightings []*sighting) {
 		}
 	}
 	for _, seen := range sightings {
-		if seen.ref.Namespace != "" || !observation.InfoOf(seen.ref.Kind).Namespaced {
+		if seen.ref.Namespace != "" || seen.clusterWide || !observation.InfoOf(seen.ref.Kind).Namespaced {
 			continue
 		}
 		switch namespace := cmp.Or(ofName[nameOf(seen.ref)], common); {

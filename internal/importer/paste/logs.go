@@ -39,7 +39,7 @@ var (
 	chosenPod       = regexp.MustCompile(`^Found \d+ pods, using pod/(\S+)$`)
 	chosenOfSeveral = regexp.MustCompile(`^Defaulted container "([^"]+)" out of: `)
 	sourcePrefix    = regexp.MustCompile(`^\[pod/([^/\s]+)/([^\]\s]+)\] ?`)
-	noLog           = regexp.MustCompile(`^(?:Error from server\b|unable to retrieve container logs|No resources found|error: (?:a )?container )`)
+	noLog           = regexp.MustCompile(`^(?:Error from server\b|Request log error: |unable to retrieve container logs|No resources found|error: (?:a )?container )`)
 
 	// firstPerson begins a sentence of the person who pasted.
 	firstPerson = regexp.MustCompile(`^(?:I|I'm|I've|We|My|Our|Any|Anyone|Thanks|Please|Here|What|Why|How)\b`)
@@ -57,7 +57,9 @@ func (s *scanner) scanDumpedLog() bool {
 	for s.next < len(s.lines) && !strings.HasPrefix(s.lines[s.next], "==== END logs") && !dumpHeading.MatchString(s.lines[s.next]) {
 		s.next++
 	}
-	s.addLog(pastedLog{Log: observation.Log{Container: match[1]}, pod: pod}, s.lines[first:s.next])
+	if !noLog.MatchString(s.line(first)) {
+		s.addLog(pastedLog{Log: observation.Log{Container: match[1]}, pod: pod}, s.lines[first:s.next])
+	}
 	if strings.HasPrefix(s.line(s.next), "==== END logs") {
 		s.next++
 	}

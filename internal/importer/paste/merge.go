@@ -158,6 +158,10 @@ func mergeStates(earlier, later *observation.State) *observation.State {
 		return &merged
 	}
 	merged.Created = mergeCreation(later.Created, earlier.Created)
+	merged.Conditions = mergeConditions(earlier.Conditions, later.Conditions)
+	if len(later.Relations) == 1 && len(earlier.Relations) < mostCandidates && later.Relations[0].Verb == observation.Guards && later.Relations[0].Name != "" {
+		merged.Relations = slices.Concat(earlier.Relations, later.Relations) // each refused eviction names one pod
+	}
 	// kubectl's tables and descriptions hide what a claim asks for.
 	if earlier.Fields[observation.RequestedSizeField] != "" {
 		merged.Fields = maps.Clone(earlier.Fields)

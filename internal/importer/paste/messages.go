@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"podline/internal/analysis/messages"
 	"podline/internal/observation"
 )
 
@@ -68,6 +69,7 @@ var kindsBySource = map[string]string{
 	"cronjob-controller":     observation.CronJobKind,
 	"service-controller":     observation.ServiceKind,
 
+	"horizontal-pod-autoscaler":   observation.AutoscalerKind,
 	"endpoint-controller":         observation.ServiceKind,
 	"endpoint-slice-controller":   observation.ServiceKind,
 	"persistentvolume-controller": observation.ClaimKind,
@@ -92,6 +94,12 @@ var (
 		`(?:\(combined from similar events\): )?Error creating: pods ")([a-z0-9][a-z0-9.-]*)`)
 )
 
+// An event is a pod's if it has such a source or reason. One from any other controller is about that controller's own kind.
+var (
+	speaksOfPods = regexp.MustCompile(`kubelet|schedul|attach|node|taint|autoscal|evict|^(?:karpenter|multus|volcano)`)
+	podReason    = regexp.MustCompile(`^(?:Scheduled|Pull(?:ing|ed)|Started|Preempt\w+|Nominated|Evicted|AddedInterface)$|Pod`)
+)
+
 // subjectKind returns the kind of object that an event must be about.
 func subjectKind(event *observation.Event) string {
 	if nodeMessage.MatchString(event.Message) {
@@ -106,6 +114,10 @@ func subjectKind(event *observation.Event) string {
 		return observation.StatefulSetKind
 	case event.Reason == "FailedCreate":
 		return observation.ReplicaSetKind // by far the likeliest of the controllers that say it
+	case strings.HasPrefix(event.Reason, "FailedGet") && strings.HasSuffix(event.Reason, "Metric"):
+		return observation.AutoscalerKind
+	case event.Source != "" && !speaksOfPods.MatchString(event.Source) && messages.WarningOf(event.Reason) == messages.Unclaimed && !podReason.MatchString(event.Reason):
+		return observation.UnnamedKind
 	}
 	return observation.PodKind
 }

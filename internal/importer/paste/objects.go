@@ -11,27 +11,43 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"podline/internal/importer/manifest"
 	"podline/internal/observation"
 	"podline/internal/observation/kube"
 )
 
-// addObject reports whether the object showed something that Podline keeps.
-func (s *scanner) addObject(object manifest.Object) bool {
+// addObject reports whether what begins at line i was an object.
+func (s *scanner) addObject(object manifest.Object, i int) bool {
+	if object.Problem != "" {
+		s.problems = append(s.problems, Problem{i + 1, object.Problem})
+	}
 	var seen *sighting
 	if object.Value != nil {
 		s.paste.key.Fingerprint(object.Value)
 		seen = sightingOf(object)
 	}
-	if seen == nil || observation.ResourceOf(seen.ref.Kind) == "" {
+	if seen == nil || seen.ref.Kind == "" {
 		s.fail(s.paste.Budget.Spend(1)) // it took as long to read
 		return false
+	}
+	meta := object.Value.(metav1.Object)
+	if seen.ref.Name != "" {
+		s.paste.Objects++
+	}
+	s.paste.noteMute(seen.ref, meta)
+	if seen.saysNothing() && (s.isFile || object.Kind == observation.UnnamedKind) {
+		s.fail(s.paste.Budget.Spend(1))
+		return true
 	}
 	if len(seen.events) > 0 && bytes.Contains(object.JSON, []byte(`"`+initFieldPath)) {
 		s.ofInit[seen.events[0]] = true
 	}
 	s.add(seen)
+	if meta.GetUID() == "" && seen.ref.Name != "" {
+		s.manifests = append(s.manifests, Manifest{Ref: seen.ref, Line: i + 1, Source: s.sourceBefore(i)})
+	}
 	return true
 }
 
@@ -45,6 +61,10 @@ func sightingOf(object manifest.Object) *sighting {
 	seen.version, _ = strconv.ParseUint(meta.GetResourceVersion(), 10, 63) // zero if there is none
 
 	switch from := object.Value.(type) {
+	case *unstructured.Unstructured:
+		general := generalSighting(from, manifestForm)
+		general.gone, general.version = seen.gone, seen.version
+		return general
 	case *corev1.Event:
 		return eventSighting(from)
 	case *eventsv1.Event:
@@ -55,6 +75,9 @@ func sightingOf(object manifest.Object) *sighting {
 		}
 	case *corev1.Node:
 		seen.node = kube.NodeOf(from)
+		for _, c := range from.Status.Conditions {
+			seen.heartbeat = latest(seen.heartbeat, observation.Instant(c.LastHeartbeatTime.Time))
+		}
 	case *corev1.Service:
 		seen.service = kube.ServiceOf(from)
 		if object.Partial && !from.Spec.PublishNotReadyAddresses {
@@ -82,7 +105,10 @@ func eventSighting(from *corev1.Event) *sighting {
 	if event.Reason == "" {
 		return nil
 	}
-	return &sighting{ref: ref, events: []*observation.Event{event}}
+	if !kube.IsRecordedRaw(ref.Kind) && observation.InfoOf(ref.Kind).Class != observation.StateClass && event.Type != corev1.EventTypeWarning {
+		return nil // such as the election of a leader
+	}
+	return &sighting{ref: ref, events: []*observation.Event{event}, clusterWide: ref.Namespace == "" && from.Namespace != ""}
 }
 
 const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"

@@ -43,6 +43,15 @@ type Reading struct {
 
 	// MalformedJSON is the line at which JSON begins that is broken or cut short, or zero.
 	MalformedJSON int
+	// Problems are the objects that are not valid, and so were salvaged or skipped.
+	Problems  []Problem
+	Manifests []Manifest
+}
+
+// A Problem is what is wrong with the object that begins at a line.
+type Problem struct {
+	Line int
+	Text string
 }
 
 // A Paste gathers texts that belong together. The zero value is an empty one.
@@ -53,10 +62,15 @@ type Paste struct {
 	// Undated is the time of the paste if nothing else tells it. It may be zero.
 	Undated time.Time
 
-	// Unjudged counts the errors and Warnings so far that are about nothing that Podline reads.
-	Unjudged int
+	// Objects counts those that were read, whether or not they hold anything that Podline keeps.
+	Objects int
+	Mutes   []Mute
+	// IsBundle says that whoever reads the answer has no cluster to ask.
+	IsBundle bool
 
 	sightings []*sighting
+	fileLogs  []*sighting
+	slips     []*sighting // errors that count only if there is nothing else
 	censuses  []census
 	clock     clock
 	key       kube.Key
@@ -65,12 +79,13 @@ type Paste struct {
 // A sighting is what one section shows of one object. Its ref may lack any part
 // but the kind. Times that come from ages are relative, as clock gives them.
 type sighting struct {
-	ref      observation.Ref
-	at       time.Time // by the clock
-	position int       // in the paste; -1 for one that was inferred, so that any other outweighs it
-	version  uint64    // the resource version, if shown
-	gone     bool
-	form     form
+	ref         observation.Ref
+	at          time.Time // by the clock
+	position    int       // in the paste; -1 for one that was inferred, so that any other outweighs it
+	version     uint64    // the resource version, if shown
+	gone        bool
+	clusterWide bool // it is known to have no namespace
+	form        form
 
 	spec     *observation.PodSpec
 	status   *observation.PodStatus
@@ -124,6 +139,10 @@ type member struct {
 
 // Add reads one text. It fails only for a text past a limit.
 func (p *Paste) Add(ctx context.Context, text string) (Reading, error) {
+	return p.add(ctx, text, false)
+}
+
+func (p *Paste) add(ctx context.Context, text string, isFile bool) (Reading, error) {
 	const linesPerItem = 50 // as in a manifest
 	lines, err := cleanLines(text, min(cmp.Or(p.Budget.Limit*linesPerItem, MaxLines), MaxLines))
 	if err != nil {
@@ -134,6 +153,7 @@ func (p *Paste) Add(ctx context.Context, text string) (Reading, error) {
 	}
 	lines, numberOf := singleSpaced(lines)
 	s := newScanner(ctx, p, lines)
+	s.isFile = isFile
 	if err := s.scan(); err != nil {
 		return Reading{}, fmt.Errorf("line %d: %w", numberOf(s.next+1), err)
 	}
@@ -145,6 +165,12 @@ func (p *Paste) Add(ctx context.Context, text string) (Reading, error) {
 	for i, unread := range reading.Unread {
 		reading.Unread[i] = Lines{numberOf(unread.First), numberOf(unread.Last)}
 	}
+	for i, problem := range reading.Problems {
+		reading.Problems[i].Line = numberOf(problem.Line)
+	}
+	for i, manifest := range reading.Manifests {
+		reading.Manifests[i].Line = numberOf(manifest.Line)
+	}
 	if reading.MalformedJSON > 0 {
 		reading.MalformedJSON = numberOf(reading.MalformedJSON)
 	}
@@ -155,6 +181,10 @@ func (p *Paste) Add(ctx context.Context, text string) (Reading, error) {
 // from takenAt; if that is zero, from a time that the texts imply, or else from
 // Undated or observation.Unanchored.
 func (p *Paste) Observations(cluster string, takenAt time.Time) []observation.Observation {
+	if len(p.sightings) == 0 {
+		p.sightings = p.slips
+	}
+	p.placeFileLogs()
 	p.sightings = withoutWeakerErrors(p.sightings)
 	objects := join(p.sightings)
 	at := anchorOf(objects, p.clock.now(), observation.Instant(takenAt))
@@ -176,6 +206,12 @@ func (p *Paste) Observations(cluster string, takenAt time.Time) []observation.Ob
 	}
 	if len(observations) > 0 {
 		observations = append(observations, censusObservations(p.censuses, objects, at)...)
+	}
+	if len(observations) > 0 && p.IsBundle {
+		observations = append(observations, observation.Observation{
+			Subject: observation.Ref{Kind: observation.ClusterKind}, Seen: observation.Moment{Latest: at.taken.Latest}, Version: 2,
+			State: &observation.State{Fields: map[string]string{observation.BundleField: "true"}},
+		})
 	}
 	scope(observations, cluster)
 	return observations

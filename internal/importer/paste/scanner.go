@@ -11,14 +11,17 @@ import (
 
 // A scanner splits one text into sections, and hands each to its parser.
 type scanner struct {
-	ctx   context.Context
-	paste *Paste
-	lines []string
-	next  int // the first line not yet taken
-	err   error
+	ctx    context.Context
+	paste  *Paste
+	lines  []string
+	next   int // the first line not yet taken
+	err    error
+	isFile bool // of a bundle
 
-	sections []Section
-	read     []bool
+	sections  []Section
+	read      []bool
+	problems  []Problem
+	manifests []Manifest
 
 	tables    map[string]*table           // by header
 	matched   matched                     // the last row tried
@@ -58,7 +61,7 @@ func newScanner(ctx context.Context, p *Paste, lines []string) *scanner {
 func (s *scanner) scan() error {
 	// Each parser takes the section that begins at s.next, if that is of its kind.
 	parsers := []func() bool{
-		s.scanJSON, s.scanFurniture, s.scanTable, s.scanDescription, s.scanYAML,
+		s.scanJSON, s.scanFurniture, s.scanGeneralTable, s.scanTable, s.scanGeneralDescription, s.scanDescription, s.scanYAML,
 		s.scanPrompt, s.scanNoResources, s.scanDumpedLog, s.scanMessage,
 	}
 	for s.next < len(s.lines) {
@@ -74,8 +77,10 @@ func (s *scanner) scan() error {
 		}
 		s.next = max(s.next, start+1)
 	}
-	s.scanErrors()
-	s.scanBareLogs()
+	if !s.isFile {
+		s.scanErrors()
+		s.scanBareLogs()
+	}
 	s.next = len(s.lines) - 1
 	return s.stopped()
 }
@@ -147,12 +152,15 @@ func (s *scanner) add(seen *sighting) {
 		seen.at = s.paste.clock.now()
 	}
 	seen.ref.Namespace = cmp.Or(seen.ref.Namespace, s.command.namespace)
-	if !observation.InfoOf(seen.ref.Kind).Namespaced {
+	if !observation.InfoOf(seen.ref.Kind).Namespaced || seen.clusterWide {
 		seen.ref.Namespace = ""
 	}
 	isCommanded := seen.ref.Kind == s.command.kind || s.command.kind == "" && s.command.columns != nil
 	if seen.ref.Name == "" && isCommanded {
 		seen.ref.Name = s.command.name
+	}
+	if s.isFile && seen.ref.Name == "" {
+		return
 	}
 	if seen.containerCount() > budget.MaxContainers {
 		s.fail(budget.ErrTooManyContainers)
@@ -172,7 +180,7 @@ func (s *scanner) keep(seen *sighting) {
 }
 
 func (s *scanner) reading() Reading {
-	reading := Reading{Sections: s.sections, MalformedJSON: s.malformed}
+	reading := Reading{Sections: s.sections, MalformedJSON: s.malformed, Problems: s.problems, Manifests: s.manifests}
 	joins := false
 	for i, line := range s.lines {
 		switch {

@@ -97,7 +97,9 @@ func (d *description) state(kind string) *observation.State {
 	labels, word := d.fields.text("Labels"), d.fields.word
 	switch kind {
 	case observation.ClaimKind:
-		return claimState(labels, word("Status"), word("StorageClass"), word("Volume"))
+		state := claimState(labels, word("Status"), word("StorageClass"), word("Volume"))
+		state.Conditions = d.conditionList()
+		return state
 	case observation.VolumeKind:
 		return volumeState(labels, word("Status"), word("StorageClass"), word("Capacity"), word("Access Modes"), word("Claim"))
 	case observation.StorageClassKind:

@@ -57,7 +57,7 @@ func (s *scanner) scanJSON() bool {
 	}
 	added := bytes.Contains(value, []byte(`"items": []`))
 	s.fail(manifest.JSON(value, func(object manifest.Object) error {
-		added = s.addObject(object) || added
+		added = s.addObject(object, first) || added
 		return s.stopped()
 	}))
 	if added {
@@ -108,7 +108,7 @@ func (s *scanner) scanYAML() bool {
 	s.err = manifest.YAML(lines, func(part manifest.Part) error {
 		var added bool
 		for _, object := range part.Objects {
-			added = s.addObject(object) || added
+			added = s.addObject(object, first+part.First) || added
 		}
 		if added {
 			s.took("YAML", first+part.First, first+part.End)

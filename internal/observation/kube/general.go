@@ -147,7 +147,7 @@ func IsStatusKey(key string) bool {
 	return !pastKey.MatchString(key) && (phaseKey.MatchString(key) || flagKey.MatchString(key) || errorKey.MatchString(key))
 }
 
-// readStatus takes the conditions at any depth, and the phases and errors that lie in no list.
+// readStatus takes the conditions and phases at any depth, and the errors that lie in no list.
 func readStatus(state *observation.State, status tree, path string, depth int) {
 	for _, condition := range status.each("conditions") {
 		keepCondition(state, condition, strings.TrimSuffix(path, "."))
@@ -156,7 +156,11 @@ func readStatus(state *observation.State, status tree, path string, depth int) {
 		if key == "conditions" || pastKey.MatchString(key) || len(key) > longestPhase {
 			continue
 		}
-		if !strings.Contains(path, "[") && len(state.Fields) < mostFields {
+		switch {
+		case len(state.Fields) >= mostFields:
+		case strings.Contains(path, "["):
+			addPhaseOfItem(state, path, key, status[key])
+		default:
 			addStatusField(state, path, key, status[key])
 		}
 		if depth == deepestStatus {
@@ -181,6 +185,18 @@ func addStatusField(state *observation.State, path, key string, value any) {
 		state.Fields[observation.StatusPrefix+path+key] = observation.Message(text)
 	case isText && text != "" && len(text) <= longestPhase && phaseKey.MatchString(key), isFlag && flagKey.MatchString(key):
 		state.Fields[observation.StatusPrefix+path+key] = observation.Message(scalarText(value))
+	}
+}
+
+var itemName = regexp.MustCompile(`\[[^\]]*\]`)
+
+// addPhaseOfItem keeps the phases of all a list's items in one field, such as "status.members[].phase": "Ready,Failed".
+func addPhaseOfItem(state *observation.State, path, key string, value any) {
+	text, _ := value.(string)
+	field := observation.StatusPrefix + itemName.ReplaceAllString(path, "[]") + key
+	known := strings.FieldsFunc(state.Fields[field], func(r rune) bool { return r == ',' })
+	if text != "" && len(state.Fields[field])+len(text) <= longestPhase && phaseKey.MatchString(key) && !slices.Contains(known, text) {
+		state.Fields[field] = observation.Message(strings.Join(slices.Sorted(slices.Values(append(known, text))), ","))
 	}
 }
 

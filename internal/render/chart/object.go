@@ -31,7 +31,7 @@ func Object(r *timeline.Resource) *Group {
 }
 
 var healthStates = map[health.Level]State{
-	health.Unclear: Reported, health.Well: Ready, health.Working: Waiting, health.NotReady: Unready, health.Failed: Faulty,
+	health.Unclear: Reported, health.Mixed: Reported, health.Well: Ready, health.Working: Waiting, health.NotReady: Unready, health.Failed: Faulty,
 }
 
 func healthLane(r *timeline.Resource) *Lane {
