@@ -56,14 +56,15 @@ func newServeCommand() *cobra.Command { return new(serveFlags).command() }
 func (f *serveFlags) command() *cobra.Command {
 	f.retention = model.Duration(retention.Default)
 	cmd := &cobra.Command{
-		Use:   "serve",
+		Use:   "serve [BUNDLE...]",
 		Short: "Record a cluster and serve the dashboard",
 		Long: "Serve records the cluster that kubectl would use, and serves the dashboard. It changes\n" +
-			"nothing in the cluster. With no kubeconfig at all it serves a demo.",
+			"nothing in the cluster. With no kubeconfig at all it serves a demo.\n\n" +
+			"Given a support bundle, or any files that explain reads, it shows those and leaves no database behind.",
 		Example: "  podline serve\n" +
 			"  podline serve --context staging --context prod -n shop\n" +
-			"  podline serve --no-cluster --db last-week.db",
-		Args: cobra.NoArgs,
+			"  podline serve --no-cluster --db last-week.db\n" +
+			"  podline serve support-bundle.tar.gz",
 		RunE: f.run,
 	}
 	f.kubeconfig.register(cmd, "kubeconfig `context` to record; may be repeated (default: the current one)")
@@ -87,7 +88,7 @@ func (f *serveFlags) command() *cobra.Command {
 	return cmd
 }
 
-func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
+func (f *serveFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	startLogging(cmd, f.logLevel)
 	options, err := f.databaseOptions(cmd)
 	if err != nil {
@@ -109,7 +110,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	if err != nil {
 		return err
 	}
-	source, err := f.openSource(cmd.Context(), options)
+	source, err := f.openSource(cmd, paths, options)
 	if err != nil {
 		return err
 	}

@@ -8,12 +8,17 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"podline/internal/app/backend"
 	"podline/internal/app/recorder"
 	"podline/internal/collector"
+	"podline/internal/importer"
 	"podline/internal/importer/demo"
+	"podline/internal/observation"
 	"podline/internal/store"
 	"podline/internal/store/stored"
 )
@@ -37,11 +42,14 @@ type databaseOptions struct {
 	backend backend.Options
 }
 
-func (f *serveFlags) openSource(ctx context.Context, options databaseOptions) (*source, error) {
+func (f *serveFlags) openSource(cmd *cobra.Command, paths []string, options databaseOptions) (*source, error) {
+	ctx := cmd.Context()
 	config, err := f.collect.config()
 	switch {
 	case err != nil:
 		return nil, err
+	case len(paths) > 0:
+		return f.openFiles(cmd, paths, options)
 	case f.demo:
 		return openDemo(ctx, options)
 	case f.noCluster:
@@ -130,25 +138,53 @@ func openDatabase(ctx context.Context, address string, options databaseOptions) 
 	return &source{store: opened, backend: backend.New(opened, options.backend), name: store.Name(address), close: opened.Close}, nil
 }
 
-// openDemo imports the demo into a temporary database whose clock stands at the
-// recording's end.
 func openDemo(ctx context.Context, options databaseOptions) (*source, error) {
 	observations, end, err := demo.ReadAll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	folder, err := os.MkdirTemp("", "podline-demo-")
+	opened, err := openTemporary(ctx, observations, end, options)
+	if err == nil {
+		opened.demo = true
+	}
+	return opened, err
+}
+
+func (f *serveFlags) openFiles(cmd *cobra.Command, paths []string, options databaseOptions) (*source, error) {
+	for _, flag := range []string{"demo", "db", "context"} {
+		if cmd.Flags().Changed(flag) && os.Getenv("PODLINE_"+strings.ToUpper(flag)) == "" {
+			return nil, fmt.Errorf("files are served by themselves, so leave out --%s; podline import adds them to a database", flag)
+		}
+	}
+	files := inputFlags{cluster: f.clusterName}
+	inputs, reading, err := files.open(cmd, paths)
 	if err != nil {
-		return nil, fmt.Errorf("%w; the demo needs a folder to write in, which $TMPDIR can name", err)
+		return nil, err
+	}
+	reading.Undated = time.Now()
+	erase := showProgress(cmd, &reading)
+	observations, report, err := importer.ReadAll(cmd.Context(), inputs, reading)
+	erase()
+	if err != nil {
+		return nil, err
+	}
+	files.tell(cmd, report)
+	options.backend.Retention = 0 // a bundle's pods may be years old
+	return openTemporary(cmd.Context(), observations, report.Now, options)
+}
+
+// openTemporary imports observations into a database that is removed at the end, and whose clock stands still.
+func openTemporary(ctx context.Context, observations []observation.Observation, end time.Time, options databaseOptions) (*source, error) {
+	folder, err := os.MkdirTemp("", "podline-")
+	if err != nil {
+		return nil, fmt.Errorf("%w; this needs a folder to write in, which $TMPDIR can name", err)
 	}
 	options.store.Now = func() time.Time { return end }
-	opened, err := openDatabase(ctx, filepath.Join(folder, "demo.db"), options)
+	opened, err := openDatabase(ctx, filepath.Join(folder, "temporary.db"), options)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(folder))
 	}
-	opened.demo = true
 	opened.close = func() error { return errors.Join(opened.store.Close(), os.RemoveAll(folder)) }
-
 	if err := opened.backend.Import(ctx, stored.SourceOf(observations, end)); err != nil {
 		return nil, errors.Join(err, opened.close())
 	}

@@ -28,6 +28,10 @@ captureLogs: false
 # but the right to list Secrets, which this grants, is also the right to read them.
 watchSecrets: false
 
+# More kinds whose status to record, each as KIND.GROUP: [certificates.cert-manager.io, rollouts.argoproj.io].
+# The role may then list and watch them. A kind that owns pods needs its name here for that right.
+watch: []
+
 retention: 14d
 
 # The name under which this cluster is recorded (default: in-cluster). Each cluster in one database needs its own.

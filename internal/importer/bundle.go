@@ -98,7 +98,8 @@ func (r *reader) readMember(input Input, m member, isChosen bool, report *Bundle
 		return err
 	}
 	if archiveIn(plain) != "" {
-		return errors.New("it is an archive inside another; unpack that first")
+		report.Archives++
+		return nil
 	}
 	text := r.asText(meter{plain, r.countExpanded})
 	head, _ := text.Peek(sniffBytes) // an error comes again when the text is read

@@ -232,6 +232,8 @@ func (r *reader) finishPaste() error {
 			r.report.Now = observation.Unanchored
 		case len(failures) > 0:
 			return fmt.Errorf("%s, and Podline %w", failures[0], ErrNothingRead)
+		case slices.ContainsFunc(r.report.Inputs, func(input InputReport) bool { return input.Bundle.Archives > 0 }):
+			return fmt.Errorf("archives inside a folder or another archive are not opened, so name one of them; Podline %w", ErrNothingRead)
 		default:
 			return ErrNothingRead
 		}

@@ -59,6 +59,7 @@ type InputReport struct {
 type BundleReport struct {
 	Files, Logs int // that were read
 	Others      int // that hold nothing from the API
+	Archives    int // which are not opened
 	Failures    []Failure
 }
 
@@ -167,6 +168,9 @@ func (r InputReport) String() string {
 	if r.Bundle.Others > 0 {
 		text += "; passed over " + timeline.Plural(r.Bundle.Others, "other file")
 	}
+	if r.Bundle.Archives > 0 {
+		text += "; did not open " + timeline.Plural(r.Bundle.Archives, "archive") + " inside it"
+	}
 	return text
 }
 
@@ -208,4 +212,11 @@ func lineList(ranges []paste.Lines) string {
 		list += fmt.Sprintf(" and %d more places", len(ranges)-shown)
 	}
 	return list
+}
+
+func (p Place) String() string {
+	if p.Source == "" {
+		return fmt.Sprintf("%s:%d", p.File, p.Line)
+	}
+	return fmt.Sprintf("%s:%d (%s)", p.File, p.Line, p.Source)
 }

@@ -94,6 +94,9 @@ labels: {{- include "podline.labels" . | nindent 2 }}
 {{- if .Values.watchSecrets }}
 - --watch-secrets
 {{- end }}
+{{- range .Values.watch }}
+- --watch={{ . }}
+{{- end }}
 
 {{- $flags := dict "namespace" (join "," .Values.namespaces) "base-url" .Values.baseURL "cluster-name" .Values.clusterName }}
 {{- with .Values.signIn }}

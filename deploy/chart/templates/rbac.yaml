@@ -11,6 +11,30 @@
 - apiGroups: [batch]
   resources: [jobs, cronjobs]
   verbs: [list, watch]
+- apiGroups: [autoscaling]
+  resources: [horizontalpodautoscalers]
+  verbs: [list, watch]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list, watch]
+- apiGroups: [networking.k8s.io]
+  resources: [ingresses, networkpolicies]
+  verbs: [list, watch]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [httproutes, grpcroutes]
+  verbs: [list, watch]
+{{- range .Values.watch }}
+{{- $parts := splitn "." 2 . }}
+{{- $kind := lower $parts._0 }}
+{{- /* RBAC wants the plural, so a kind is granted under each one that it may have. */}}
+{{- $plural := printf "%ss" $kind }}
+{{- if regexMatch "[^aeiou]y$" $kind }}{{ $plural = printf "%sies" (trimSuffix "y" $kind) }}{{ end }}
+{{- if regexMatch "(s|x|ch|sh)$" $kind }}{{ $plural = printf "%ses" $kind }}{{ end }}
+{{- $isPlural := and (eq $kind $parts._0) (regexMatch "[^sui]s$" $kind) }}
+- apiGroups: [{{ quote $parts._1 }}]
+  resources: {{ ternary (list $kind) (list $kind $plural) $isPlural | toJson }}
+  verbs: [list, watch]
+{{- end }}
 {{- if .Values.watchSecrets }}
 # Podline asks only for their metadata, but these verbs would let it read them.
 - apiGroups: [""]
@@ -89,6 +113,12 @@ rules:
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    verbs: [list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
     verbs: [list, watch]
   # Its UID tells this cluster from another that a volume is later moved to.
   - apiGroups: [""]

@@ -35,6 +35,7 @@ type coverage struct {
 	// recorded holds the clusters of which anything was watched, and listed what a paste shows all of.
 	recorded map[string]bool
 	listed   map[watch]bool
+	bundles  map[string]bool // by cluster
 
 	// replays holds the times in which changes were delivered late, with nothing to date them.
 	replays map[watch][]Span
@@ -50,7 +51,7 @@ type watch struct {
 func newCoverage(all records, now time.Time) *coverage {
 	c := &coverage{
 		now: now, stretches: map[watch][]observation.Coverage{}, cache: map[watch]Spans{},
-		recorded: map[string]bool{}, listed: map[watch]bool{}, replays: map[watch][]Span{},
+		recorded: map[string]bool{}, listed: map[watch]bool{}, bundles: map[string]bool{}, replays: map[watch][]Span{},
 	}
 	for _, r := range slices.Concat(all.clusters, all.nodes) {
 		for _, e := range r.of(observation.KindCoverage) {

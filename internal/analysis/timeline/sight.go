@@ -65,6 +65,7 @@ func (r *record) lastSeen() time.Time {
 // noteListed takes a paste's word that it shows all the objects of some resources.
 func (c *coverage) noteListed(r *record) {
 	for _, e := range r.of(observation.KindState) {
+		c.bundles[r.cluster] = c.bundles[r.cluster] || e.State.Fields[observation.BundleField] != ""
 		for field := range e.State.Fields {
 			if resource, ok := strings.CutPrefix(field, observation.ListedPrefix); ok {
 				c.listed[watch{cluster: r.cluster, resource: observation.Resource(resource), namespace: r.ref.Namespace}] = true
@@ -94,3 +95,6 @@ func (t *Timeline) ShowsAll(kind string, beside *Object) bool {
 func (t *Timeline) Watched(cluster, namespace string) Spans {
 	return t.coverage.watched(watch{cluster: cluster, resource: observation.PodsResource, namespace: namespace})
 }
+
+// IsFromBundle reports whether an object comes from a bundle, whose reader has no cluster to ask. Only a timeline fresh from Build knows.
+func (t *Timeline) IsFromBundle(o *Object) bool { return o.Snapshot && t.coverage.bundles[o.Cluster] }

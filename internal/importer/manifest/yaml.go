@@ -187,7 +187,7 @@ func objectStarts(lines []string) []int {
 		switch {
 		case inList && dashed && (itemIndent < 0 || indent == itemIndent):
 			starts, itemIndent = append(starts, i), indent
-		case rest == "" || indent > top || dashed:
+		case rest == "" || indent > top || dashed || inList && indent == itemIndent:
 		case rest == "items:":
 			inList, itemIndent = true, -1
 		case inList && indent < itemIndent, seen[key] && slices.Contains(openingKeys, key):

@@ -182,7 +182,7 @@ var logLine = regexp.MustCompile(`^(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|[IWEF]\d
 	`\{"|(?:time|ts|level)=|panic: |goroutine \d|Traceback \(|nginx: \[|exec \S+: |standard_init_linux)`)
 
 // scanBareLogs finds logs without their command among the lines that nothing else
-// took. Only one that has last words is worth the guess.
+// took. Only one that has last words, or a block of its own, is worth the guess.
 func (s *scanner) scanBareLogs() {
 	for first := 0; first < len(s.lines) && s.stopped() == nil; first++ {
 		if s.read[first] || !logLine.MatchString(s.lines[first]) {
@@ -195,7 +195,8 @@ func (s *scanner) scanBareLogs() {
 		for indentOf(s.lines[first]) > 0 && first > 0 && !s.read[first-1] {
 			first-- // to the line that heads the frames
 		}
-		if lastwords.Find(strings.Join(s.lines[first:end], "\n")).Line != "" {
+		isBlock := first > 0 && s.lines[first-1] == fence
+		if isBlock || lastwords.Find(strings.Join(s.lines[first:end], "\n")).Line != "" {
 			s.addLog(pastedLog{pod: observation.Ref{Kind: observation.PodKind}}, s.lines[first:end])
 			s.took("a log", first, end)
 		}

@@ -78,7 +78,7 @@ func plain(line string) string {
 	if !strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' || r == '*' || r == '&' }) {
 		return line
 	}
-	if isJSON := strings.Contains(line, `":`); !isJSON {
+	if isJSON := strings.Contains(line, `":`) && !strings.HasPrefix(line, "**"); !isJSON {
 		line = characters.Replace(entity.ReplaceAllStringFunc(line, unescape))
 	}
 	return strings.Map(func(r rune) rune {
