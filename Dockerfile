@@ -3,10 +3,11 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG VERSION=""
+# The context holds no .git, so podline version names only the commit that it is given.
+ARG VERSION="" COMMIT=""
 # The same settings as the Linux builds in .goreleaser.yaml.
 RUN CGO_ENABLED=1 go build -trimpath -tags netgo,osusergo,sqlite_omit_load_extension \
-      -ldflags "-s -w -X main.release=$VERSION -linkmode external -extldflags -static" \
+      -ldflags "-s -w -X main.release=$VERSION -X main.commit=$COMMIT -linkmode external -extldflags -static" \
       -o /image/podline ./cmd/server \
  && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
  && install -d -m 1777 /image/data /image/tmp

@@ -2,7 +2,9 @@
 # docker compose up cluster    records the cluster of your kubeconfig instead
 # docker compose up shared     does the same into PostgreSQL
 x-podline: &podline
-  build: .
+  build:
+    context: .
+    args: {COMMIT: "${COMMIT:-}"}
   image: podline
   pull_policy: build
   # There is no sign-in, so the port is published on loopback only.
