@@ -4,7 +4,7 @@
 x-podline: &podline
   build:
     context: .
-    args: {COMMIT: "${COMMIT:-}"}
+    args: [COMMIT]
   image: podline
   pull_policy: build
   # There is no sign-in, so the port is published on loopback only.
@@ -14,10 +14,6 @@ x-podline: &podline
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   restart: unless-stopped
-  healthcheck:
-    test: [CMD, /podline, healthcheck]
-    interval: 30s
-    start_period: 2m
 
 services:
   demo:

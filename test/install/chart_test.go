@@ -105,8 +105,9 @@ func TestRightsAreTheLeast(t *testing.T) {
 
 func TestUnsafeValuesAreRefused(t *testing.T) {
 	for values, want := range map[string]string{
-		"{ingress: {enabled: true}, baseURL: 'https://a.example'}":   "needs a sign-in",
-		"signIn: {oidc: {issuer: 'https://a.example', clientID: a}}": "needs baseURL",
+		"{ingress: {enabled: true}, baseURL: 'https://a.example'}":                "needs a sign-in",
+		"signIn: {oidc: {issuer: 'https://a.example', clientID: a}}":              "needs baseURL",
+		"notify: {alertmanager: {urls: ['http://a'], serviceAccountToken: true}}": "needs https",
 		"captureLog: true":                           "captureLog",
 		"retention: two weeks":                       "retention",
 		"replicas: 2":                                "needs postgres.secretName",
@@ -227,7 +228,7 @@ extraInitContainers: [{name: first, image: a}]
 extraContainers: [{name: proxy, image: b}]
 extraVolumes: [{name: ca, secret: {secretName: ca}}]
 extraVolumeMounts: [{name: ca, mountPath: /ca}]
-notify: {alertmanager: {urls: ["http://a:9093", "http://b:9093"], headers: {X-Scope-OrgID: shop}, serviceAccountToken: true}, caConfigMap: {name: ca}}
+notify: {alertmanager: {urls: ["https://a:9093", "https://b:9093"], headers: {X-Scope-OrgID: shop}, serviceAccountToken: true}, caConfigMap: {name: ca}}
 `))
 	spec := ofKind[appsv1.Deployment](t, manifests, "Deployment")[0].Spec
 	pod, account := spec.Template.Spec, ofKind[corev1.ServiceAccount](t, manifests, "ServiceAccount")[0]

@@ -136,6 +136,7 @@ labels: {{- include "podline.labels" . | nindent 2 }}
   {{- range $name, $value := .headers }}{{ $headers = append $headers (print $name ": " $value) }}{{ end }}
   {{- $plain = dict "alertmanager" (join "\n" .urls) "alertmanager-header" (join "\n" $headers) }}
   {{- if .serviceAccountToken }}
+    {{- range .urls }}{{ if hasPrefix "http://" . }}{{ fail "notify.alertmanager.serviceAccountToken needs https, since that token can read the cluster" }}{{ end }}{{ end }}
     {{- $_ := set $plain "alertmanager-token-file" "/var/run/secrets/kubernetes.io/serviceaccount/token" }}
   {{- end }}
 {{- end }}
