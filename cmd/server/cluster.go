@@ -181,7 +181,7 @@ func (f *collectFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.vitals, "vitals", "on", "read memory, CPU and probe latency along with probe counters: `on` or off")
 	flags.StringVar(&f.probes.CAFile, "kubelet-ca", "", "`file` of the authority that signs kubelets' certificates (default: the cluster's)")
 	flags.BoolVar(&f.probes.InsecureSkipVerify, "kubelet-insecure-skip-verify", false, "send credentials to kubelets without verifying them")
-	flags.BoolVar(&f.captureLogs, "capture-logs", false, "keep the last lines of runs that ended badly; logs may hold secrets")
+	flags.BoolVar(&f.captureLogs, "capture-logs", false, "keep the last lines of runs that end badly or turn unready; logs may hold secrets")
 	flags.BoolVar(&f.watchSecrets, "watch-secrets", false, "note when a workload's Secrets are edited, from their metadata alone")
 	flags.StringSliceVar(&f.watch, "watch", nil, "also record the status of this kind, as `KIND.GROUP`: certificates.cert-manager.io; may be repeated")
 	_ = cmd.RegisterFlagCompletionFunc("probe-counters", cobra.FixedCompletions(probeSources, cobra.ShellCompDirectiveNoFileComp))

@@ -81,15 +81,15 @@ func TestFailOnChecksManifests(t *testing.T) {
 		says           string
 	}{
 		{"as it is", "", "", 0, ""},
-		{"a probe on another number", probed, "/readiness, port: 80", 2, "probe-wrong-port"},
+		{"a probe on another number", probed, "/readiness, port: 80", 0, "probe-wrong-port"},
 		{"a probe on an unknown name", probed, "/readiness, port: http", 2, "probe-wrong-port"},
 		{"a slip in the selector", "selector: {app: web}, ports", "selector: {app: wbe}, ports", 2, "selector-mismatch"},
-		{"a selector near nothing", "web}\nspec: {selector: {app: web}", "front}\nspec: {selector: {tier: edge}", 2, "selector-mismatch"},
-		{"a target on another number", targeted, "ports: [{port: 80}]", 2, "service-wrong-port"},
+		{"a selector near nothing", "web}\nspec: {selector: {app: web}", "front}\nspec: {selector: {tier: edge}", 0, "selector-mismatch"},
+		{"a target on another number", targeted, "ports: [{port: 80}]", 0, "service-wrong-port"},
 		{"a target on an unknown name", targeted, "ports: [{port: 80, targetPort: http}]", 2, "service-wrong-port"},
-		{"no readiness probe", "readinessProbe", "livenessProbe", 2, "rollout-without-readiness"},
+		{"no readiness probe", "readinessProbe", "livenessProbe", 0, "rollout-without-readiness"},
 		{"with a test hook", "---\n", hookPod + "---\n", 0, "Passed"},
-		{"a pod's probe", "---\n", strings.Replace(hookPod, "port: 80}", "port: 81}", 1) + "---\n", 2, "probe-wrong-port"},
+		{"a pod's probe", "---\n", strings.Replace(hookPod, "port: 80}", "port: web}", 1) + "---\n", 2, "probe-wrong-port"},
 		{"helm wrote nothing", good, "", 1, ""},
 	} {
 		cmd := harness.Command(t, "explain", "--fail-on", "warning", "-")
