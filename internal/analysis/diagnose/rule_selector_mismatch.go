@@ -149,12 +149,22 @@ func (s service) nearestMiss(candidates []labelled) labelled {
 			alike += len(s.Spec.Selector)
 		}
 		// One label in common is little: all that a chart installs share its name.
-		near := named || 2*alike > len(s.Spec.Selector) || (alike > 0 && s.fitsUnserved(c))
+		near := named || 2*alike > len(s.Spec.Selector) || (alike > 0 && (s.fitsUnserved(c) || s.lacksOnlySuffix(c)))
 		if near && alike > best {
 			nearest, best = c, alike
 		}
 	}
 	return nearest
+}
+
+// lacksOnlySuffix reports whether a candidate that has no Service would match, but for what follows a value that the selector asks for.
+func (s service) lacksOnlySuffix(c labelled) bool {
+	for key, wanted := range s.Spec.Selector {
+		if got := c.labels[key]; got != wanted && !strings.HasPrefix(got, wanted+"-") {
+			return false
+		}
+	}
+	return !s.isServed(c)
 }
 
 // fitsUnserved reports whether a candidate offers a port that the Service leads to, and has no Service.

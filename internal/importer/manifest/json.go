@@ -132,8 +132,7 @@ func single(data []byte, meta metav1.TypeMeta) Object {
 	object, unread, _ := salvage(entries, declared)
 	if err != nil {
 		object.Partial = len(unread) > 0
-		// What an API server has stored was valid, and some tool has since rewritten its numbers or times.
-		if stored, ok := object.Value.(metav1.Object); object.Partial || !ok || stored.GetCreationTimestamp().Unix() <= 0 {
+		if object.Partial || !object.wasStored() {
 			object.Problem = problemOf(meta.Kind, err)
 		}
 	}
@@ -151,4 +150,10 @@ func problemOf(kind string, err error) string {
 		return fmt.Sprintf("this %s has text in %.200s, which takes none", kind, field)
 	}
 	return fmt.Sprintf("this %s has a value in %.200s that Kubernetes does not take", kind, field)
+}
+
+// wasStored reports whether it comes from an API server. Then it was valid, until some tool rewrote or scrubbed a value.
+func (o Object) wasStored() bool {
+	meta, ok := o.Value.(metav1.Object)
+	return ok && meta.GetCreationTimestamp().Unix() > 0
 }

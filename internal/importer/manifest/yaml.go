@@ -119,7 +119,7 @@ func readPart(lines []string, implied metav1.TypeMeta) (Part, error) {
 	if kind != "" && typeOf(metav1.TypeMeta{Kind: kind, APIVersion: declared(entries, "apiVersion")}) == nil || kind == "" && isOfGeneralKind(entries) {
 		object, unread = salvageGeneral(lines, entries, kind), nil
 	}
-	if broken && kind != "" && !strings.HasSuffix(kind, "List") {
+	if broken && kind != "" && !strings.HasSuffix(kind, "List") && (len(unread) > 0 || !object.wasStored()) {
 		object.Problem = fmt.Sprintf("this %.60s is not valid YAML", kind)
 	}
 	if object.Value == nil && object.Problem == "" {
