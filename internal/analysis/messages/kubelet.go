@@ -103,6 +103,9 @@ var NotReady = Table{
 	says("network", `network (is )?not ready|NetworkPluginNotReady|cni `),
 }
 
+// IsShuttingDown reports whether a node's Ready condition tells of an orderly shutdown.
+func IsShuttingDown(message string) bool { return strings.Contains(message, "node is shutting down") }
+
 // Pressures maps each of a node's conditions of pressure to what it is short of.
 var Pressures = map[string]string{"MemoryPressure": "memory", "DiskPressure": "disk space", "PIDPressure": "process ids"}
 

@@ -76,7 +76,7 @@ var meanings = []meaningRow{{
 	fix: "It is signed in, and lacks a right. Grant its service account or cloud role the one action that the message names, " +
 		"and look for a recent change to that role.",
 	wordings: []string{
-		"is forbidden: user", "forbidden…cannot…resource", "is not authorized to perform", "authorizationfailed",
+		"is forbidden: user", "forbidden…cannot…resource", "not authorized to", "authorizationfailed",
 		"does not have…permission", "permission denied for", "insufficient privilege", "403 forbidden", "rbac: ",
 	},
 }, {
@@ -104,6 +104,7 @@ var meanings = []meaningRow{{
 		"authentication failed", "access denied", "wrongpass", "noauth", "invalid password", "invalid credentials", "bad credentials",
 		"login failed for user", "access_refused", "unauthorized: ", ": unauthorized", "401 unauthorized", "invalid username",
 		"no password supplied", "authenticationexception", "invalidaccesskeyid", "invalid api key", "authentication required",
+		"access to the resource is denied",
 		"token…expired", "expiredtoken", "invalidclienttokenid", "provide credentials", "nocredentialproviders", "unable to locate credentials",
 	},
 }, {
@@ -146,7 +147,7 @@ var meanings = []meaningRow{{
 	fix: "Something that it needs does not answer. Check that it is up, and the address and port that this program is given.",
 	wordings: []string{
 		"cannot connect", "connection refused", "econnrefused", "no route to host", "network is unreachable", "ehostunreach",
-		"connect etimedout", "connection timed out", "connect timed out", "dial …i/o timeout", "communications link failure",
+		"connect etimedout", "connection timed out", "connection timeout", "connect timed out", "dial …i/o timeout", "communications link failure",
 		"could not connect", "can't connect", "unable to connect", "failed to connect", "couldn't connect", "not possible to connect",
 		"connect call failed", "connectexception", "unabletoconnect", "connection to …was refused", " - no response",
 		" - rejecting connections", "database system is starting up", "database system is shutting down",
@@ -179,7 +180,7 @@ var meanings = []meaningRow{{
 	reason: ObjectMissing,
 	fix:    "Something that it refers to does not exist. Create what the message names, or correct the name and namespace.",
 	wordings: []string{
-		"could not find the requested resource", `"…" not found`, "no matches for kind", "ensure crds are installed",
+		"could not find the requested resource", `"…" not found`, "secret not found", "no matches for kind", "ensure crds are installed",
 	},
 }, {
 	reason: Config,
@@ -191,7 +192,7 @@ var meanings = []meaningRow{{
 		"configuration file…error", "could not resolve placeholder", "failed to bind properties", "failed to configure",
 		"environment variable", "missing required", "must be set", "is not set", "is not specified", "parameter not set",
 		"unbound variable", "pars… config", "load… config", "yaml: ", ">>> '", "unexpected… in /…conf:", "invalid… in /…conf:",
-		"error during parsing", "unknown field",
+		"configurationexception", "error during parsing", "unknown field",
 	},
 }, {
 	reason:   Panic,

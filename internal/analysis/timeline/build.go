@@ -30,6 +30,7 @@ func BuildFromBlocks(blocks [][]observation.Observation, now time.Time) *Timelin
 		t.Pods = append(t.Pods, buildPod(r, owners, watched, t))
 	}
 	sortObjects(t.Pods)
+	inferReboots(t)
 	t.podPlaces = make(map[string]int, len(t.Pods))
 	for i, p := range t.Pods {
 		t.podPlaces[p.UID] = i

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"podline/internal/observation"
@@ -60,7 +59,7 @@ func (j *judge) fromStatus(run *Run) {
 	lostByRuntime := vanished || run.Exited(255)
 	// The runtime notices a dead node's containers only once the node is back.
 	atEnd := Between(end, end).Widened(time.Minute, time.Minute)
-	rebooted := j.node != nil && slices.ContainsFunc(j.node.Reboots, atEnd.Widened(0, tokenInterval).Contains)
+	rebooted := j.node != nil && j.node.RebootedAround(end)
 	switch {
 	case run.Reason == restartAllReason:
 		j.decide(run, CauseRestartRule, Observed, j.because(run, "A restart rule of one of the pod's containers restarted them all."))
@@ -68,6 +67,8 @@ func (j *judge) fromStatus(run *Run) {
 		j.decide(run, CauseOOM, Observed, j.because(run, "The runtime reported OOMKilled."))
 	case lostByRuntime && rebooted:
 		j.decide(run, CauseNode, Observed, j.evidence(NodeLane, end, fmt.Sprintf("Node %s rebooted.", j.Node)))
+	case lostByRuntime && j.node != nil && j.node.kubeletStartedAround(end):
+		j.decide(run, CauseNode, Inferred, j.evidence(NodeLane, end, fmt.Sprintf("The kubelet of node %s started as the run was lost.", j.Node)))
 	case (vanished || run.ExitCode == nil) && j.nodeWasLost(atEnd):
 		j.decide(run, CauseNode, Inferred, j.evidence(NodeLane, end, fmt.Sprintf("Node %s was not ready when the run was lost.", j.Node)))
 	case j.stoppedWithPod(run):

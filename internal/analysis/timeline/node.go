@@ -40,6 +40,44 @@ func (n *Node) Lost() Spans {
 	return Extents(n.Conditions, func(c Condition) bool { return c.Type == ReadyCondition && !c.Holds() })
 }
 
+// noteReboot adds one, unless it is one that is known already.
+func (n *Node) noteReboot(at time.Time) {
+	if !n.RebootedAround(at) {
+		n.Reboots = append(n.Reboots, at)
+		slices.SortFunc(n.Reboots, time.Time.Compare)
+	}
+}
+
+// RebootedAround reports whether a reboot explains what ended at t. The runtime dates a lost run when the machine
+// is back, and the kubelet may take some minutes more to report.
+func (n *Node) RebootedAround(t time.Time) bool {
+	return slices.ContainsFunc(n.Reboots, Between(t, t).Widened(time.Minute, time.Minute+tokenInterval).Contains)
+}
+
+// kubeletStartedAround reports whether the node's events tell of a start of its kubelet near t.
+func (n *Node) kubeletStartedAround(t time.Time) bool {
+	return slices.ContainsFunc(n.Events, func(e Event) bool {
+		return e.Reason == "Starting" && e.Moment().Widened(time.Minute, time.Minute).Contains(t)
+	})
+}
+
+// inferReboots is for a snapshot, which has one boot ID. Runs that were lost with their node tell of the boots before.
+func inferReboots(t *Timeline) {
+	for _, p := range t.Pods {
+		node := t.Node(p)
+		if node == nil || !node.Snapshot {
+			continue
+		}
+		for _, c := range p.Containers {
+			for _, run := range c.Runs {
+				if run.Cause == CauseNode && !run.EndedAt.IsZero() {
+					node.noteReboot(run.EndedAt)
+				}
+			}
+		}
+	}
+}
+
 // buildNode returns nil for a record that holds nothing but coverage.
 func buildNode(r *record, watched *coverage) *Node {
 	node := &Node{Object: watched.newObject(r)}
@@ -61,6 +99,12 @@ func buildNode(r *record, watched *coverage) *Node {
 			node.Cordons[last].closeAt(e.Seen.Latest)
 		case (last < 0 || !node.Cordons[last].Open) && state.Unschedulable:
 			node.Cordons = append(node.Cordons, Since(e.Seen.Latest))
+		}
+	}
+	// The kubelet also reports a reboot that came before the node was first seen.
+	for _, e := range node.Events {
+		if e.Reason == "Rebooted" {
+			node.noteReboot(e.To)
 		}
 	}
 	node.versions = versionsOf(states, func(e entry) *observation.Node { return e.Node })
