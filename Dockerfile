@@ -4,7 +4,8 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 # The context holds no .git, so podline version names only the commit that it is given.
-ARG VERSION="" COMMIT=""
+ARG VERSION=""
+ARG COMMIT=""
 # The same settings as the Linux builds in .goreleaser.yaml.
 RUN CGO_ENABLED=1 go build -trimpath -tags netgo,osusergo,sqlite_omit_load_extension \
       -ldflags "-s -w -X main.release=$VERSION -X main.commit=$COMMIT -linkmode external -extldflags -static" \

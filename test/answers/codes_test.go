@@ -69,7 +69,7 @@ func TestTheLabsFailuresAreFound_Cluster(t *testing.T) {
 		if err := errors.Join(err, json.Unmarshal(body, &page)); err != nil {
 			return err
 		}
-		return checkFailures(page.Items)
+		return checkFailures(page.Items, diedAtOnce(t, podline, namespace, "tiny-limit"))
 	})
 
 	// Only a paste can show a Service without its pods.
@@ -112,7 +112,29 @@ func breakWhatWorks(t *testing.T, lab *harness.Lab, namespace string) {
 	harness.Must(t, pods.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "app=configured"}))
 }
 
-func checkFailures(findings []diagnose.Finding) error {
+// diedAtOnce reports whether the runtime saw each of a pod's runs killed for memory within seconds. On a busy machine
+// one may crawl for longer, or the runtime may miss the kill, and then nothing shows that the program cannot start.
+func diedAtOnce(t *testing.T, podline *harness.Process, namespace, pod string) bool {
+	var seen struct {
+		Pods []struct {
+			Containers []struct {
+				Runs []struct {
+					StartedAt, EndedAt time.Time
+					Reason             string
+				}
+			}
+		}
+	}
+	harness.Must(t, json.Unmarshal(podline.Get("/api/v1/timeline?namespace="+namespace+"&pod="+pod), &seen))
+	for _, run := range seen.Pods[0].Containers[0].Runs {
+		if run.Reason != "OOMKilled" || run.EndedAt.Sub(run.StartedAt) > 5*time.Second {
+			return false
+		}
+	}
+	return true
+}
+
+func checkFailures(findings []diagnose.Finding, tinyDiedAtOnce bool) error {
 	codes := map[string]string{}
 	for i := range findings {
 		codes[findings[i].ID] = codeOf(&findings[i])
@@ -124,6 +146,9 @@ func checkFailures(findings []diagnose.Finding) error {
 			if strings.HasPrefix(f.Subject.Name, want.subject) {
 				has = append(has, codes[f.ID]+" after "+codes[f.CausedBy])
 			}
+		}
+		if want.subject == "tiny-limit" && !tinyDiedAtOnce && slices.Contains(has, "oom-killed after ") {
+			continue
 		}
 		if !slices.Contains(has, want.code+" after "+want.causedBy) {
 			missing = append(missing, fmt.Errorf("%s has %q, want %s after %s", want.subject, has, want.code, want.causedBy))

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"podline/test/harness"
@@ -52,9 +53,16 @@ func isServing(d *document) error {
 
 func TestAScaleDownWhileStoppedIsPlannedAndKeepsItsTime_Cluster(t *testing.T) {
 	t.Parallel()
+	for name, relists := range map[string]bool{"replayed": false, "listed again": true} {
+		t.Run(name, func(t *testing.T) { scaleDownWhileStopped(t, relists) })
+	}
+}
+
+func scaleDownWhileStopped(t *testing.T, relists bool) {
+	t.Parallel()
 	lab := harness.ConnectLab(t)
-	namespace := lab.Namespace("stopped")
-	flags := []string{"--kubeconfig", lab.Kubeconfig, "-n", namespace, "--db", filepath.Join(t.TempDir(), "podline.db")}
+	namespace, proxy := lab.Namespace("stopped"), lab.Proxy()
+	flags := []string{"--kubeconfig", lab.WriteKubeconfig("", proxy.URL, ""), "--probe-counters=off", "-n", namespace, "--db", filepath.Join(t.TempDir(), "podline.db")}
 	podline := harness.Serve(t, flags...)
 	lab.ApplyWithTruth(namespace, served(1, ""))
 	awaitTimeline(t, podline, namespace, isServing)
@@ -72,16 +80,25 @@ func TestAScaleDownWhileStoppedIsPlannedAndKeepsItsTime_Cluster(t *testing.T) {
 	})
 	stopped := span{scaled, time.Now()}
 	time.Sleep(45 * time.Second)
+	if relists {
+		proxy.Forget("pods")
+	}
 
 	awaitTimeline(t, harness.Serve(t, flags...), namespace, func(d *document) error {
 		outages, scales := d.Services[0].Outages, d.Workloads[0].Scales
+		// A busy cluster may also refuse the replay unasked. A list shows only that the pod has gone, so its end
+		// is known to within its grace period.
+		gone := stopped
+		if d.hatched("pods", stopped.To, 0) {
+			gone.To = gone.To.Add(corev1.DefaultTerminationGracePeriodSeconds * time.Second)
+		}
 		switch {
 		case len(outages) != 1 || !outages[0].Planned || !stopped.holds(outages[0].From, slack):
 			return fmt.Errorf("want one planned outage from %v, got %+v", scaled, outages)
 		case len(scales) == 0 || !stopped.holds(scales[len(scales)-1].At, slack):
 			return fmt.Errorf("want it scaled at %v, got %+v", scaled, scales)
-		case !stopped.holds(d.Pods[0].GoneAt, slack):
-			return fmt.Errorf("the pod was gone by %v, not at %v", stopped.To, d.Pods[0].GoneAt)
+		case !gone.holds(d.Pods[0].GoneAt, slack):
+			return fmt.Errorf("the pod was gone by %v, not at %v", gone.To, d.Pods[0].GoneAt)
 		case slices.ContainsFunc(d.Findings, func(f finding) bool { return f.Severity != "info" }):
 			return fmt.Errorf("it raises an alarm: %+v", d.Findings)
 		}
