@@ -143,9 +143,9 @@ func (f *explainFlags) explainFiles(cmd *cobra.Command, paths []string) (*docume
 	}
 	f.input.tell(cmd, report)
 	if !f.redact { // then the observations need not stay in memory
-		return report.Request.Replay(observations, report.Now), nil
+		return report.Request.Derive(observations, report.Now), nil
 	}
-	explained := report.Request.Replay(observations, report.Now)
+	explained := report.Request.Derive(observations, report.Now)
 	explained.Observations = observations
 	return explained, nil
 }

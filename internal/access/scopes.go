@@ -53,12 +53,12 @@ func (s Scopes) IDs() []stored.ID {
 	return ids
 }
 
-// Filter returns the scopes as a stored.Filter takes them.
-func (s Scopes) Filter() []stored.ID {
+// Filter returns the scopes as a store takes them.
+func (s Scopes) Filter() stored.Scopes {
 	if s.everything {
-		return nil
+		return stored.Scopes{All: true}
 	}
-	return s.IDs()
+	return stored.Scopes{IDs: s.IDs()}
 }
 
 // Clusters returns the names of the scopes' clusters, in order.

@@ -30,7 +30,7 @@ func FuzzInputToDocument(f *testing.F) {
 		if err != nil {
 			return
 		}
-		explained := report.Request.Replay(observations, report.Now)
+		explained := report.Request.Derive(observations, report.Now)
 		if err := export.Text(io.Discard, explained, export.TextOptions{Width: 100}); err != nil {
 			t.Fatal(err)
 		}

@@ -37,7 +37,7 @@ func explainFiles(t *testing.T, paths ...string) *document.Document {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return report.Request.Replay(observations, report.Now)
+	return report.Request.Derive(observations, report.Now)
 }
 
 func TestRecordingsOfOneNameStayApart(t *testing.T) {
@@ -98,7 +98,7 @@ func TestMoreEvidenceLosesNoFinding(t *testing.T) {
 
 func TestTheJSONOfAnUndatedPasteCountsBackFromItsImport(t *testing.T) {
 	observations, report := mustRead(t, "NAME READY STATUS RESTARTS AGE\nweb-0 0/1 CrashLoopBackOff 7 (5m ago) 1h", Options{})
-	explained := report.Request.Replay(observations, report.Now)
+	explained := report.Request.Derive(observations, report.Now)
 	explained.Observations = observations
 	text := exported(t, explained)
 	if again := explain(t, text, Options{}); !again.Relative {

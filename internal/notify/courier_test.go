@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -49,7 +48,7 @@ func (p post) queue(name, summary string, age time.Duration) { p.queueAs(Opened,
 func (p post) queueAs(kind, name, summary string, age time.Duration) {
 	subject := document.Subject{Cluster: "lab", Kind: "Deployment", Namespace: "shop", Name: name}
 	story := Story{ID: name, Severity: diagnose.Critical, Subject: subject, Finding: overview.Finding{Code: "app-crash", Summary: summary}}
-	story.URL = story.link(&url.URL{Scheme: "https", Host: "podline.example"}, subject)
+	story.URL = "https://podline.example/stories/" + name
 	message := stored.Message{Receiver: p.receiver.name(), Body: encode(newMessage(kind, story, p.store.Now().Add(-age)))}
 	harness.Must(p.t, p.store.Dispatch(p.t.Context(), stored.Dispatch{Messages: []stored.Message{message}}))
 }

@@ -13,7 +13,6 @@ import (
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 	"podline/internal/query/overview"
-	"podline/internal/render/export"
 )
 
 // The types of message.
@@ -32,7 +31,7 @@ type Message struct {
 
 // A Story is what a message says.
 type Story struct {
-	// ID is the same in its two messages.
+	// ID is the story's, as in its page's address.
 	ID string `json:"story"`
 
 	// Finding is the cause, and Effect the first thing that followed from it.
@@ -55,7 +54,10 @@ type Story struct {
 	Ended time.Time `json:"ended,omitzero"`
 	URL   string    `json:"url"`
 
-	// Superseded is set if it has not ended, but has become a worse story with a message of its own.
+	// Labels are added to its alert. They keep two stories of one workload apart.
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// Superseded is set if it has not ended, but is part of another story with a message of its own.
 	Superseded bool `json:"superseded,omitempty"`
 
 	// Test is set on what `podline notify-test` sends.
@@ -66,22 +68,17 @@ func newMessage(kind string, story Story, now time.Time) Message {
 	return Message{ID: "msg_" + rand.Text(), Type: kind, Timestamp: observation.Instant(now), Data: story}
 }
 
-func storyOf(entry *overview.Entry, now time.Time) Story {
-	return Story{
-		ID: "story_" + rand.Text(), Finding: entry.Lead, Effect: entry.Effect, Severity: entry.Severity, Subject: entry.Subject,
-		Pods: cmp.Or(entry.Wanted, entry.Pods), Ready: entry.Ready,
-		Affected: entry.Affected, AffectedCount: entry.AffectedCount, Began: cmp.Or(entry.Span.From, now),
+func storyOf(entry *overview.Entry, base *url.URL) Story {
+	s := Story{
+		ID: entry.ID, Finding: entry.Lead, Effect: entry.Effect, Severity: entry.Severity, Subject: entry.Home.Subject,
+		Pods: cmp.Or(entry.Home.Wanted, entry.Home.Pods), Ready: entry.Home.Ready, AffectedCount: entry.AffectedCount,
+		Began: entry.From, URL: base.JoinPath("stories", entry.ID).String(), Labels: map[string]string{"story": entry.ID},
 	}
-}
-
-// link returns the address of the story's time, with some of what came before and after.
-func (s Story) link(base *url.URL, page document.Subject) string {
-	const margin = 5 * time.Minute
-	span := timeline.Span{From: s.Began.Add(-margin)}
-	if !s.Ended.IsZero() {
-		span.To = s.Ended.Add(margin)
+	const mostNamed = 8
+	for _, other := range entry.Affected[:min(len(entry.Affected), mostNamed)] {
+		s.Affected = append(s.Affected, document.SubjectOf(other))
 	}
-	return export.Link(base, page, span)
+	return s
 }
 
 // title says what is wrong with what, in a line.

@@ -1,8 +1,7 @@
 // Package notify tells Slack, Alertmanager and a webhook of the overview's stories, as each opens and ends.
 //
-// Everything on the way is stored, so a crash loses nothing. A notice is written with the finding. After a wait for
-// its chain to form, one transaction turns it into an announcement and a message for each receiver. A message
-// leaves the outbox once it is delivered.
+// A crash loses nothing. After a wait for a story to form, one transaction stores its announcement and
+// a message for each receiver. A message leaves the outbox once it is delivered.
 package notify
 
 import (
@@ -43,8 +42,8 @@ type Store interface {
 	Clock(ctx context.Context) (stored.Clock, error)
 	Holders() stored.Holders
 	WhileHolding(ctx context.Context, lock stored.Lock, work func(context.Context) error) error
-	UseReceivers(ctx context.Context, names []string, severity int) error
-	Notices(ctx context.Context, by time.Time) ([]stored.Notice, error)
+	UseReceivers(ctx context.Context, names []string) error
+	NotifyingSince(ctx context.Context) (time.Time, error)
 	Announcements(ctx context.Context) ([]stored.Announcement, error)
 	Dispatch(ctx context.Context, d stored.Dispatch) error
 	Outbox(ctx context.Context, receiver string, limit int) ([]stored.Message, error)
@@ -62,9 +61,12 @@ type Notifier struct {
 
 	// unheard is the last time at which each cluster is not known to have been in contact.
 	unheard map[string]time.Time
+
+	// waiting holds when each story that has yet to be announced was first seen.
+	waiting map[string]time.Time
 }
 
-// New returns a Notifier. Make it before anything is summarised, since notices are kept from then on.
+// New returns a Notifier.
 func New(ctx context.Context, store Store, overviewAs func(access.Viewer) *overview.View, options Options) (*Notifier, error) {
 	n := &Notifier{Options: options, store: store, unheard: map[string]time.Time{}}
 	n.overview = overviewAs(audience{n})
@@ -86,7 +88,7 @@ func (n *Notifier) useReceivers(ctx context.Context) error {
 	for _, receiver := range n.Receivers {
 		names = append(names, receiver.name())
 	}
-	return n.store.UseReceivers(ctx, names, n.Severity.Rank())
+	return n.store.UseReceivers(ctx, names)
 }
 
 // recorded returns the clusters that any replica records. One of them may be there twice.

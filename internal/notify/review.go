@@ -4,35 +4,35 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
 	"podline/internal/analysis/diagnose"
-	"podline/internal/analysis/document"
 	"podline/internal/observation"
 	"podline/internal/query/overview"
 	"podline/internal/store/stored"
 )
 
-// An announcement is a story that has been told, with what is needed to know it again.
+// An announcement is a story that people have been notified of.
 type announcement struct {
 	Story Story
 
-	// Root is zero for a shared onset.
-	Root      stored.ID
+	// Workloads are those that the story had reached. If its ID goes out of use, their stories stand for it.
 	Workloads []stored.ID
 
-	Page document.Subject
-
-	// At is when it was told, and Told with what severity. The story's own may have risen since.
+	// At is when it was sent, and Told with what severity. The story's own may have risen since.
 	At   time.Time
 	Told diagnose.Severity
 
 	// Ended is set while nothing in the story holds.
 	Ended time.Time
+
+	// Resolved is set once its end has been sent. It is kept until its story is too old to be news.
+	Resolved bool `json:",omitempty"`
 }
 
-func (n *Notifier) announcements(ctx context.Context) ([]*announcement, error) {
+func (n *Notifier) allAnnouncements(ctx context.Context) ([]*announcement, error) {
 	rows, err := n.store.Announcements(ctx)
 	all := make([]*announcement, len(rows))
 	for i, row := range rows {
@@ -44,116 +44,159 @@ func (n *Notifier) announcements(ctx context.Context) ([]*announcement, error) {
 	return all, err
 }
 
-// A review compares what has been announced with the overview.
+// announcements returns those whose end has not been sent.
+func (n *Notifier) announcements(ctx context.Context) ([]*announcement, error) {
+	all, err := n.allAnnouncements(ctx)
+	return slices.DeleteFunc(all, func(a *announcement) bool { return a.Resolved }), err
+}
+
+const (
+	// stale is how long after its end a story is no longer news, as when an import or a new rule brings it to light.
+	stale = 15 * time.Minute
+
+	// worsening is how long after its message a story may be sent again, for having become worse.
+	worsening = 10 * time.Minute
+)
+
+// A review compares what has been announced with the stories.
 type review struct {
 	*Notifier
 	clock   stored.Clock
-	stories []overview.Outline
-	told    []*announcement
+	filter  overview.Filter
+	stories []*overview.Outline
+	byID    map[string]*overview.Outline
+	sent    map[string]*announcement
 	result  stored.Dispatch
 }
 
-// Review announces the stories whose notices have waited long enough, and the ends of those that are over.
+// Review announces the stories that have had time to form, and the ends of those that are over.
 func (n *Notifier) Review(ctx context.Context) error {
-	notices, err := n.store.Notices(ctx, n.store.Now().Add(-n.Wait))
+	r, err := n.newReview(ctx)
 	if err != nil {
 		return err
 	}
-	r := &review{Notifier: n}
-	r.told, err = n.announcements(ctx)
-	if err != nil || len(notices)+len(r.told) == 0 {
-		return err
-	}
-	r.clock, err = n.store.Clock(ctx)
+	since, err := n.store.NotifyingSince(ctx)
 	if err != nil {
 		return err
 	}
-	for _, cluster := range n.recorded() {
-		if n.unheard[cluster].IsZero() || r.clock.KnownUntil(cluster).Before(r.clock.Wall) {
-			n.unheard[cluster] = r.clock.Wall
+	followed := map[string]bool{}
+	for _, id := range slices.Sorted(maps.Keys(r.sent)) {
+		a := r.sent[id]
+		stories := r.storiesOf(a)
+		for _, story := range stories {
+			followed[story.ID] = true
 		}
-	}
-	filter := overview.Filter{From: r.clock.Wall.Add(-n.Quiet), To: r.clock.Wall.Add(time.Minute), Severity: n.Severity}
-	noticed := map[stored.ID]bool{}
-	for _, notice := range notices {
-		noticed[notice.Workload] = true
-		r.result.Notices = append(r.result.Notices, notice.ID)
-		if notice.Held.Before(filter.From) {
-			filter.From = notice.Held
-		}
-	}
-	r.stories, err = n.overview.Outlines(ctx, filter)
-	if err != nil {
-		return err
+		r.follow(a, stories)
 	}
 
+	var news []*overview.Outline
+	waiting := map[string]time.Time{}
 	for _, story := range r.stories {
-		if !slices.ContainsFunc(story.Workloads, func(id stored.ID) bool { return noticed[id] }) {
-			continue
-		}
-		if err := r.announceIfNew(story); err != nil {
-			return err
+		a := r.sent[story.ID]
+		isNew := !followed[story.ID] && (story.Span.Open || !story.Span.To.Before(since))
+		if isNew || (a != nil && r.isNewsAgain(a, story)) {
+			waiting[story.ID] = cmp.Or(n.waiting[story.ID], r.clock.Wall)
+			if r.clock.Wall.Sub(waiting[story.ID]) >= n.Wait {
+				news = append(news, story)
+			}
 		}
 	}
-	for _, a := range r.told {
-		r.follow(a)
-	}
-	if len(notices)+len(r.result.Announcements) == 0 {
-		return nil
+	n.waiting = waiting
+	if err := r.announce(ctx, news); err != nil || len(r.result.Announcements) == 0 {
+		return err
 	}
 	return n.store.Dispatch(ctx, r.result)
 }
 
-// is reports whether a story is the one that was announced.
-func (a *announcement) is(story overview.Outline) bool {
-	if a.Root != 0 {
-		return story.Root == a.Root
+func (n *Notifier) newReview(ctx context.Context) (*review, error) {
+	clock, err := n.store.Clock(ctx)
+	if err != nil {
+		return nil, err
 	}
-	// A shared onset grows, and falls apart into its workloads' own stories as it leaves the range.
-	const together = 2 * time.Minute
-	beganTogether := story.Span.From.Sub(a.Story.Began).Abs() <= together
-	return beganTogether && slices.ContainsFunc(story.Workloads, func(id stored.ID) bool { return slices.Contains(a.Workloads, id) })
+	for _, cluster := range n.recorded() {
+		if n.unheard[cluster].IsZero() || clock.KnownUntil(cluster).Before(clock.Wall) {
+			n.unheard[cluster] = clock.Wall
+		}
+	}
+	r := &review{Notifier: n, clock: clock, byID: map[string]*overview.Outline{}, sent: map[string]*announcement{}}
+	r.filter = overview.Filter{From: clock.Wall.Add(-stale - n.Wait), To: clock.Wall.Add(time.Minute), Severity: n.Severity}
+	if r.stories, err = n.overview.Outlines(ctx, r.filter); err != nil {
+		return nil, err
+	}
+	for _, story := range r.stories {
+		r.byID[story.ID] = story
+	}
+	all, err := n.allAnnouncements(ctx)
+	for _, a := range all {
+		r.sent[a.Story.ID] = a
+	}
+	return r, err
 }
 
-// worsening is how long after its message a story may be told again, for a worse failure of another kind.
-// Without it, a workload's lasting warning would hide its outage.
-const worsening = 10 * time.Minute
+// storiesOf returns what an announcement is about now. Its story may have turned out to be part of another.
+func (r *review) storiesOf(a *announcement) []*overview.Outline {
+	if story := r.byID[a.Story.ID]; story != nil {
+		return []*overview.Outline{story}
+	}
+	knownBy := cmp.Or(a.Ended, r.clock.Wall)
+	return slices.DeleteFunc(slices.Clone(r.stories), func(story *overview.Outline) bool {
+		wasThere := !story.Span.From.After(a.At) && (story.Span.Open || !story.Span.To.Before(a.Story.Began)) && !story.Span.From.After(knownBy)
+		return !wasThere || !slices.ContainsFunc(story.Workloads, func(id stored.ID) bool { return slices.Contains(a.Workloads, id) })
+	})
+}
 
-func (r *review) announceIfNew(story overview.Outline) error {
-	i := slices.IndexFunc(r.told, func(a *announcement) bool { return a.is(story) })
-	if i >= 0 {
-		earlier := r.told[i]
-		r.raise(earlier, story.Severity)
-		if story.Severity.Rank() <= earlier.Told.Rank() || r.clock.Wall.Sub(earlier.At) < worsening {
-			return nil
+// isNewsAgain reports whether a story has reopened since its end was sent, or has become worse long after its message.
+func (r *review) isNewsAgain(a *announcement, story *overview.Outline) bool {
+	if a.Resolved {
+		return story.Span.Open || story.Span.To.Sub(a.Ended) > r.Quiet
+	}
+	return story.Severity.Rank() > a.Told.Rank() && r.clock.Wall.Sub(a.At) >= worsening
+}
+
+func (r *review) announce(ctx context.Context, stories []*overview.Outline) error {
+	if len(stories) == 0 {
+		return nil
+	}
+	entries, err := r.overview.Entries(ctx, r.filter, stories)
+	for i := range entries {
+		entry := &entries[i]
+		a := &announcement{Story: storyOf(entry, r.BaseURL), Workloads: r.byID[entry.ID].Workloads, At: r.clock.Wall, Told: entry.Severity}
+		r.keep(a)
+		r.send(Opened, a.Story)
+	}
+	return err
+}
+
+// follow notes when an announced story worsens or ends, and sends its end once that has lasted.
+func (r *review) follow(a *announcement, stories []*overview.Outline) {
+	if a.Resolved {
+		if len(stories) == 0 {
+			r.result.Announcements = append(r.result.Announcements, stored.Announcement{ID: a.Story.ID})
 		}
+		return
 	}
-	entry, err := story.Entry()
-	if entry == nil {
-		return err
+	now := r.clock.Wall
+	ended := endOf(a, stories, now)
+	if !ended.Equal(a.Ended) {
+		a.Ended = ended
+		r.keep(a)
 	}
-	if i >= 0 {
-		earlier := r.told[i]
-		if entry.Lead.Code == earlier.Story.Finding.Code {
-			return nil
-		}
-		earlier.Story.Superseded, earlier.Ended = true, r.clock.Wall
-		r.resolve(earlier)
-		r.told = slices.Delete(r.told, i, i+1)
+	for _, story := range stories {
+		r.raise(a, story.Severity)
 	}
-	a := &announcement{
-		Story: storyOf(entry, r.clock.Wall), Root: story.Root, Workloads: story.Workloads,
-		Page: entry.Answer, At: r.clock.Wall, Told: entry.Severity,
+	switch {
+	case slices.ContainsFunc(stories, func(story *overview.Outline) bool { return r.isToldByAnother(a, story) }):
+		a.Story.Superseded, a.Ended = true, now
+		r.resolve(a)
+	case !ended.IsZero() && now.Sub(ended) >= r.Quiet && r.hasWatchedSince(a.Story.Finding.Subject.Cluster, ended):
+		r.resolve(a)
 	}
-	// A workload's page shows all its replicas, and outlasts them.
-	if entry.Lead.Workload != nil && a.Page.UID != "" {
-		a.Page.Kind, a.Page.Name, a.Page.UID = entry.Lead.Workload.Kind, entry.Lead.Workload.Name, ""
-	}
-	a.Story.URL = a.Story.link(r.BaseURL, a.Page)
-	r.told = append(r.told, a)
-	r.keep(a)
-	r.send(Opened, a.Story)
-	return nil
+}
+
+// isToldByAnother reports whether an announcement's story has become part of one that has its own.
+func (r *review) isToldByAnother(a *announcement, story *overview.Outline) bool {
+	other := r.sent[story.ID]
+	return other != nil && other != a && !other.Resolved && a.Ended.IsZero()
 }
 
 // raise replaces the alert of a story that has become worse, since Alertmanager pages by an alert's severity.
@@ -172,20 +215,7 @@ func (r *review) raise(a *announcement, severity diagnose.Severity) {
 	}
 }
 
-// follow notes when an announced story ends, and tells of that once it has stayed so.
-func (r *review) follow(a *announcement) {
-	now := r.clock.Wall
-	ended := r.endOf(a)
-	if !ended.Equal(a.Ended) {
-		a.Ended = ended
-		r.keep(a)
-	}
-	if !ended.IsZero() && now.Sub(ended) >= r.Quiet && r.hasWatchedSince(a.Story.Finding.Subject.Cluster, ended) {
-		r.resolve(a)
-	}
-}
-
-// hasWatchedSince tells an end from a silence: a finding also stops where contact with its
+// hasWatchedSince distinguishes an end from a silence: a finding also stops where contact with its
 // cluster was lost, and goes on only once its subject has been summarised again.
 func (r *review) hasWatchedSince(cluster string, ended time.Time) bool {
 	if !slices.Contains(r.recorded(), cluster) {
@@ -194,14 +224,10 @@ func (r *review) hasWatchedSince(cluster string, ended time.Time) bool {
 	return r.clock.Clusters[cluster].Contact.After(ended) && r.clock.Wall.Sub(r.unheard[cluster]) >= r.Quiet
 }
 
-// endOf returns when an announced story ended, or zero while it goes on.
-func (r *review) endOf(a *announcement) time.Time {
+// endOf returns when an announcement's stories ended, or zero while one goes on.
+func endOf(a *announcement, stories []*overview.Outline, now time.Time) time.Time {
 	ended := a.Ended
-	for _, story := range r.stories {
-		// Its trouble may since have been traced to another's.
-		if !a.is(story) && !slices.Contains(story.Workloads, a.Root) {
-			continue
-		}
+	for _, story := range stories {
 		if story.Span.Open {
 			return time.Time{}
 		}
@@ -209,18 +235,15 @@ func (r *review) endOf(a *announcement) time.Time {
 			ended = story.Span.To
 		}
 	}
-	if ended.IsZero() {
-		return r.clock.Wall
-	}
-	return ended
+	return cmp.Or(ended, now)
 }
 
 func (r *review) resolve(a *announcement) {
 	story := a.Story
 	story.Ended = a.Ended
 	story.Finding.Open, story.Finding.To = false, a.Ended
-	story.URL = story.link(r.BaseURL, a.Page)
-	r.result.Announcements = append(r.result.Announcements, stored.Announcement{ID: story.ID})
+	a.Resolved = true
+	r.keep(a)
 	r.send(Resolved, story)
 }
 

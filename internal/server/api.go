@@ -27,6 +27,14 @@ func (s *Server) parseZonedRange(query url.Values) (from, to time.Time, err erro
 
 // parseRequest reads the subjects and range that a query names.
 func (s *Server) parseRequest(c echo.Context, query url.Values) (request document.Request, err error) {
+	if id := query.Get("story"); id != "" {
+		ctx, view := s.view(c)
+		detail, err := view.Overview.Story(ctx, id)
+		if err != nil {
+			return request, err
+		}
+		return detail.Request(history.MaxSubjects), nil
+	}
 	if request.From, request.To, err = s.parseZonedRange(query); err != nil {
 		return request, err
 	}

@@ -135,7 +135,7 @@ func (s *Server) subjectPage(kind string) echo.HandlerFunc {
 		}
 		v := templates.SubjectView{Timeline: s.draw(c, site, page.Document), Subject: page.Subjects[0], Namesakes: page.Namesakes}
 		v.Pods, v.Pods.Total = pager, page.Total
-		v.CouldCaptureLogs = s.CouldCaptureLogs
+		v.CouldCaptureLogs, v.HasStoryPages = s.CouldCaptureLogs, true
 		v.Tuning, err = s.tuningPanel(c, site, page)
 		if err != nil {
 			return err

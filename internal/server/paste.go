@@ -102,7 +102,7 @@ func readPaste(ctx context.Context, inputs []importer.Input, takenAt time.Time) 
 	if err != nil {
 		return nil, nil, err
 	}
-	doc := report.Request.Replay(observations, report.Now)
+	doc := report.Request.Derive(observations, report.Now)
 	doc.Observations = observations
 	return doc, report, nil
 }

@@ -78,6 +78,7 @@ func (s *Server) routePages() {
 	quick, drawn := limited(pageDeadline, maxFormBytes), s.limits.pages.untilAnswered
 	ranged := []echo.MiddlewareFunc{quick, s.resolvingTypedTimes, drawn}
 	e.GET("/", s.overviewPage, ranged...)
+	e.GET("/stories/:id", s.storyPage, quick, drawn)
 	e.GET("/week", s.weekPage, ranged...)
 	e.GET("/pods", s.podsPage, ranged...)
 	e.GET("/pods/:namespace/:name", s.subjectPage(observation.PodKind), ranged...)
@@ -109,6 +110,7 @@ func (s *Server) routeAPI() {
 	e.GET("/api/v1/timeline", s.getTimeline, slow)
 	e.GET("/api/v1/pods", s.listPods, quick, listed)
 	e.GET("/api/v1/findings", s.listFindings, quick, listed)
+	e.GET("/api/v1/stories", s.listStories, quick, listed)
 	e.GET("/api/v1/tuning", s.getTuning, quick, listed)
 	e.GET("/api/v1/status", s.getStatus, quick, listed)
 	e.GET("/api/v1/incidents", s.listIncidents, quick, listed)

@@ -24,7 +24,7 @@ func (s *Server) weekPage(c echo.Context) error {
 	err := s.withUsableFilter(v.Site, func(typed overview.Filter) (err error) {
 		filter := overview.Filter{Cluster: typed.Cluster, Namespace: typed.Namespace, To: cmp.Or(typed.To, s.Now())}
 		filter.From = cmp.Or(typed.From, filter.To.Add(-length))
-		v.Review, err = week.Reader{Overview: view.Overview, History: view.History}.Read(ctx, filter)
+		v.Review, err = week.Reader{Overview: view.Overview}.Read(ctx, filter)
 		return err
 	})
 	if err != nil {

@@ -11,12 +11,12 @@ import (
 // copiedTables are all that hold history or its summaries, but for search. Sign-ins and locks stay behind.
 var copiedTables = []string{
 	"scopes", "subjects", "observations", "series", "members", "cursors", "imports", "pruned",
-	"dirty", "rules", "labels", "pods", "workloads", "findings", "episodes", "onsets", "counts", "counted", "dependents",
-	"incidents", "incident_contents", "notifying", "notices", "announcements", "outbox",
+	"dirty", "rules", "labels", "pods", "workloads", "episodes", "relinks", "counts", "counted", "dependents",
+	"incidents", "incident_contents", "notifying", "announcements", "outbox",
 }
 
 // generatedIDs names each column that the database numbers, by its table.
-var generatedIDs = map[string]string{"scopes": "id", "subjects": "id", "notices": "id", "outbox": "id", "incidents": "rowid"}
+var generatedIDs = map[string]string{"scopes": "id", "subjects": "id", "outbox": "id", "incidents": "rowid"}
 
 // ErrOccupied refuses to mix a copy with other history.
 var ErrOccupied = errors.New("it already holds history or incidents, and a copy needs an empty database")

@@ -69,7 +69,7 @@ func TestACopyThereAndBackChangesNothing(t *testing.T) {
 	original := open(t, storetest.File(t), Options{})
 	columns := columnsByTable(t, original, `SELECT name FROM sqlite_schema WHERE type = 'table'`)
 	record(t, original, zigzag(0, 300)...)
-	fill(t, original, "web-", 3, true, stored.Finding{Code: "app-crash", Severity: critical, Episodes: []stored.Period{{From: epoch}}})
+	fill(t, original, "web-", 3, true, crash(stored.Period{From: epoch}))
 	incident := stored.Incident{ID: "a", Title: "Checkout", About: []byte("{}")}
 	must(t, original.SaveIncident(t.Context(), incident, stored.Contents{Document: []byte{1}, Observations: []byte{}}))
 	must(t, original.Dispatch(t.Context(), stored.Dispatch{Messages: []stored.Message{{Receiver: "slack", Body: []byte("{}")}}}))
@@ -86,7 +86,7 @@ func TestACopyThereAndBackChangesNothing(t *testing.T) {
 		}
 	}
 	for _, s := range copies[1:] {
-		if found, err := s.Search(t.Context(), "web-1", nil, 10); len(found) != 1 {
+		if found, err := s.Search(t.Context(), "web-1", stored.Scopes{All: true}, 10); len(found) != 1 {
 			t.Errorf("the search found %v, %v", found, err)
 		}
 		if got, err := s.FingerprintKey(t.Context()); !slices.Equal(got, key) {

@@ -15,6 +15,9 @@ func (s *Store) Due(ctx context.Context, pass stored.Pass, limit int) ([]stored.
 	} else {
 		where.add(`d.due <= ?`, millis(pass.By))
 	}
+	if pass.Among != nil {
+		where.add(`d.subject`+inList, numbers(pass.Among))
+	}
 	if pass.LeavesOnly {
 		where.add(`(s.kind = 'Pod' OR s.owner IS NOT NULL)`)
 	}

@@ -114,7 +114,6 @@ type step struct {
 // news is what a commit has to tell.
 type news struct {
 	Changes []stored.Change
-	Onsets  bool // one has changed
 }
 
 // A dialect is the SQL that cannot be written once for both engines.

@@ -2,6 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"strings"
 
 	"podline/internal/store/stored"
 )
@@ -14,61 +17,138 @@ func episodesOf(f stored.Filter) *clause {
 	return where
 }
 
-// Troubles sums up the episodes that the filter selects, by workload and story.
+// byTime is the index that holds all that a filter asks about.
+const byTime = ` FROM episodes INDEXED BY episodes_by_time`
+
+// Troubles sums up the episodes that the filter selects, by story and workload.
 func (s *Store) Troubles(ctx context.Context, f stored.Filter) ([]stored.Trouble, error) {
+	return s.troubles(ctx, byTime, episodesOf(f))
+}
+
+// TroublesLike is Troubles for the stories that have a pattern.
+func (s *Store) TroublesLike(ctx context.Context, f stored.Filter, pattern string) ([]stored.Trouble, error) {
+	return s.troubles(ctx, ` FROM episodes INDEXED BY episodes_by_pattern`, episodesOf(f).and(`pattern = ? AND severity > 1`, pattern))
+}
+
+func (s *Store) troubles(ctx context.Context, from string, where *clause) ([]stored.Trouble, error) {
 	fields := func(t *stored.Trouble) []any {
-		return []any{(*int64)(&t.Workload), (*int64)(&t.Story), &t.Severity, timeColumn{&t.Began}, timeColumn{&t.Latest}, timeColumn{&t.To}}
+		return []any{&t.Story, (*int64)(&t.Workload), &t.Pattern, &t.Severity, timeColumn{&t.From}, timeColumn{&t.To}, &t.Open}
 	}
-	where := episodesOf(f)
-	return all(ctx, s.readers, fields, `SELECT workload, story, max(severity), min(began), max(first), max(last)
-		FROM episodes`+where.String()+` GROUP BY workload, story`, where.args...)
+	return all(ctx, s.readers, fields, `SELECT story, workload, max(pattern), max(severity), min(first), max(last), max(open) = 1`+
+		from+where.String()+` GROUP BY story, workload`, where.args...)
 }
 
 // TroubledWorkloads returns the workloads of the episodes that the filter selects.
 func (s *Store) TroubledWorkloads(ctx context.Context, f stored.Filter) ([]stored.ID, error) {
 	where := episodesOf(f)
-	return all(ctx, s.readers, idField, `SELECT DISTINCT workload FROM episodes`+where.String(), where.args...)
+	return all(ctx, s.readers, idField, `SELECT DISTINCT workload`+byTime+where.String(), where.args...)
 }
 
-const (
-	selectEpisodes = `SELECT finding, subject, workload, story, code, severity, first, last FROM episodes`
-
-	// A finding's episodes differ only in their times.
-	selectExtents = `SELECT finding, max(subject), max(workload), max(story), max(code), max(severity) AS worst,
-		min(began) AS opened, max(last) FROM episodes`
-)
+const episodeColumns = `e.id, finding, code, subject, workload, first, last, open = 1, cause, story, pattern, severity`
 
 func episodeFields(e *stored.Episode) []any {
 	return []any{
-		&e.Finding, (*int64)(&e.Subject), (*int64)(&e.Workload), (*int64)(&e.Story), &e.Code, &e.Severity, timeColumn{&e.From}, timeColumn{&e.To},
+		&e.Key, &e.Finding, &e.Code, (*int64)(&e.Subject), (*int64)(&e.Workload), timeColumn{&e.From}, timeColumn{&e.To}, &e.Open,
+		&e.Cause, &e.Story, &e.Pattern, &e.Severity,
 	}
 }
 
-// Episodes returns the episodes that the filter selects, of the given workloads.
-func (s *Store) Episodes(ctx context.Context, f stored.Filter, workloads []stored.ID) ([]stored.Episode, error) {
-	where := episodesOf(f)
-	where.add(`workload`+inList, numbers(workloads))
-	return all(ctx, s.readers, episodeFields, selectEpisodes+where.String(), where.args...)
+func (s *Store) episodes(ctx context.Context, index string, where *clause) ([]stored.Episode, error) {
+	return all(ctx, s.readers, episodeFields, `SELECT `+episodeColumns+` FROM episodes e INDEXED BY `+index+where.String(), where.args...)
 }
 
-// Extents returns the extents of a page of the findings that the filter selects,
-// the worst and then the latest first, and how many there are.
-func (s *Store) Extents(ctx context.Context, f stored.Filter, offset, limit int) ([]stored.Episode, int, error) {
-	where := episodesOf(f)
-	total, err := one(ctx, s.readers, scalar[int], `SELECT count(DISTINCT finding) FROM episodes`+where.String(), where.args...)
+// Episodes returns those that the filter selects.
+func (s *Store) Episodes(ctx context.Context, f stored.Filter) ([]stored.Episode, error) {
+	return s.episodes(ctx, "episodes_by_time", episodesOf(f))
+}
+
+// EpisodesOf returns those of the subjects' episodes that the filter selects.
+func (s *Store) EpisodesOf(ctx context.Context, f stored.Filter, subjects []stored.ID) ([]stored.Episode, error) {
+	return s.episodes(ctx, "episodes_by_subject", episodesOf(f).and(`subject`+inList+` AND NOT joint`, numbers(subjects)))
+}
+
+// EpisodesIn returns those of the stories' episodes that the filter selects, from the earliest.
+func (s *Store) EpisodesIn(ctx context.Context, f stored.Filter, stories []string) ([]stored.Episode, error) {
+	where := episodesOf(f).and(`story`+inList, texts(stories))
+	return all(ctx, s.readers, episodeFields,
+		`SELECT `+episodeColumns+` FROM episodes e INDEXED BY episodes_by_story`+where.String()+` ORDER BY story, first, id`, where.args...)
+}
+
+// StoryOf returns the ID of the story that an ID leads to: its own, or that of the episode which it was named after.
+func (s *Store) StoryOf(ctx context.Context, id string) (string, error) {
+	return one(ctx, s.readers, scalar[string], `SELECT story FROM (
+		SELECT story, 1 AS place FROM episodes WHERE story = ?1 UNION ALL SELECT story, 2 FROM episodes WHERE id = ?1
+	) found WHERE story != '' ORDER BY place LIMIT 1`, id)
+}
+
+// LatestEpisodes returns the keys of a page of the findings that the filter selects, the worst and then
+// the latest first, and how many there are. Each is that of its latest episode, or of its latest above info.
+func (s *Store) LatestEpisodes(ctx context.Context, f stored.Filter, offset, limit int) ([]string, int, error) {
+	f.IsJoint = false // what follows from one has another code
+	const selected = `SELECT id, finding, severity, first FROM episodes `
+	own, joint := episodesOf(f).and(`NOT joint`), jointEpisodesOf(f)
+	from := ` FROM (` + selected + `INDEXED BY episodes_by_time` + own.String() +
+		` UNION ALL ` + selected + `j INDEXED BY episodes_by_time` + joint.String() + `) selected`
+	args := slices.Concat(own.args, joint.args)
+
+	total, err := one(ctx, s.readers, scalar[int], `SELECT count(DISTINCT finding)`+from, args...)
 	if err != nil {
 		return nil, 0, err
 	}
-	page, err := all(ctx, s.readers, episodeFields,
-		selectExtents+where.String()+` GROUP BY finding ORDER BY worst DESC, opened DESC, finding LIMIT ? OFFSET ?`,
-		append(where.args, limit, offset)...)
+	page, err := all(ctx, s.readers, scalar[string], `SELECT id FROM (
+			SELECT id, severity, first, row_number() OVER (PARTITION BY finding ORDER BY severity > 1 DESC, first DESC) AS place`+from+`
+		) latest WHERE place = 1 ORDER BY severity DESC, first DESC, id LIMIT ? OFFSET ?`, append(args, limit, offset)...)
 	return page, total, err
 }
 
-// ExtentsOf returns the extents of the subjects' findings that the filter selects.
-func (s *Store) ExtentsOf(ctx context.Context, f stored.Filter, subjects []stored.ID) ([]stored.Episode, error) {
-	where := episodesOf(f)
-	where.add(`subject`+inList, numbers(subjects))
-	return all(ctx, s.readers, episodeFields,
-		selectExtents+` INDEXED BY episodes_by_subject`+where.String()+` GROUP BY finding`, where.args...)
+// jointEpisodesOf selects a joint episode, j, if the filter selects one that follows from it and does not mute j's code there.
+func jointEpisodesOf(f stored.Filter) *clause {
+	var member clause
+	member.add(`story = j.story AND cause = j.id`)
+	member.facets(f)
+	member.unmuted("j.code", f.Mutes)
+
+	f.Mutes = nil
+	where := &clause{}
+	where.findings(f)
+	where.during(f)
+	return where.and(`joint AND EXISTS (SELECT 1 FROM episodes INDEXED BY episodes_by_story`+member.String()+`)`, member.args...)
+}
+
+// WholeEpisodes returns a set of episodes, perhaps with repeats.
+func (s *Store) WholeEpisodes(ctx context.Context, which stored.EpisodeSet, depth stored.Depth) ([]stored.WholeEpisode, error) {
+	parts := []string{"clues", "words", "details"}[:depth+1]
+	fields := func(e *stored.WholeEpisode) []any {
+		own := []any{&e.Cluster, &e.Kind, &e.Namespace, &e.Name, &e.UID, &e.Reason, &e.Rated, &e.Clues, &e.Words, &e.Details}
+		return append(episodeFields(&e.Episode), own[:len(own)-int(stored.WithDetails-depth)]...)
+	}
+	var (
+		found []stored.WholeEpisode
+		errs  []error
+	)
+	read := func(condition string, args ...any) {
+		more, err := all(ctx, s.readers, fields, `SELECT `+episodeColumns+`, cluster, kind, namespace, name, uid, reason, rated, `+
+			strings.Join(parts, ", ")+` FROM episodes e CROSS JOIN subjects s ON s.id = e.subject`+withScope+`WHERE `+condition, args...)
+		found, errs = append(found, more...), append(errs, err)
+	}
+	if len(which.Keys) > 0 {
+		read(`e.id`+inList, texts(which.Keys))
+	}
+	if len(which.Objects) > 0 {
+		read(`e.subject IN (SELECT id FROM subjects WHERE key`+inList+`) AND NOT joint AND +last >= ? AND +first <= ?`,
+			numbers(subjectKeys(which.Objects)), millis(which.Within.From), end(which.Within.To))
+	}
+	switch {
+	case len(which.Stories) == 0:
+	case which.MostOfEach == 0:
+		read(`story`+inList, texts(which.Stories))
+	default:
+		read(`e.id IN (SELECT id FROM (
+			SELECT id, row_number() OVER (PARTITION BY story ORDER BY first, id) AS place FROM episodes WHERE story`+inList+`
+		) placed WHERE place <= ?)`, texts(which.Stories), which.MostOfEach)
+	}
+	for _, period := range which.During {
+		read(`severity IN (1, 2, 3) AND last >= ? AND first <= ? AND cluster = ?`, millis(period.From), end(period.To), which.Cluster)
+	}
+	return found, errors.Join(errs...)
 }

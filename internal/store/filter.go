@@ -46,8 +46,14 @@ func (c *clause) among(column string, ids []stored.ID) {
 	}
 }
 
+func (c *clause) scopes(column string, scopes stored.Scopes) {
+	if !scopes.All {
+		c.add("+"+column+inList, numbers(scopes.IDs))
+	}
+}
+
 func (c *clause) facets(f stored.Filter) {
-	c.among("scope", f.Scopes)
+	c.scopes("scope", f.Scopes)
 	c.among("node", f.Nodes)
 	c.among("workload", f.Workloads)
 	c.among("subject", f.Subjects)
@@ -64,12 +70,19 @@ func (c *clause) during(f stored.Filter) {
 // findings adds what selects episodes by their finding.
 func (c *clause) findings(f stored.Filter) {
 	c.severity(max(f.Severity, info))
-	if f.Code != "" {
+	switch {
+	case f.IsJoint:
+		c.add(`(code = ? OR cause IN (SELECT id FROM episodes WHERE severity IN (2, 3) AND last >= ? AND code = ?))`, f.Code, millis(f.From), f.Code)
+	case f.Code != "":
 		c.add(`code = ?`, f.Code)
 	}
-	for _, mute := range f.Mutes {
+	c.unmuted("code", f.Mutes)
+}
+
+func (c *clause) unmuted(code string, mutes []stored.Mute) {
+	for _, mute := range mutes {
 		var muted clause
-		muted.add(`code = ?`, mute.Code)
+		muted.add(code+` = ?`, mute.Code)
 		muted.selector("+labels", mute.Selector)
 		c.addNot(&muted)
 	}

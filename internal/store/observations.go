@@ -28,18 +28,6 @@ func (s *Store) Observations(ctx context.Context, subjects []stored.Subject, vis
 		[]any{numbers(stored.IDs(subjects))}, visit)
 }
 
-// Since visits the subject's observations whose stamp is no earlier than a time.
-func (s *Store) Since(ctx context.Context, subject stored.Subject, since time.Time, visit stored.Visitor) error {
-	return decodeEach(ctx, s.readers, []stored.Subject{subject}, selectObservations+`WHERE o.subject = ? AND o.at >= ?`+inOrder,
-		[]any{subject.ID, millis(since)}, visit)
-}
-
-// Checksum sums up the subject's observations that Since leaves out.
-func (s *Store) Checksum(ctx context.Context, subject stored.ID, before time.Time) (stored.Checksum, error) {
-	return one(ctx, s.readers, func(t *stored.Checksum) []any { return []any{&t.Count, &t.Ages} },
-		`SELECT count(*), CAST(coalesce(sum(?2 - at), 0) AS bigint) FROM observations WHERE subject = ?1 AND at < ?2`, subject, millis(before))
-}
-
 // Outlines visits enough of the pods' observations to tell when they lived and
 // served: their specs, endpoints and ends, and their last status.
 func (s *Store) Outlines(ctx context.Context, pods []stored.Subject, visit stored.Visitor) error {

@@ -8,43 +8,25 @@ import (
 	"podline/internal/store/stored"
 )
 
-// saveNotices keeps those that there is a receiver for.
-func (w *writer) saveNotices(notices []stored.Notice, workload stored.ID) (err error) {
-	if workload == 0 {
-		return nil
-	}
-	for _, n := range notices {
-		err = errors.Join(err, w.exec(`INSERT INTO notices (workload, held, noted) SELECT ?, ?, ? FROM notifying WHERE since <= ? AND severity <= ?`,
-			int64(workload), millis(n.Held), w.now, millis(n.Began), n.Severity))
-	}
-	return err
-}
-
-// UseReceivers drops the messages of all other receivers, and has notices kept from now on for findings of a severity.
+// UseReceivers drops the messages of all other receivers.
 // With no receivers it forgets what was announced, so that the next start with one is a first start.
-func (s *Store) UseReceivers(ctx context.Context, names []string, severity int) error {
+func (s *Store) UseReceivers(ctx context.Context, names []string) error {
 	return s.writeUnder(ctx, []stored.Lock{stored.NotifyingLock}, func(w *writer) error {
 		if err := w.exec(`DELETE FROM outbox WHERE receiver NOT`+inList, texts(names)); err != nil {
 			return err
 		}
 		if len(names) == 0 {
-			return errors.Join(w.exec(`DELETE FROM notifying`), w.exec(`DELETE FROM notices`), w.exec(`DELETE FROM announcements`))
+			return errors.Join(w.exec(`DELETE FROM notifying`), w.exec(`DELETE FROM announcements`))
 		}
 		// Kubernetes cuts its times to the second.
 		since := s.Now().Truncate(time.Second)
-		return errors.Join(
-			w.exec(`INSERT INTO notifying (since, severity) SELECT ?, 0 WHERE NOT EXISTS (SELECT 1 FROM notifying)`, millis(since)),
-			w.exec(`UPDATE notifying SET severity = ?`, severity))
+		return w.exec(`INSERT INTO notifying (since) SELECT ? WHERE NOT EXISTS (SELECT 1 FROM notifying)`, millis(since))
 	})
 }
 
-// Notices returns those that were noted by a time, in order.
-func (s *Store) Notices(ctx context.Context, by time.Time) ([]stored.Notice, error) {
-	fields := func(n *stored.Notice) []any {
-		return []any{&n.ID, (*int64)(&n.Workload), timeColumn{&n.Held}, timeColumn{&n.Noted}}
-	}
-	return all(ctx, s.readers, fields, `SELECT id, workload, held, noted FROM notices
-		WHERE id <= (SELECT max(id) FROM notices WHERE noted <= ?) ORDER BY id`, millis(by))
+// NotifyingSince returns when there was first a receiver. What had ended by then is not news.
+func (s *Store) NotifyingSince(ctx context.Context) (time.Time, error) {
+	return one(ctx, s.readers, timeField, `SELECT since FROM notifying`)
 }
 
 // Announcements returns them all.
@@ -55,7 +37,7 @@ func (s *Store) Announcements(ctx context.Context) ([]stored.Announcement, error
 // Dispatch stores all of a dispatch, or none of it.
 func (s *Store) Dispatch(ctx context.Context, d stored.Dispatch) error {
 	return s.writeUnder(ctx, []stored.Lock{stored.NotifyingLock}, func(w *writer) error {
-		errs := []error{w.exec(`DELETE FROM notices WHERE id`+inList, numbers(d.Notices))}
+		var errs []error
 		for _, a := range d.Announcements {
 			if a.Body == nil {
 				errs = append(errs, w.exec(`DELETE FROM announcements WHERE id = ?`, a.ID))
@@ -89,7 +71,7 @@ func (s *Store) RemoveMessages(ctx context.Context, ids []int64) error {
 // OpenCounts counts the findings that the filter selects and that still hold, the worst first.
 func (s *Store) OpenCounts(ctx context.Context, f stored.Filter) ([]stored.OpenCount, error) {
 	f.From, f.To = time.UnixMilli(forever), time.Time{}
-	where := episodesOf(f)
+	where := episodesOf(f).and(`NOT joint`)
 	fields := func(c *stored.OpenCount) []any {
 		return []any{&c.Cluster, &c.Namespace, &c.Workload, &c.Code, &c.Severity, &c.Count}
 	}

@@ -29,21 +29,6 @@ func (s *Store) Pods(ctx context.Context, f stored.Filter, offset, limit int) ([
 	return page, total, err
 }
 
-// PodsAmong returns those of some pods that the filter selects, and on which it does not mute a code.
-func (s *Store) PodsAmong(ctx context.Context, f stored.Filter, pods []stored.ID, code string) ([]stored.ID, error) {
-	var where clause
-	where.add(`subject`+inList, numbers(pods))
-	where.facets(f)
-	for _, mute := range f.Mutes {
-		if mute.Code == code {
-			var muted clause
-			muted.selector("+labels", mute.Selector)
-			where.addNot(&muted)
-		}
-	}
-	return all(ctx, s.readers, idField, `SELECT subject FROM pods NOT INDEXED`+where.String(), where.args...)
-}
-
 // podsOf chooses the index that the filter narrows most.
 func podsOf(f stored.Filter) (string, *clause) {
 	where := &clause{}
@@ -70,8 +55,8 @@ func podsOf(f stored.Filter) (string, *clause) {
 	case f.Nodes != nil:
 		where.add(`subject IN (SELECT id FROM subjects WHERE node`+inList+`)`, numbers(f.Nodes))
 		return `pods NOT INDEXED`, where
-	case f.Scopes != nil && (len(f.Scopes) == 1 || named == nil):
-		where.add(`scope`+inList, numbers(f.Scopes))
+	case !f.Scopes.All && (len(f.Scopes.IDs) == 1 || named == nil):
+		where.add(`scope`+inList, numbers(f.Scopes.IDs))
 		return `pods INDEXED BY pods_by_scope`, where
 	case named != nil:
 		where.selector("labels", named)
@@ -94,10 +79,10 @@ func (c *clause) status(status string) {
 }
 
 // Statuses returns, in order, those that the scopes' present pods show, other than Running.
-func (s *Store) Statuses(ctx context.Context, scopes []stored.ID) ([]string, error) {
+func (s *Store) Statuses(ctx context.Context, scopes stored.Scopes) ([]string, error) {
 	var where clause
 	where.add(rareStatus + ` AND status > ''`)
-	where.among("scope", scopes)
+	where.scopes("scope", scopes)
 	return all(ctx, s.readers, scalar[string],
 		`SELECT DISTINCT status FROM pods INDEXED BY pods_by_status`+where.String()+` ORDER BY 1`, where.args...)
 }

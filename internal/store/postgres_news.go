@@ -15,7 +15,6 @@ import (
 // A message is part of a commit's news, as NOTIFY carries it to the other replicas.
 type message[C any] struct {
 	From    string
-	Onsets  bool `json:",omitempty"`
 	Changes []C
 }
 
@@ -25,7 +24,7 @@ func (p *postgres) channel() string { return fmt.Sprintf("podline_%x", uint64(ha
 func (p *postgres) payloads(news news) []string {
 	const room = 7000
 	var payloads []string
-	next, size := message[json.RawMessage]{From: p.replica, Onsets: news.Onsets}, 0
+	next, size := message[json.RawMessage]{From: p.replica}, 0
 	finish := func() {
 		payloads = append(payloads, string(encode(next)))
 		next, size = message[json.RawMessage]{From: p.replica}, 0
@@ -38,7 +37,7 @@ func (p *postgres) payloads(news news) []string {
 		next.Changes = append(next.Changes, encoded)
 		size += len(encoded) + len(",")
 	}
-	if next.Onsets || len(next.Changes) > 0 {
+	if len(next.Changes) > 0 {
 		finish()
 	}
 	return payloads
@@ -58,7 +57,7 @@ func (p *postgres) connectListener(ctx context.Context, config *pgx.ConnConfig) 
 
 // listen tells the other replicas' news until ctx ends.
 func (p *postgres) listen(ctx context.Context, conn *pgx.Conn, config *pgx.ConnConfig, tell func(news)) {
-	missed := news{Changes: []stored.Change{{Missed: true}}, Onsets: true}
+	missed := news{Changes: []stored.Change{{Missed: true}}}
 	for {
 		p.relay(ctx, conn, tell)
 		// Open pages fetch themselves again, and so say that the database is away.
@@ -83,7 +82,7 @@ func (p *postgres) relay(ctx context.Context, conn *pgx.Conn, tell func(news)) {
 		}
 		var got message[stored.Change]
 		if json.Unmarshal([]byte(notification.Payload), &got) == nil && got.From != p.replica {
-			tell(news{Changes: got.Changes, Onsets: got.Onsets})
+			tell(news{Changes: got.Changes})
 		}
 	}
 }

@@ -140,13 +140,6 @@ func (w *writer) apply(subject stored.Subject, fate stored.Fate) error {
 // drop removes all trace of a subject.
 func (w *writer) drop(id stored.ID) error {
 	w.unindexed = append(w.unindexed, id)
-	noteOnsets := func() error {
-		w.news.Onsets = true
-		return nil
-	}
-	if err := w.ifChanged(noteOnsets, `DELETE FROM onsets WHERE subject = ?`, int64(id)); err != nil {
-		return err
-	}
 
 	// A workload that is known only by its pods goes with the last of them.
 	err := w.exec(`DELETE FROM workloads WHERE subject = (SELECT workload FROM pods WHERE subject = ?1) AND gone = 0
@@ -157,7 +150,7 @@ func (w *writer) drop(id stored.ID) error {
 	for _, rows := range []string{
 		`observations WHERE subject`, `members WHERE pod`, `dirty WHERE subject`, `pods WHERE subject`, `workloads WHERE subject`,
 		`series WHERE subject`,
-		`findings WHERE subject`, `episodes WHERE subject`, `dependents WHERE subject`, `counts WHERE subject`, `counted WHERE subject`,
+		`episodes WHERE subject`, `dependents WHERE subject`, `counts WHERE subject`, `counted WHERE subject`,
 	} {
 		if err := w.exec(`DELETE FROM `+rows+` = ?`, int64(id)); err != nil {
 			return err
@@ -209,7 +202,7 @@ func (s *Store) Tidy(ctx context.Context, cutoff time.Time) error {
 			w.exec(`DELETE FROM scopes WHERE NOT EXISTS (SELECT 1 FROM subjects WHERE scope = scopes.id)`),
 			w.exec(`DELETE FROM cursors WHERE cluster NOT IN (SELECT cluster FROM scopes)`),
 			w.exec(`DELETE FROM imports WHERE cluster NOT IN (SELECT cluster FROM scopes)`),
-			w.exec(`DELETE FROM notices WHERE noted < ?`, millis(cutoff)),
+			w.exec(`DELETE FROM relinks WHERE cluster NOT IN (SELECT cluster FROM scopes)`),
 			w.exec(`DELETE FROM rules WHERE cluster NOT IN (SELECT cluster FROM scopes)`),
 			w.exec(`DELETE FROM pruned WHERE cluster NOT IN (SELECT cluster FROM scopes)`))
 	})

@@ -73,7 +73,7 @@ func TestALongLivedPodKeepsTheStateThatItsTimelineStartsFrom(t *testing.T) {
 }
 
 // fill records pods of about 10 KiB each, and summarises them.
-func fill(t *testing.T, s *Store, prefix string, n int, deleted bool, findings ...stored.Finding) {
+func fill(t *testing.T, s *Store, prefix string, n int, deleted bool, findings ...stored.WholeEpisode) {
 	for i := range n {
 		name, version := fmt.Sprint(prefix, i), int(s.Now().Sub(epoch).Seconds())
 		o := status(name, version)
@@ -91,8 +91,8 @@ func fill(t *testing.T, s *Store, prefix string, n int, deleted bool, findings .
 		summary := stored.Summary{Work: w, Workload: w.Ref, Text: w.Name}
 		summary.Pod = &stored.PodSummary{Period: stored.Period{To: w.Gone}, Deleted: deleted}
 		for _, f := range findings {
-			f.ID, f.Whole = w.Name, []byte("{}")
-			summary.Findings = append(summary.Findings, f)
+			f.Key = w.Name
+			summary.Episodes = append(summary.Episodes, f)
 		}
 		summaries = append(summaries, summary)
 	}
@@ -103,8 +103,8 @@ func TestShortOfRoomUneventfulPodsGoFirst(t *testing.T) {
 	var clock clock
 	const limit = 8 << 20
 	s, pruner := openPruned(t, storetest.File(t), Options{MaxSize: limit, Now: clock.now}, retention.Default)
-	trouble := stored.Finding{Code: "app-crash", Severity: critical, Episodes: []stored.Period{{From: epoch, To: epoch}}}
-	step := func(prefix string, findings ...stored.Finding) {
+	trouble := crash(stored.Period{From: epoch, To: epoch})
+	step := func(prefix string, findings ...stored.WholeEpisode) {
 		fill(t, s, prefix, 50, true, findings...)
 		clock.advance(time.Hour)
 		must(t, pruner.Prune(t.Context()))
@@ -171,4 +171,9 @@ func TestADamagedObservationExpiresLikeAnyOther(t *testing.T) {
 			t.Errorf("%d observations are left, want each pod's last", left)
 		}
 	})
+}
+
+func crash(during stored.Period) stored.WholeEpisode {
+	part := []byte("{}")
+	return stored.WholeEpisode{Episode: stored.Episode{Code: "app-crash", Period: during}, Rated: critical, Clues: part, Words: part, Details: part}
 }

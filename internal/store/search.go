@@ -32,7 +32,7 @@ type text struct {
 
 func sectionOf(s *stored.Summary) section {
 	switch {
-	case len(s.Findings) > 0:
+	case len(s.Episodes) > 0:
 		return troubledSection
 	case s.Workload == s.Ref && s.Kind != observation.ServiceKind:
 		return workloadSection
@@ -103,11 +103,11 @@ func (s *Store) SearchTroubled(ctx context.Context, f stored.Filter, typed strin
 }
 
 // Search returns up to limit subjects in the scopes that match what was typed,
-// newest first. Nil scopes are all scopes. The result is not nil.
-func (s *Store) Search(ctx context.Context, typed string, scopes []stored.ID, limit int) ([]stored.ID, error) {
+// newest first. The result is not nil.
+func (s *Store) Search(ctx context.Context, typed string, scopes stored.Scopes, limit int) ([]stored.ID, error) {
 	var where clause
-	if scopes != nil {
-		where.add(`(SELECT scope FROM subjects WHERE id = docid)`+inList, numbers(scopes))
+	if !scopes.All {
+		where.add(`(SELECT scope FROM subjects WHERE id = docid)`+inList, numbers(scopes.IDs))
 	}
 	found := []stored.ID{}
 	for _, section := range []section{otherSection, troubledSection, workloadSection} {

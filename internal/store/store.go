@@ -70,11 +70,10 @@ type Store struct {
 	options Options
 	memory  memory // for whoever is in a transaction
 
-	queue         *queue
-	onsetsVersion atomic.Int64
-	resumed       sync.Map // the clusters that Latest has been asked for
-	started       sync.Map // the locks under which work has started
-	close         func() error
+	queue   *queue
+	resumed sync.Map // the clusters that Latest has been asked for
+	started sync.Map // the locks under which work has started
+	close   func() error
 
 	makeRoom atomic.Pointer[func(context.Context) error]
 
@@ -129,9 +128,6 @@ func (s *Store) Listen(listener func([]stored.Change)) {
 }
 
 func (s *Store) announce(news news) {
-	if news.Onsets {
-		s.onsetsVersion.Add(1)
-	}
 	if len(news.Changes) == 0 {
 		return
 	}

@@ -30,9 +30,6 @@ func (s *Store) SaveSummaries(ctx context.Context, summaries []stored.Summary, d
 			if err != nil {
 				return err
 			}
-			if err := w.saveNotices(summaries[i].Notices, workload); err != nil {
-				return err
-			}
 			if summaries[i].Pod != nil && workload != summaries[i].ID {
 				affected = append(affected, workload)
 			}
@@ -53,13 +50,6 @@ func (w *writer) affectedBy(s *stored.Summary) ([]stored.ID, error) {
 	affected, err := w.dependents(s.News, s.NewsFrom)
 	if err != nil {
 		return nil, err
-	}
-	if len(s.Causes) > 0 {
-		causes, err := all(w.ctx, w.tx, idField, `SELECT subject FROM findings WHERE id`+inList, texts(s.Causes))
-		if err != nil {
-			return nil, err
-		}
-		affected = append(affected, causes...)
 	}
 	affected = append(affected, s.Affects...)
 	return slices.DeleteFunc(affected, func(id stored.ID) bool { return id == s.ID }), nil

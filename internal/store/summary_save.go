@@ -21,23 +21,21 @@ type lastSummary struct {
 
 	text    string
 	section section
-	onsets  string // one after another
 
-	hasFindings, hasCounts, hasDependencies bool
+	hasEpisodes, hasCounts, hasDependencies bool
 }
 
 func (w *writer) lastSummary(subject stored.ID) (lastSummary, error) {
 	fields := func(l *lastSummary) []any {
 		return []any{
 			&l.scope, &l.workload, &l.node, &l.labels, &l.owner, &l.first, &l.last, &l.severity,
-			&l.text, (*int64)(&l.section), &l.onsets, &l.hasFindings, &l.hasCounts, &l.hasDependencies,
+			&l.text, (*int64)(&l.section), &l.hasEpisodes, &l.hasCounts, &l.hasDependencies,
 		}
 	}
 	return one(w.ctx, w.tx, fields, `SELECT s.scope, coalesce(p.workload, 0), coalesce(p.node, 0), coalesce(p.labels, 0),
 			coalesce(p.owner, 0), coalesce(p.first, 0), coalesce(p.last, 0), coalesce(p.severity, 0),
 			coalesce(t.text, ''), coalesce(t.shelf, 0),
-			coalesce((SELECT string_agg(whole, '' ORDER BY at) FROM onsets WHERE subject = ?1), ''),
-			EXISTS (SELECT 1 FROM findings WHERE subject = ?1),
+			EXISTS (SELECT 1 FROM episodes WHERE subject = ?1),
 			EXISTS (SELECT 1 FROM counts WHERE subject = ?1),
 			EXISTS (SELECT 1 FROM dependents WHERE subject = ?1)
 		FROM subjects s LEFT JOIN pods p ON p.subject = s.id LEFT JOIN `+w.dialect.texts+` t ON t.docid = s.id WHERE s.id = ?1`,
@@ -67,7 +65,7 @@ func (w *writer) saveSummary(s *stored.Summary) (stored.ID, error) {
 	}
 	now := facets{scope: old.scope, workload: int64(workload), node: int64(s.Node), labels: labelsKey(s.Cluster, s.Labels)}
 	parts := []func(*stored.Summary, lastSummary, facets) error{
-		w.saveLabels, w.savePod, w.saveWorkload, w.saveFindings, w.saveDependencies, w.saveOnsets, w.saveCounts, w.saveText,
+		w.saveLabels, w.savePod, w.saveWorkload, w.saveEpisodes, w.saveDependencies, w.saveCounts, w.saveText,
 	}
 	for _, save := range parts {
 		if err := save(s, old, now); err != nil {
@@ -75,15 +73,15 @@ func (w *writer) saveSummary(s *stored.Summary) (stored.ID, error) {
 		}
 	}
 	w.news.Changes = append(w.news.Changes, stored.Change{
-		ID: s.ID, Cluster: s.Cluster, Namespace: s.Namespace, Owner: workload, Node: s.Node, Summary: true, Transitions: s.Transitions,
+		ID: s.ID, Cluster: s.Cluster, Namespace: s.Namespace, Owner: workload, Node: s.Node, Summary: true,
 	})
 	return workload, w.markClean(s)
 }
 
-func worstSeverity(findings []stored.Finding) int64 {
+func worstSeverity(episodes []stored.WholeEpisode) int64 {
 	worst := 0
-	for _, finding := range findings {
-		worst = max(worst, finding.Severity)
+	for i := range episodes {
+		worst = max(worst, episodes[i].Rated)
 	}
 	return int64(worst)
 }
@@ -98,7 +96,7 @@ func labelsKey(cluster string, labels map[string]string) int64 {
 }
 
 func (w *writer) saveLabels(s *stored.Summary, old lastSummary, now facets) error {
-	isListed := s.Pod != nil || s.Life != nil || len(s.Findings) > 0
+	isListed := s.Pod != nil || s.Life != nil || len(s.Episodes) > 0
 	if now.labels == old.labels || !isListed || len(s.Labels) == 0 {
 		return nil
 	}
@@ -133,7 +131,7 @@ func (w *writer) savePod(s *stored.Summary, old lastSummary, now facets) error {
 			return err
 		}
 	}
-	keys := podKeys{owner: int64(s.Owner), first: millis(p.From), last: end(p.To), severity: worstSeverity(s.Findings)}
+	keys := podKeys{owner: int64(s.Owner), first: millis(p.From), last: end(p.To), severity: worstSeverity(s.Episodes)}
 	if old.facets == now && old.podKeys == keys {
 		// This leaves the large indexes alone.
 		return w.exec(`UPDATE pods SET gone = ?, restarts = ?, ready = ?, phase = ?, status = ? WHERE subject = ?`,
@@ -171,74 +169,4 @@ func (w *writer) saveWorkload(s *stored.Summary, _ lastSummary, now facets) erro
 		ON CONFLICT (subject) DO UPDATE SET labels = excluded.labels, created = excluded.created, gone = excluded.gone, wanted = excluded.wanted
 		WHERE (w.labels, w.created, w.gone, w.wanted) != (excluded.labels, excluded.created, excluded.gone, excluded.wanted)`,
 		int64(s.ID), now.scope, now.labels, forever, millis(s.Life.From), end(s.Life.To), s.Wanted)
-}
-
-func (w *writer) saveFindings(s *stored.Summary, old lastSummary, now facets) error {
-	id := int64(s.ID)
-	ids := make([]string, len(s.Findings))
-	for i, f := range s.Findings {
-		ids[i] = f.ID
-	}
-	if old.hasFindings {
-		err := errors.Join(
-			w.exec(`DELETE FROM findings WHERE subject = ? AND id NOT`+inList, id, texts(ids)),
-			w.exec(`DELETE FROM episodes WHERE subject = ?`, id))
-		if err != nil {
-			return err
-		}
-	}
-	for _, f := range s.Findings {
-		err := w.exec(upsertFinding, f.ID, id, now.workload, f.Reason, f.CausedBy, f.Root,
-			millis(f.From), end(f.To), millis(f.Worded), f.Addressed, f.Whole)
-		if err != nil {
-			return err
-		}
-	}
-	// A finding's root may be another of these, so the episodes come after them all.
-	for _, f := range s.Findings {
-		for _, e := range f.Episodes {
-			err := w.exec(insertEpisode, f.Severity, end(e.To), f.ID, id, millis(e.From), millis(f.From), f.Code, s.Pod != nil,
-				now.scope, now.workload, now.node, now.labels, f.Root)
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-const (
-	upsertFinding = `INSERT INTO findings AS f (id, subject, workload, reason, caused_by, root, opened, ended, worded, addressed, whole)
-		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-		ON CONFLICT (id) DO UPDATE SET (subject, workload, reason, caused_by, root, opened, ended, worded, addressed, whole)
-			= (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-		WHERE (f.workload, f.root, f.ended, f.worded, f.whole) != (?3, ?6, ?8, ?9, ?11)`
-
-	insertEpisode = `INSERT INTO episodes
-		(severity, last, finding, subject, first, began, code, of_pod, scope, workload, node, labels, story)
-		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, coalesce((SELECT workload FROM findings WHERE id = ?13), ?10))
-		ON CONFLICT DO NOTHING`
-)
-
-func (w *writer) saveOnsets(s *stored.Summary, old lastSummary, now facets) error {
-	var joined []byte
-	for _, onset := range s.Onsets {
-		joined = append(joined, onset.Whole...)
-	}
-	sameWorkload := old.onsets == "" || old.workload == now.workload
-	if string(joined) == old.onsets && sameWorkload {
-		return nil
-	}
-	w.news.Onsets = true
-	if err := w.exec(`DELETE FROM onsets WHERE subject = ?`, int64(s.ID)); err != nil {
-		return err
-	}
-	for _, onset := range s.Onsets {
-		err := w.exec(`INSERT INTO onsets (at, subject, scope, workload, whole) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-			millis(onset.At), int64(s.ID), now.scope, now.workload, onset.Whole)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -48,7 +48,7 @@ func TestSearchMatchesPhrasesAndPrefixes(t *testing.T) {
 			"checkout": "a b", "checkout-7e": "a", "7e9 CHECK": "a b", "10.0.0.7": "a", "0.0.10": "", "größ": "b", "the": "b",
 			"'quoted'": "c", "& | !": "", `"`: "", "out": "", "checkout more": "", "\x00\xff": "",
 		} {
-			found, err := s.Search(t.Context(), typed, nil, 10)
+			found, err := s.Search(t.Context(), typed, stored.Scopes{All: true}, 10)
 			if got := namesOf(t, s, found); err != nil || got != want {
 				t.Errorf("%q found %q, %v; want %q", typed, got, err, want)
 			}
@@ -71,7 +71,7 @@ func TestSelectorsSelectAsKubernetesDoes(t *testing.T) {
 					want = append(want, name)
 				}
 			}
-			pods, _, err := s.Pods(t.Context(), stored.Filter{Selector: selector}, 0, 10)
+			pods, _, err := s.Pods(t.Context(), stored.Filter{Scopes: stored.Scopes{All: true}, Selector: selector}, 0, 10)
 			var ids []stored.ID
 			for _, pod := range pods {
 				ids = append(ids, pod.ID)

@@ -48,7 +48,7 @@ func (s *Store) otherWorkloads(f stored.WorkloadFilter) *clause {
 
 func (c *clause) workloads(f stored.WorkloadFilter) {
 	c.among("subject", f.Workloads)
-	c.among("scopes.id", f.Scopes)
+	c.scopes("scopes.id", f.Scopes)
 	c.add(`scope = scopes.id`)
 	c.selector("+labels", f.Selector)
 	if f.Nodes != nil {
@@ -142,10 +142,10 @@ func (s *Store) firstWorkloads(ctx context.Context, q workloadQuery, class *clau
 }
 
 // UnreadyWorkloads returns the scopes' workloads that have a pod which is meant to run, and none that is ready.
-func (s *Store) UnreadyWorkloads(ctx context.Context, scopes []stored.ID) ([]stored.ID, error) {
+func (s *Store) UnreadyWorkloads(ctx context.Context, scopes stored.Scopes) ([]stored.ID, error) {
 	var unready clause
 	unready.add(`NOT ready AND NOT gone AND phase IN ('Pending', 'Running') AND status != 'Terminating'`) // as the index has it
-	unready.among("scope", scopes)
+	unready.scopes("scope", scopes)
 	return all(ctx, s.readers, idField, `SELECT workload FROM (SELECT DISTINCT workload FROM pods INDEXED BY pods_unready`+unready.String()+`) some_unready
 		WHERE NOT EXISTS (SELECT 1 FROM pods p INDEXED BY pods_by_workload WHERE p.workload = some_unready.workload AND p.last = ? AND p.ready)`,
 		append(unready.args, forever)...)

@@ -42,7 +42,7 @@ func (a *alarms) follow(taken map[stored.ID][]stored.ID, summaries []stored.Summ
 			}
 		}
 		// Only one of an owner's is summarised at a time. If that was a false alarm, the next may not be.
-		if !slices.ContainsFunc(summary.Findings, isFailingNow) {
+		if !slices.ContainsFunc(summary.Episodes, isFailingNow) {
 			for _, sibling := range taken[summary.Owner] {
 				if sibling != summary.ID {
 					a.raise(sibling, summary.Owner)
@@ -52,7 +52,7 @@ func (a *alarms) follow(taken map[stored.ID][]stored.ID, summaries []stored.Summ
 	}
 }
 
-func isFailingNow(f stored.Finding) bool { return f.To.IsZero() && f.Severity > diagnose.Info.Rank() }
+func isFailingNow(e stored.WholeEpisode) bool { return e.Open && e.Severity > diagnose.Info.Rank() }
 
 func (a *alarms) take() map[stored.ID][]stored.ID {
 	a.mu.Lock()

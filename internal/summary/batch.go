@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/base/panics"
 	"podline/internal/observation"
@@ -17,6 +18,9 @@ import (
 // together is how many pods are derived at once. They share what surrounds them,
 // which would otherwise be most of the work.
 var together = gather.Budget{Pods: batchSize, Observations: 5000}
+
+// small bounds the pods of an object that others may be judged after, since the rules may ask to read them all.
+var small = gather.Budget{Pods: 50, Observations: 1000}
 
 // A batch is the summaries that one transaction saves.
 type batch struct {
@@ -32,11 +36,14 @@ type batch struct {
 type draft struct {
 	stored.Summary
 
-	findings []diagnose.Finding // fresh from a Judge
+	episodes []story.Episode // fresh from a Judge
 	causes   map[timeline.Cause]int
 
-	// frozen is set if its subject is no longer watched, so that what is open does not grow.
-	frozen bool
+	// size is how many observations were read for an object alone.
+	size int
+
+	// isRestless is set if one of its episodes has just opened, worsened or ended.
+	isRestless bool
 }
 
 func newDraft(work stored.Work) *draft {
@@ -44,12 +51,12 @@ func newDraft(work stored.Work) *draft {
 }
 
 func (b *batch) summarise(work []stored.Work) {
-	podsByCluster := map[string][]stored.Work{}
+	podsByCluster, othersByScope := map[string][]stored.Work{}, map[stored.ID][]stored.Work{}
 	for _, w := range work {
 		if w.IsPod() {
 			podsByCluster[w.Cluster] = append(podsByCluster[w.Cluster], w)
 		} else {
-			b.attempt([]stored.Work{w}, b.draftObject)
+			othersByScope[w.Scope] = append(othersByScope[w.Scope], w)
 		}
 	}
 	for _, left := range podsByCluster {
@@ -58,6 +65,9 @@ func (b *batch) summarise(work []stored.Work) {
 			b.attempt(left[:n], b.draftPods)
 			left = left[n:]
 		}
+	}
+	for _, others := range othersByScope {
+		b.attempt(others, b.draftObjects)
 	}
 }
 
@@ -80,7 +90,7 @@ func (b *batch) attempt(work []stored.Work, makeDrafts func([]stored.Work) ([]*d
 		if err != nil {
 			return err
 		}
-		return b.link(drafts)
+		return b.encodeEpisodes(drafts)
 	})
 	switch {
 	case err == nil:
@@ -99,6 +109,7 @@ func (b *batch) attempt(work []stored.Work, makeDrafts func([]stored.Work) ([]*d
 
 func (b *batch) keep(drafts []*draft) {
 	for _, d := range drafts {
+		b.restIfLooping(d)
 		b.summaries = append(b.summaries, d.Summary)
 		for cause, n := range d.causes {
 			b.causes[cause] += n
@@ -129,9 +140,7 @@ func (b *batch) draftPods(work []stored.Work) ([]*draft, error) {
 			continue
 		}
 		d.judge(judge, pod)
-		if err := b.describePod(d, judge, pod); err != nil {
-			return nil, err
-		}
+		b.describePod(d, pod)
 		b.countRestarts(d, pod, counted[w.ID])
 		record := g.Record(w.ID)
 		b.schedule(d, pod, record, activity{size: record.Size, changed: record.Changed})
@@ -140,8 +149,7 @@ func (b *batch) draftPods(work []stored.Work) ([]*draft, error) {
 }
 
 func (d *draft) judge(judge *diagnose.Judge, subject timeline.Subject) {
-	d.findings = judge.Findings(diagnose.SubjectOf(subject.Common()))
-	d.frozen = !subject.Common().AsOf.IsZero()
+	d.episodes = judge.Episodes(diagnose.SubjectOf(subject.Common()))
 }
 
 // adopters returns the newest pods that may have taken in the observations of a stray.
@@ -150,36 +158,69 @@ func adopters(g *gather.Gatherer, stray stored.Subject) []stored.ID {
 	return stored.IDs(pods[:min(len(pods), 2)])
 }
 
-// draftObject judges one subject of any kind but a pod.
-func (b *batch) draftObject(work []stored.Work) ([]*draft, error) {
-	d := newDraft(work[0])
-	if d.Kind == observation.ClusterKind {
-		return []*draft{d}, nil
-	}
-	if d.Owner != 0 {
-		// A ReplicaSet or Job is judged as part of its owner. Pods are listed under it only
-		// if they were summarised before that owner was known, or if it has since been orphaned.
-		listed, err := b.store.ListedUnder(b.ctx, d.ID)
-		d.Affects = slices.Concat(listed, []stored.ID{d.Owner})
-		if err != nil || len(listed) == 0 {
-			return []*draft{d}, err
+// draftObjects judges some subjects of one namespace, other than pods. They share its objects, which each may read.
+func (b *batch) draftObjects(work []stored.Work) ([]*draft, error) {
+	var drafts, waiting []*draft
+	g := b.gatherer()
+	for i, w := range work {
+		d := newDraft(w)
+		drafts = append(drafts, d)
+		isOwn, err := b.standsAlone(d)
+		if err != nil {
+			return nil, err
+		}
+		isLarge := isOwn && !g.Fits(small, stored.MemberIDs(g.Members(d.Subject)))
+		if isOwn {
+			before := g.Len()
+			g.Object(d.Subject)
+			d.size, waiting = g.Len()-before, append(waiting, d)
+		}
+		if isLarge || g.Len() > together.Observations || i == len(work)-1 {
+			if err := b.judgeObjects(g, waiting); err != nil {
+				return nil, err
+			}
+			g, waiting = b.gatherer(), nil
 		}
 	}
-	g := b.gatherer()
-	g.Object(d.Subject)
-	world, judge := g.Judge([]stored.Subject{d.Subject}, b.clock.Now(d.Cluster))
-	subject := world.Find(d.Cluster, d.Ref)
-	if subject == nil || g.Err() != nil {
-		return []*draft{d}, g.Err()
+	return drafts, nil
+}
+
+// standsAlone reports whether an object is judged by itself. A ReplicaSet or Job is judged as part of its owner.
+// Pods are listed under it only if they were summarised before that owner was known, or if it has since been orphaned.
+func (b *batch) standsAlone(d *draft) (bool, error) {
+	if d.Kind == observation.ClusterKind || d.Owner == 0 {
+		return d.Kind != observation.ClusterKind, nil
 	}
-	d.Affects = nil // it is a topmost owner after all
-	d.judge(judge, subject)
-	b.describeObject(d, subject)
-	if node, ok := subject.(*timeline.Node); ok {
-		d.Affects = b.podsOfTroubled(g, d.Subject, node)
+	listed, err := b.store.ListedUnder(b.ctx, d.ID)
+	d.Affects = slices.Concat(listed, []stored.ID{d.Owner})
+	return len(listed) > 0, err
+}
+
+func (b *batch) judgeObjects(g *gather.Gatherer, drafts []*draft) error {
+	if len(drafts) == 0 {
+		return g.Err()
 	}
-	b.schedule(d, subject, g.Record(d.ID), activity{size: g.Len(), changed: g.Changed()})
-	return []*draft{d}, g.Err()
+	subjects := make([]stored.Subject, len(drafts))
+	for i, d := range drafts {
+		subjects[i] = d.Subject
+	}
+	before := g.Len()
+	world, judge := g.Judge(subjects, b.clock.Now(subjects[0].Cluster))
+	share, changed := (g.Len()-before)/len(drafts), g.Changed()
+	for _, d := range drafts {
+		subject := world.Find(d.Cluster, d.Ref)
+		if subject == nil || g.Err() != nil {
+			continue
+		}
+		d.Affects = nil // it is a topmost owner after all
+		d.judge(judge, subject)
+		b.describeObject(d, subject)
+		if node, ok := subject.(*timeline.Node); ok {
+			d.Affects = b.podsOfTroubled(g, d.Subject, node)
+		}
+		b.schedule(d, subject, g.Record(d.ID), activity{size: d.size + share, changed: changed})
+	}
+	return g.Err()
 }
 
 // podsOfTroubled returns the latest pods of a node that has been lost or rebooted,

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/store/stored"
 )
@@ -15,7 +15,7 @@ const longestSpread = 31 * 24 * time.Hour
 
 // countsOf returns a pod's restarts and probe failures by the minute. It leaves
 // out the harmless failures of starting and stopping, which would hide the rest.
-func countsOf(p *timeline.Pod, findings []diagnose.Finding, now time.Time) []stored.MinuteCount {
+func countsOf(p *timeline.Pod, episodes []story.Episode, now time.Time) []stored.MinuteCount {
 	minutes := map[int64]stored.Count{}
 	add := func(span timeline.Span, total int64, as func(int64) stored.Count) {
 		spread(span, now, total, func(minute, n int64) {
@@ -35,7 +35,7 @@ func countsOf(p *timeline.Pod, findings []diagnose.Finding, now time.Time) []sto
 				add(when, int64(run.Times()), func(n int64) stored.Count { return stored.Count{Restarts: n} })
 			}
 		}
-		harmless := harmlessTimes(findings, c.Name)
+		harmless := harmlessTimes(episodes, c.Name)
 		for _, probes := range c.Probes {
 			if probes.Failed() && !harmless.Overlaps(probes.Span) {
 				add(probes.Span, probes.Count, func(n int64) stored.Count { return stored.Count{Failures: n} })
@@ -62,9 +62,9 @@ func countedByKubelet(c *timeline.Container) []timeline.Run {
 	return c.Runs[:len(c.Runs)-1]
 }
 
-func harmlessTimes(findings []diagnose.Finding, container string) timeline.Spans {
+func harmlessTimes(episodes []story.Episode, container string) timeline.Spans {
 	var spans []timeline.Span
-	for _, f := range findings {
+	for _, f := range episodes {
 		if f.IsNoise() && (f.Subject.Container == container || f.Subject.Container == "") {
 			spans = append(spans, f.Episodes...)
 		}

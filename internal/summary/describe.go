@@ -2,12 +2,10 @@ package summary
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
-	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
@@ -17,10 +15,9 @@ import (
 const (
 	mostMessages   = 20
 	longestMessage = 300
-	mostOnsets     = 20
 )
 
-func (b *batch) describePod(d *draft, judge *diagnose.Judge, p *timeline.Pod) error {
+func (b *batch) describePod(d *draft, p *timeline.Pod) {
 	d.Workload = *cmp.Or(p.Workload, &d.Ref)
 	d.Labels = p.Labels
 	ready := p.Ready()
@@ -28,23 +25,13 @@ func (b *batch) describePod(d *draft, judge *diagnose.Judge, p *timeline.Pod) er
 		Period: b.periodOf(d.Cluster, lifeOf(p)), Deleted: !p.GoneAt.IsZero(),
 		Restarts: p.Restarts(), Ready: len(ready) > 0 && ready[len(ready)-1].Open, Phase: p.Phase, Status: p.Status,
 	}
-	d.Counts = countsOf(p, d.findings, b.clock.Now(d.Cluster))
+	d.Counts = countsOf(p, d.episodes, b.clock.Now(d.Cluster))
 
 	names := []string{p.Name, p.Namespace}
 	if !strings.HasPrefix(p.Name, d.Workload.Name) {
 		names = append(names, d.Workload.Name)
 	}
 	d.Text = searchText(names, p.Events)
-
-	onsets := judge.Onsets(diagnose.SubjectOf(&p.Object))
-	for _, onset := range onsets[max(len(onsets)-mostOnsets, 0):] {
-		encoded, err := json.Marshal(onset)
-		if err != nil {
-			return err
-		}
-		d.Onsets = append(d.Onsets, stored.Onset{At: onset.At, Whole: encoded})
-	}
-	return nil
 }
 
 // lifeOf ends a pod's life when it finishes: a Job's pod is kept long after it has anything to show.

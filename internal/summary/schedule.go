@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 	"podline/internal/summary/gather"
@@ -65,8 +65,8 @@ func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Reco
 
 // restIfLooping rests a pod that goes on failing as it did. A finding that has just opened or ended gets no rest.
 func (b *batch) restIfLooping(d *draft) {
-	isFailing := slices.ContainsFunc(d.findings, func(f diagnose.Finding) bool { return f.IsFailingNow() })
-	isLooping := d.IsPod() && isFailing && len(d.Transitions) == 0 && !b.clock.Stopped(d.Cluster)
+	isFailing := slices.ContainsFunc(d.episodes, func(f story.Episode) bool { return f.IsFailingNow() })
+	isLooping := d.IsPod() && isFailing && !d.isRestless && !b.clock.Stopped(d.Cluster)
 	if until := b.clock.Wall.Add(loopRest); isLooping && d.Rest.Before(until) {
 		d.Rest = until
 	}
@@ -77,7 +77,7 @@ func (d *draft) dependsOnClock(subject timeline.Subject) bool {
 	if !subject.Common().GoneAt.IsZero() {
 		return false
 	}
-	if slices.ContainsFunc(d.findings, func(f diagnose.Finding) bool { return f.Ongoing() && !f.IsNote() }) {
+	if slices.ContainsFunc(d.episodes, func(f story.Episode) bool { return f.Ongoing() && !f.IsNote() }) {
 		return true
 	}
 	switch s := subject.(type) {

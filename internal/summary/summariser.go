@@ -1,14 +1,16 @@
 // Package summary keeps the summaries that the overview and the lists read: each
-// subject's findings, counts and search text. A store queues a subject whenever it
-// changes, and the Summariser judges it again.
+// subject's episodes, counts and search text. A store queues a subject whenever it
+// changes. The Summariser judges it again, and then links the episodes into stories.
 package summary
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,7 +19,7 @@ import (
 	"podline/internal/analysis/timeline"
 	"podline/internal/base/loop"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
+	"podline/internal/summary/episodes"
 	"podline/internal/summary/gather"
 )
 
@@ -34,7 +36,10 @@ type Queue interface {
 type Store interface {
 	Queue
 	gather.Source
-	chains.Source
+	episodes.Source
+	EpisodesIn(ctx context.Context, f stored.Filter, stories []string) ([]stored.Episode, error)
+	Relinks(ctx context.Context, by time.Time) ([]stored.Relink, error)
+	SaveLinks(ctx context.Context, links stored.Links) error
 	Now() time.Time
 	Clock(ctx context.Context) (stored.Clock, error)
 	Counted(ctx context.Context, pods []stored.ID) (map[stored.ID]map[string]time.Time, error)
@@ -61,8 +66,9 @@ type Summariser struct {
 	started  time.Time
 	restarts *prometheus.CounterVec
 
-	alarms  alarms
-	working sync.Mutex
+	alarms   alarms
+	working  sync.Mutex
+	nextLink atomic.Int64 // in Unix nanoseconds
 }
 
 // New returns the Summariser of a store.
@@ -92,7 +98,7 @@ func (s *Summariser) catchUp(ctx context.Context) error {
 	if err := s.useRules(ctx); err != nil {
 		return err
 	}
-	// Each round reaches the owners and consequences of the last. Beside a recorder there is always more.
+	// Each round reaches the owners of the last. Beside a recorder there is always more.
 	const rounds = 16
 	for round := range rounds {
 		pass := stored.Pass{LeavesOnly: round == 0}
@@ -104,7 +110,7 @@ func (s *Summariser) catchUp(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	return s.Link(ctx)
 }
 
 // Run summarises whatever falls due until ctx ends.
@@ -130,6 +136,7 @@ func (s *Summariser) Run(ctx context.Context) {
 	}
 	loop.Repeat(ctx, s.logger, "update the summaries", func() (time.Duration, error) {
 		pause, err := step()
+		err = cmp.Or(err, s.linkWhenRested(ctx))
 		if errors.Is(err, stored.ErrLocked) {
 			return idlePause, nil // another replica has just taken a cluster, and the next step leaves it out
 		}

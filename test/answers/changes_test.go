@@ -22,11 +22,11 @@ func TestEachChangeIsBlamedForWhatItBroke(t *testing.T) {
 		"harmless": "^$",
 	} {
 		var told []string
-		for _, story := range doc.Stories() {
+		for _, story := range doc.Chains() {
 			if !story.IsFailure() || !strings.HasPrefix(story.Subject.Name, subject) {
 				continue
 			}
-			for _, step := range slices.Concat([]document.Story{story}, story.Consequences) {
+			for _, step := range slices.Concat([]document.Chain{story}, story.Consequences) {
 				told = append(told, step.Summary)
 			}
 		}

@@ -39,13 +39,13 @@ var night = []struct{ subject, chain, words string }{
 
 func TestTheNightIsToldAsItHappened(t *testing.T) {
 	doc := explain(t, "recordings", "night", "recording.jsonl.gz")
-	stories := slices.DeleteFunc(doc.Stories(), func(s document.Story) bool { return !s.IsFailure() })
+	stories := slices.DeleteFunc(doc.Chains(), func(s document.Chain) bool { return !s.IsFailure() })
 	if len(stories) != len(night) {
 		t.Errorf("there are %d stories, want %d", len(stories), len(night))
 	}
 	for _, want := range night {
 		chain := strings.Fields(want.chain)
-		i := slices.IndexFunc(stories, func(s document.Story) bool {
+		i := slices.IndexFunc(stories, func(s document.Chain) bool {
 			return strings.HasPrefix(s.Subject.Name, want.subject) && strings.HasPrefix(codeOf(s.Finding), chain[0])
 		})
 		if i < 0 {

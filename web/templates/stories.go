@@ -21,29 +21,29 @@ const (
 )
 
 // leadStory returns the story that is worth the top of the page, if one is.
-func (v *Timeline) leadStory() (document.Story, bool) {
+func (v *Timeline) leadStory() (document.Chain, bool) {
 	if v.Doc.Lead() == nil {
-		return document.Story{}, false
+		return document.Chain{}, false
 	}
 	return v.stories[0], true
 }
 
 // otherStories returns those that the lead does not tell. Notes belong on a page about a few pods only.
-func (v *Timeline) otherStories() []document.Story {
+func (v *Timeline) otherStories() []document.Chain {
 	stories := slices.Clone(v.stories)
 	if v.Doc.Lead() != nil {
 		stories = stories[1:]
 	}
-	return slices.DeleteFunc(stories, func(s document.Story) bool { return s.IsNote() && len(v.Doc.Pods) > 3 })
+	return slices.DeleteFunc(stories, func(s document.Chain) bool { return s.IsNote() && len(v.Doc.Pods) > 3 })
 }
 
 // furtherSteps returns the consequences that add something to their root's words.
-func furtherSteps(story document.Story) []document.Story {
-	return slices.DeleteFunc(slices.Clone(story.Consequences), func(step document.Story) bool { return step.Repeats(story) })
+func furtherSteps(story document.Chain) []document.Chain {
+	return slices.DeleteFunc(slices.Clone(story.Consequences), func(step document.Chain) bool { return step.Repeats(story.Finding) })
 }
 
 // failingText says since when a story has gone on, or when it did.
-func (v *Timeline) failingText(story document.Story) (state, when string) {
+func (v *Timeline) failingText(story document.Chain) (state, when string) {
 	course := story.Course()
 	switch {
 	case v.Doc.Snapshot:
@@ -55,23 +55,23 @@ func (v *Timeline) failingText(story document.Story) (state, when string) {
 }
 
 // cites reports whether a story's own evidence points at the selection.
-func (v *Timeline) cites(story document.Story) bool {
+func (v *Timeline) cites(story document.Chain) bool {
 	return v.selected.Fact != nil && slices.ContainsFunc(story.Evidence, func(e timeline.Evidence) bool {
 		return v.selected.Lane.Answers(chart.KeyOf(e)) && v.selected.Contains(e.At)
 	})
 }
 
 // citing returns the stories and consequences whose evidence points at the selection.
-func (v *Timeline) citing() []document.Story {
-	var steps []document.Story
+func (v *Timeline) citing() []document.Chain {
+	var steps []document.Chain
 	for _, story := range v.stories {
 		steps = append(append(steps, story), story.Consequences...)
 	}
-	return slices.DeleteFunc(steps, func(step document.Story) bool { return !v.cites(step) })
+	return slices.DeleteFunc(steps, func(step document.Chain) bool { return !v.cites(step) })
 }
 
 // lacksLogs reports whether the story would say more if logs were captured.
-func (v *Timeline) lacksLogs(story document.Story) bool {
+func (v *Timeline) lacksLogs(story document.Chain) bool {
 	if !v.CouldCaptureLogs || v.Doc.HasLogs() {
 		return false
 	}
@@ -103,11 +103,11 @@ func (v *Timeline) isOwnSubject(subject diagnose.Subject) bool {
 }
 
 // namesItsPod reports whether a story's pod has to be named, since its words do not name it.
-func (v *Timeline) namesItsPod(story document.Story) bool {
+func (v *Timeline) namesItsPod(story document.Chain) bool {
 	return story.Subject.Kind == observation.PodKind && story.Subject.Name != "" && !v.isOwnSubject(story.Subject)
 }
 
-func alikeText(story document.Story) string {
+func alikeText(story document.Chain) string {
 	if len(story.Alike) == 0 {
 		return ""
 	}
@@ -115,7 +115,7 @@ func alikeText(story document.Story) string {
 }
 
 // afterHeadline returns the rest of a story's summary.
-func afterHeadline(story document.Story) string {
+func afterHeadline(story document.Chain) string {
 	return strings.TrimPrefix(story.Summary, story.Headline())
 }
 

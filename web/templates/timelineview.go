@@ -38,7 +38,10 @@ type Timeline struct {
 	// RunLinks returns the team's own links for a run. It may be nil.
 	RunLinks func(*timeline.Pod, *timeline.Container, *timeline.Run) []Link
 
-	stories []document.Story
+	// HasStoryPages is set if its stories are stored ones, each with a page.
+	HasStoryPages bool
+
+	stories []document.Chain
 	marks   map[*chart.Lane][]chart.Mark
 	columns []plotColumn // made for the first plot
 	undrawn int          // lanes that there was no room for
@@ -77,7 +80,7 @@ func NewTimeline(d *document.Document, zone *time.Location, width int) *Timeline
 }
 
 func layOut(d *document.Document, frame chart.Frame) *Timeline {
-	v := &Timeline{Doc: d, Frame: frame, Groups: chart.Document(d), stories: d.Stories(), selectedRow: -1}
+	v := &Timeline{Doc: d, Frame: frame, Groups: chart.Document(d), stories: d.Chains(), selectedRow: -1}
 	if frame.From.After(frame.Now) {
 		v.Groups = nil // what was still going on when the record ends is not known to have lasted
 	}

@@ -4,16 +4,12 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"podline/internal/analysis/lastwords"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
-
-// commonPorts are used by too many programs to tell one from another.
-var commonPorts = []string{"80", "443", "3000", "5000", "8000", "8080", "8081", "8443", "9000", "9090"}
 
 // unresolved marks a name that did not resolve. Only a headless Service's name does that for want of endpoints.
 const unresolved = "dns:"
@@ -29,17 +25,13 @@ func dependencyIn(words lastwords.Words) string {
 	return words.Address
 }
 
-// addressesOf returns how other programs name a Service: by NAME.NAMESPACE, its own
-// and its pods' IP addresses, and its ports, each written ":PORT".
+// addressesOf returns how other programs name a Service: by NAME.NAMESPACE, and its own and its pods' IP addresses.
 func addressesOf(s *timeline.Service) []string {
 	addresses := []string{s.Name + "." + s.Namespace}
 	if s.Spec != nil {
 		addresses = append(addresses, s.Spec.ClusterIP, when(s.Spec.Headless, unresolved+addresses[0]))
-		for _, port := range s.Spec.Ports {
-			addresses = append(addresses, ":"+strconv.Itoa(int(port.Number)))
-		}
 		for _, target := range s.Spec.TargetPorts {
-			addresses = append(addresses, ":"+target)
+			addresses = append(addresses, net.JoinHostPort(ownNode, target))
 		}
 	}
 	pods := s.Pods()
@@ -50,25 +42,39 @@ func addressesOf(s *timeline.Service) []string {
 	return filter(slices.Compact(addresses), func(address string) bool { return address != "" })
 }
 
-// answersTo reports whether an address, as a program in the namespace wrote it, is one of the finding's.
-func (f *Finding) answersTo(address, namespace string) bool {
-	address, didNotResolve := strings.CutPrefix(address, unresolved)
-	host, port := splitAddress(address)
-	ip, err := netip.ParseAddr(host)
-	if host == "" || err == nil {
-		// Programs are also reached through their node or a load balancer, whose address is not known.
-		byPort := slices.Contains(f.Addresses, ":"+port) && !slices.Contains(commonPorts, port) && !ip.IsLoopback()
-		return byPort || slices.Contains(f.Addresses, host)
+// AddressesFor returns the Addresses that a finding may have, if it is about what a program in the namespace could not reach.
+// A port alone is not among them, since every database of one make has the same.
+func AddressesFor(dependency, namespace string) []string {
+	dependency, didNotResolve := strings.CutPrefix(dependency, unresolved)
+	host, _ := splitAddress(dependency)
+	if _, err := netip.ParseAddr(host); err == nil {
+		return []string{host}
 	}
+	if host == ownNode {
+		return []string{dependency}
+	}
+
 	// A name is SERVICE or POD.SERVICE, with perhaps NAMESPACE.svc and the cluster's domain after it.
 	host, _, _ = strings.Cut(host, ".svc")
 	_, withoutPod, _ := strings.Cut(host, ".")
-	for _, name := range []string{host, host + "." + namespace, withoutPod, withoutPod + "." + namespace} {
-		if slices.Contains(f.Addresses, when(didNotResolve, unresolved)+name) {
-			return true
-		}
+	names := []string{host, host + "." + namespace, withoutPod, withoutPod + "." + namespace}
+	for i := range names {
+		names[i] = when(didNotResolve, unresolved) + names[i]
 	}
-	return false
+	return names
+}
+
+// ownNode stands for the node of the pod that names it, through which a program reaches a host port.
+const ownNode = "(node)"
+
+// fromPod returns an address with the pod's gateway, which is its own node, replaced by ownNode.
+func fromPod(address string, p *timeline.Pod) string {
+	host, port := splitAddress(address)
+	subnet, err := netip.ParsePrefix(p.IP + "/24")
+	if err == nil && host == subnet.Masked().Addr().Next().String() {
+		return net.JoinHostPort(ownNode, port)
+	}
+	return address
 }
 
 func splitAddress(address string) (host, port string) {

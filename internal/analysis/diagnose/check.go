@@ -24,7 +24,7 @@ func on[S subject](find func(S) *Finding) check {
 }
 
 // onMany makes a check of a function that may report more than once. Reports
-// about one subject have one ID, so the Judge merges them.
+// about one subject are episodes of one finding, and the Judge merges those that overlap.
 func onMany[S subject](find func(S) []*Finding) check {
 	return check{findings: func(about any) []*Finding {
 		if typed, ok := about.(S); ok {

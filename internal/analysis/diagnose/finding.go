@@ -34,8 +34,14 @@ type Finding struct {
 	Basis    timeline.Basis      `json:"basis"`
 	Evidence []timeline.Evidence `json:"evidence"`
 
-	// Episodes are when it held, in order. There is at least one.
+	// Episodes are when it held, in order. There is at least one, and all the rest speaks of the last.
 	Episodes timeline.Spans `json:"episodes"`
+
+	// Earlier counts the episodes that it had before the last, in all that is kept.
+	Earlier int `json:"earlierEpisodes,omitempty"`
+
+	// Story is the ID of the story that its last episode is part of.
+	Story string `json:"story,omitempty"`
 
 	// Related lists the pods, or for a shared onset the workloads, that it involves.
 	Related []Subject `json:"related,omitempty"`
@@ -57,19 +63,16 @@ type Finding struct {
 	Wording Wording `json:"-"`
 	quotes  []string
 
-	// unlinked is set while it is fresh from a Judge, and so has what Link needs.
-	unlinked bool
+	// Parts are the exact times of an outage whose episode bridges short spells of service.
+	Parts timeline.Spans `json:"-"`
 
-	// suspects are the objects whose trouble it may follow from, and dependency
-	// is an address that its subject could not reach. Link uses both.
+	Clues Clues `json:"-"`
+
+	// A rule gives its Clues through these.
 	suspects   []Subject
 	dependency string
-
-	// delay is how much longer than usual after its cause it may begin.
-	delay time.Duration
-
-	// after is the code of a finding on the same subject that it is known to follow from.
-	after string
+	delay      time.Duration
+	after      string
 }
 
 // Subject is what a finding is about.
@@ -101,6 +104,11 @@ const (
 
 // Rank orders severities: 1 for Info to 3 for Critical, and 0 for anything else.
 func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) + 1 }
+
+// SeverityOf is the inverse of Rank.
+func SeverityOf(rank int) Severity {
+	return []Severity{Info, Warning, Critical}[min(max(rank, 1), 3)-1]
+}
 
 // Headline returns the first sentence of the summary.
 func (f *Finding) Headline() string { return sentencesOf(f.Summary)[0] }
@@ -144,26 +152,26 @@ func (f *Finding) IsUndecided() bool {
 }
 
 // IsFailure reports whether it tells of something that failed: it is above info, and no advice.
-func (f *Finding) IsFailure() bool { return f.class() == 0 }
+func (f *Finding) IsFailure() bool { return f.Class() == 0 }
 
 // IsFailingNow reports whether it tells of a failure that still holds.
 func (f *Finding) IsFailingNow() bool { return f.IsFailure() && f.Ongoing() }
 
 // Involves reports whether a pod is among the Related ones. A list that is full stands for all the subject's pods.
 func (f *Finding) Involves(pod Subject) bool {
-	return len(f.Related) >= maxRelated || slices.ContainsFunc(f.Related, func(s Subject) bool { return s.object() == pod.object() })
+	return len(f.Related) >= maxRelated || slices.ContainsFunc(f.Related, func(s Subject) bool { return s.Object() == pod.Object() })
 }
 
-// owner returns the workload that the finding is about, or else its own subject.
-func (f *Finding) owner() Subject {
+// Owner returns the workload that the finding is about, or else its own subject.
+func (f *Finding) Owner() Subject {
 	if f.Workload != nil {
 		return Subject{Cluster: f.Subject.Cluster, Ref: f.Workload.ByName()}
 	}
-	return f.Subject.object()
+	return f.Subject.Object()
 }
 
-// object returns what tells the subject's object from every other.
-func (s Subject) object() Subject { return Subject{Cluster: s.Cluster, Ref: s.Identity()} }
+// Object returns what tells the subject's object from every other.
+func (s Subject) Object() Subject { return Subject{Cluster: s.Cluster, Ref: s.Identity()} }
 
 // Compare orders findings that are not linked, so that the one that explains the most comes first.
 func Compare(a, b Finding) int {

@@ -23,22 +23,37 @@ type Judge struct {
 type caseFile struct {
 	// subjects holds the object's own and, for a pod, each container's.
 	subjects []any
-	found    []Finding
-	judged   bool
+
+	// divided is subjects, with each container divided where it recovered.
+	divided []any
+
+	found  []Finding
+	judged bool
+}
+
+// subjectsFor returns what a rule is applied to. Advice and notes weigh a container's whole history.
+func (file *caseFile) subjectsFor(rule *Rule) []any {
+	if !rule.tellsOfFailures() {
+		return file.subjects
+	}
+	if file.divided == nil {
+		for _, subject := range file.subjects {
+			c, isContainer := subject.(container)
+			if !isContainer {
+				file.divided = append(file.divided, subject)
+				continue
+			}
+			for _, part := range c.byRecovery() {
+				file.divided = append(file.divided, part)
+			}
+		}
+	}
+	return file.divided
 }
 
 // NewJudge returns a Judge for a timeline that is fresh from timeline.Build.
 func NewJudge(world *timeline.Timeline) *Judge {
 	return &Judge{world: world, rules: Rules, cases: map[*timeline.Object]*caseFile{}, patches: map[string]*Patch{}}
-}
-
-// Findings returns the findings about one subject of any kind, not yet linked.
-func (j *Judge) Findings(about Subject) []Finding {
-	object := j.world.Find(about.Cluster, about.Ref)
-	if object == nil {
-		return nil
-	}
-	return slices.Clone(j.findingsOf(object))
 }
 
 // Reads returns what the rules read about a subject in its present state. It is
@@ -71,7 +86,7 @@ func (j *Judge) open(object timeline.Subject) *caseFile {
 	return file
 }
 
-// findingsOf applies the rules in their order, so that a later one can see what the earlier found.
+// findingsOf returns a Finding for each episode. It applies the rules in their order, so that a later one can see what the earlier found.
 func (j *Judge) findingsOf(object timeline.Subject) []Finding {
 	file := j.open(object)
 	if file.judged {
@@ -79,31 +94,11 @@ func (j *Judge) findingsOf(object timeline.Subject) []Finding {
 	}
 	file.judged = true
 	for _, rule := range j.rules {
-		for _, subject := range file.subjects {
-			if f := rule.apply(subject); f != nil {
-				rule.complete(f, object, subject)
-				f.settleWords(object.Common().KnownUntil(j.world.Now))
-				file.found = append(file.found, *f)
-			}
-		}
+		file.found = append(file.found, j.apply(rule, object)...)
 	}
 	file.found = slices.Clone(file.found) // without the spare room, which adds up over thousands of pods
 	slices.SortFunc(file.found, Compare)
 	return file.found
-}
-
-// apply returns a rule's reports about one subject as one finding, or nil.
-func (r *Rule) apply(subject any) *Finding {
-	var merged *Finding
-	for _, check := range r.checks {
-		if check.findings == nil {
-			continue
-		}
-		for _, report := range check.findings(subject) {
-			merged = merge(merged, report)
-		}
-	}
-	return merged
 }
 
 // complete fills in what is the same for all of a rule's findings.
@@ -117,7 +112,6 @@ func (r *Rule) complete(f *Finding, object timeline.Subject, subject any) {
 	}
 	f.ID = IDOf(f.Code, f.Subject)
 	f.Basis = cmp.Or(f.Basis, timeline.Observed)
-	f.unlinked = true
 	if f.Evidence == nil {
 		f.Evidence = []timeline.Evidence{}
 	}

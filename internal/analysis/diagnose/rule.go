@@ -1,7 +1,7 @@
 // Package diagnose reads timelines and says what is wrong, why, and what to do.
 //
 // It is pure. Each rule_CODE.go holds one rule, with its help page. A Judge applies
-// them, Link joins their findings into chains, and Order puts those as a page tells them.
+// them and gives each subject's episodes, which package story then links.
 package diagnose
 
 import (
@@ -15,7 +15,7 @@ import (
 )
 
 // Version changes whenever a rule or the timeline does, so that stored summaries are rebuilt.
-const Version = 5
+const Version = 6
 
 // A Rule makes the findings of one code.
 type Rule struct {

@@ -65,7 +65,7 @@ func findLostNode(n node) *Finding {
 
 // outages returns when the node was lost, but for its joining and for a kubelet's restart.
 func (n node) outages() timeline.Spans {
-	return filter(n.Lost(), func(lost timeline.Span) bool {
+	return filter(inWindow(n.window, n.Lost()), func(lost timeline.Span) bool {
 		wasReady := slices.ContainsFunc(n.Conditions, func(c timeline.Condition) bool {
 			return c.Type == timeline.ReadyCondition && c.Holds() && c.From.Before(lost.From)
 		})

@@ -27,7 +27,7 @@ The cause given is what happened to the last pod that was serving. The finding t
 })
 
 func findOutages(s service) *Finding {
-	outages := s.unplannedOutages()
+	outages := inWindow(s.window, s.unplannedOutages())
 	if len(outages) == 0 {
 		return nil
 	}
@@ -43,7 +43,8 @@ func findOutages(s service) *Finding {
 		Severity: s.outageSeverity(outages),
 		Summary:  prose(lead, sentence("%s %s", either(len(outages) == 1, "That is because", "The last time,"), latest.Cause), s.routesDown()),
 		Fix:      "Start from the last pod that was serving. More replicas help only if they do not all fail for the same reason.",
-		Episodes: episodesOf(outages),
+		Episodes: outageEpisodes(outages),
+		Parts:    spans,
 		suspects: s.suspectsOf(latest),
 	}
 	switch {
@@ -90,6 +91,27 @@ func overlapAdvice(w *timeline.Workload) string {
 		return twoAtOnce + "a RollingUpdate with `maxUnavailable: 0` keeps the old ones until then."
 	}
 	return ""
+}
+
+// outageEpisodes joins the outages between which the Service did not recover, unless another cause took over.
+func outageEpisodes(outages []timeline.Outage) timeline.Spans {
+	var episodes timeline.Spans
+	for i, o := range outages {
+		if n := len(episodes) - 1; n >= 0 && continues(outages[i-1], o) {
+			episodes[n].To, episodes[n].Open = o.To, o.Open
+		} else {
+			episodes = append(episodes, o.Span)
+		}
+	}
+	return episodes
+}
+
+// continues also joins the lapses of one pod that keep coming, each too short to be an incident of its own.
+func continues(earlier, later timeline.Outage) bool {
+	served := later.From.Sub(earlier.To)
+	isLapse := func(o timeline.Outage) bool { return !o.Open && o.To.Sub(o.From) < recovery }
+	isFlapping := earlier.Pod == later.Pod && isLapse(earlier) && isLapse(later) && served < longestSilence
+	return earlier.Cause == later.Cause && (served < recovery || isFlapping)
 }
 
 func (s service) rolledOut(outage timeline.Outage) bool {

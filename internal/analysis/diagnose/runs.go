@@ -69,7 +69,7 @@ func (c container) hasRecovered(failed timeline.Run) bool {
 	age, dated := failed.Lasted()
 	ready, _ := c.readyNow()
 	present := last(c.Runs)
-	return dated && ready && present.Open && present.Extent().Length(c.pod.now) > max(3*age, time.Minute)
+	return dated && ready && present.Open && present.Extent().Length(c.pod.now) > timeToRecover(age)
 }
 
 func (c container) lastEnded() timeline.Run {

@@ -127,8 +127,8 @@ func checkForm(t *testing.T, f *diagnose.Finding) {
 
 func TestTheCauseLeadsItsEffect(t *testing.T) {
 	s := script.Run(t, script.CrashLoop(5))
-	story := document.Derive(s.Observations, s.Now).Stories()[0]
-	kills := slices.ContainsFunc(story.Consequences, func(step document.Story) bool { return step.Code == "liveness-kill" })
+	story := document.Derive(s.Observations, s.Now).Chains()[0]
+	kills := slices.ContainsFunc(story.Consequences, func(step document.Chain) bool { return step.Code == "liveness-kill" })
 	if story.Code != "probe-wrong-port" || !kills {
 		t.Errorf("the story is %s with %+v, want the wrong port and then the kills", story.Code, story.Consequences)
 	}

@@ -70,7 +70,7 @@ func (p pod) siblings() []*timeline.Pod {
 }
 
 // active reports whether the pod is still meant to run.
-func (p pod) active() bool { return p.Departure == nil && p.Life.Open }
+func (p pod) active() bool { return p.Departure == nil && p.Life.Open && !p.window.isPast() }
 
 // listing returns the latest pasted row for the pod.
 func (p pod) listing() (timeline.Listing, bool) {
@@ -101,7 +101,7 @@ func (p pod) readyNow() (ready, known bool) {
 
 // eventsFor returns the pod's events with any of the reasons.
 func (p pod) eventsFor(reasons ...string) []timeline.Event {
-	return withReason(p.Events, reasons...)
+	return inWindow(p.window, withReason(p.Events, reasons...))
 }
 
 // servingSpans returns the times at which some Service sent traffic to the pod.
@@ -121,6 +121,9 @@ func (p pod) citeListing(row timeline.Listing) timeline.Evidence {
 func (p pod) ongoing(from time.Time) timeline.Span {
 	if p.active() {
 		return timeline.Since(from)
+	}
+	if p.window.isPast() {
+		return timeline.Between(from, p.window.until)
 	}
 	if p.Departure != nil {
 		return timeline.Between(from, p.Departure.At)

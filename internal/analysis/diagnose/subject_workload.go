@@ -71,7 +71,7 @@ func (w workload) services() []*timeline.Service {
 
 // conditions returns the stretches in which it, or a controller under it, had a condition with that status.
 func (w workload) conditions(conditionType, status string) []timeline.Condition {
-	return filter(w.ConditionsBelow(), func(c timeline.Condition) bool { return c.Type == conditionType && c.Status == status })
+	return filter(inWindow(w.window, w.ConditionsBelow()), func(c timeline.Condition) bool { return c.Type == conditionType && c.Status == status })
 }
 
 func isActive(p *timeline.Pod) bool { return p.Departure == nil && p.Life.Open }
@@ -95,7 +95,7 @@ func (w workload) jobsFailedFor(reason string) (timeline.Spans, int) {
 		}
 	}
 	episodes := timeline.Unite(spans, episodeBreak)
-	stillFails := w.Kind == observation.CronJobKind && w.GoneAt.IsZero() && len(w.Jobs) > 0 && last(w.Jobs).Reason == reason
+	stillFails := !w.window.isPast() && w.Kind == observation.CronJobKind && w.GoneAt.IsZero() && len(w.Jobs) > 0 && last(w.Jobs).Reason == reason
 	if stillFails && (w.Spec == nil || !w.Spec.Paused) {
 		episodes[len(episodes)-1] = timeline.Since(last(episodes).From)
 	}

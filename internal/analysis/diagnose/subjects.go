@@ -25,6 +25,8 @@ type scene struct {
 
 	// now is the latest time at which the subject is known. It stands still while contact is lost.
 	now time.Time
+
+	window window
 }
 
 func (j *Judge) sceneOf(o *timeline.Object, file *caseFile) scene {

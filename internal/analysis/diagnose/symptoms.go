@@ -47,7 +47,7 @@ type symptom struct {
 
 // accountedFor reports whether one of the findings so far accounts for the symptom.
 func (s scene) accountedFor(sign symptom) bool {
-	latest := last(sign.spans).Widened(effectLag, effectLag)
+	latest := last(sign.spans).Widened(2*blip, 2*blip)
 	if s.reader.hidesBeginnings() {
 		latest.From, latest.Open = time.Time{}, true // a snapshot dates only the latest of what recurs
 	}

@@ -84,7 +84,7 @@ func (s service) symptoms() []symptom {
 	if len(long) > 0 {
 		text := sentence("Service %s had no ready endpoint%s", s.Name, s.lasting(last(long).Span))
 		evidence := timeline.Evidence{At: last(long).From, Lane: timeline.EndpointsLane, Text: text}
-		found = append(found, symptom{noEndpoint | didHarm, episodesOf(long), text, []timeline.Evidence{evidence}})
+		found = append(found, symptom{noEndpoint | didHarm, outageEpisodes(long), text, []timeline.Evidence{evidence}})
 	}
 	return append(found, s.warnings(&s.Object)...)
 }

@@ -11,7 +11,9 @@ import (
 func (p pod) symptoms() []symptom {
 	var found []symptom
 	for _, c := range p.containers {
-		found = append(found, c.symptoms()...)
+		for _, part := range c.byRecovery() {
+			found = append(found, part.symptoms()...)
+		}
 	}
 	if len(p.notUp) > 0 {
 		text := sentence("The pod %s not ready%s", either(last(p.notUp).Open, "has been", "was"), p.lasting(last(p.notUp)))

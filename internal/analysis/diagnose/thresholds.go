@@ -184,3 +184,21 @@ const (
 	usualDrain      = time.Minute
 	slowReplacement = 5 * time.Minute
 )
+
+// How episodes are told apart. All of these are guesses.
+const (
+	// recovery is the least time for which something must be well again, for its next failure to be another episode.
+	recovery = time.Minute
+
+	// steady is how long something must have been well for its failure to be sudden.
+	steady = 90 * time.Second
+
+	// Together is how near in time failures must begin, to have begun together.
+	Together = time.Minute
+
+	// longWell is how long before a snapshot a failure must have ended, to be only history.
+	longWell = time.Hour
+
+	// mostEpisodes bounds one finding's. Beyond it, the closest are joined.
+	mostEpisodes = 100
+)

@@ -57,9 +57,13 @@ func TestASubjectChoosesItsPods(t *testing.T) {
 	}
 }
 
-func TestReplicasAreToldAsOne(t *testing.T) {
+func TestReplicasAreToldAsOneUnlessTheyFailHoursApart(t *testing.T) {
 	s := script.Run(t, twoReplicas)
-	if stories := document.Derive(s.Observations, s.Now).Stories(); len(stories) != 1 || len(stories[0].Alike) != 1 {
+	if d := document.Derive(s.Observations, s.Now); len(d.Chains()) != 2 || len(d.Stories) != 2 {
+		t.Errorf("got the stories %+v, want two", d.Stories)
+	}
+	s = script.Run(t, strings.ReplaceAll(twoReplicas, "\n3h ", "\n3m "))
+	if stories := document.Derive(s.Observations, s.Now).Chains(); len(stories) != 1 || len(stories[0].Alike) != 1 {
 		t.Errorf("got %d stories, want one about both replicas", len(stories))
 	}
 }
@@ -88,7 +92,7 @@ func BenchmarkCrashLoop(b *testing.B) {
 func TestALostNodeLeadsItsOwnPage(t *testing.T) {
 	s := script.Run(t, "0s node True\n"+script.CrashLoop(4)+"pod other\n0s start\n5m node Unknown\n7m node True")
 	node := document.Request{Subjects: []document.Subject{{Kind: "Node", Name: script.Node}}}
-	if story := node.Derive(s.Observations, s.Now).Stories()[0]; story.Subject.Kind != "Node" || len(story.Consequences[0].Alike) != 1 {
+	if story := node.Derive(s.Observations, s.Now).Chains()[0]; story.Subject.Kind != "Node" || len(story.Consequences[0].Alike) != 1 {
 		t.Errorf("the first story is %q, and then %+v", story.Summary, story.Consequences)
 	}
 }

@@ -54,15 +54,15 @@ func (d *Document) judgeObjects() Verdict {
 	well := slices.DeleteFunc(slices.Clone(objects), func(r *timeline.Resource) bool { return d.healthAtEnd(r).Level != health.Well })
 	switch {
 	case len(well) == 1:
-		return Verdict{Healthy, well[0].Kind + " " + cmp.Or(well[0].Name, "without a name") + " says that it is well, with " + d.healthAtEnd(well[0]).Sign + "."}
+		return Verdict{State: Healthy, Summary: well[0].Kind + " " + cmp.Or(well[0].Name, "without a name") + " says that it is well, with " + d.healthAtEnd(well[0]).Sign + "."}
 	case len(well) > 1:
-		return Verdict{Healthy, timeline.Plural(len(well), "object") + " say that they are well."}
+		return Verdict{State: Healthy, Summary: timeline.Plural(len(well), "object") + " say that they are well."}
 	case d.wholeNamespaces():
 		return Verdict{}
 	case !slices.ContainsFunc(objects, func(r *timeline.Resource) bool { return !d.leadsSomewhere(r) }):
-		return Verdict{Healthy, "Every Service and port that it leads to exists."}
+		return Verdict{State: Healthy, Summary: "Every Service and port that it leads to exists."}
 	}
-	return Verdict{Unknown, "Nothing is wrong with it that Podline can see, but no status says that it is well."}
+	return Verdict{State: Unknown, Summary: "Nothing is wrong with it that Podline can see, but no status says that it is well."}
 }
 
 // leadsSomewhere reports whether it is a route whose Services are all at hand. A finding would tell of a missing port.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -47,10 +48,6 @@ func (r Request) matches(cluster string, ref observation.Ref) bool {
 }
 
 func (r Request) names(o *timeline.Object) bool { return r.matches(o.Cluster, o.Ref) }
-
-func (r Request) wholeNamespaces() bool {
-	return !slices.ContainsFunc(r.Subjects, func(s Subject) bool { return s.Kind != "" })
-}
 
 func (r Request) includes(p *timeline.Pod) bool {
 	return len(r.Subjects) == 0 || slices.ContainsFunc(r.Subjects, func(s Subject) bool { return s.Includes(p) })
@@ -158,4 +155,13 @@ func (r Request) resourcesOf(chosen *timeline.Timeline) []*timeline.Resource {
 		isUsedQuota := resource.Kind == observation.QuotaKind && used[byKind]
 		return !used[byName] && !isUsedQuota && !r.names(&resource.Object) && !chosen.Surrounds(resource)
 	})
+}
+
+// SubjectOf returns how a request names what a finding is about.
+func SubjectOf(s diagnose.Subject) Subject {
+	return Subject{Cluster: s.Cluster, Kind: s.Kind, Namespace: s.Namespace, Name: s.Name, UID: s.UID}
+}
+
+func (r Request) wholeNamespaces() bool {
+	return !slices.ContainsFunc(r.Subjects, func(s Subject) bool { return s.Kind != "" })
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -18,6 +19,9 @@ type Verdict struct {
 
 	// Summary is one sentence: what fails, what is not known, or what was checked.
 	Summary string `json:"summary"`
+
+	// Ended is set if something failed, and nothing still does at the end of the range.
+	Ended bool `json:"ended,omitempty"`
 }
 
 // State is one of the three verdicts.
@@ -37,37 +41,38 @@ func (s State) Name() string {
 
 // judge gives the verdict. That no rule fired proves nothing, so health has to be shown.
 // Whatever is failing has a finding, if only one that says that it is unexplained.
-func (d *Document) judge() Verdict {
+func (d *Document) judge(own []story.Episode) Verdict {
 	if d.From.After(d.Now) {
-		return Verdict{Unknown, "This range lies after the last moment that was recorded."}
+		return Verdict{State: Unknown, Summary: "This range lies after the last moment that was recorded."}
 	}
-	if verdict := d.failing(); verdict.State != "" {
+	if slices.ContainsFunc(own, func(e story.Episode) bool { return e.IsFailure() }) {
+		verdict := failing(d.Findings[slices.IndexFunc(d.Findings, func(f diagnose.Finding) bool { return f.IsFailure() })])
+		verdict.Ended = !slices.ContainsFunc(own, func(e story.Episode) bool { return e.IsFailure() && HoldsAt(e.Span(), d.end()) })
 		return verdict
 	}
 	if reason := d.whyUnjudged(); reason != "" {
-		return Verdict{Unknown, reason}
+		return Verdict{State: Unknown, Summary: reason}
 	}
 	if verdict := d.judgeObjects(); verdict.State != "" {
 		return verdict
 	}
 	if reason := cmp.Or(d.whyEmpty(), d.whyUnshown(), d.whyUnwatched()); reason != "" {
-		return Verdict{Unknown, reason}
+		return Verdict{State: Unknown, Summary: reason}
 	}
 	if d.Unjudged > 0 {
-		return Verdict{Unknown, "Its pods look well, but the input also holds " + timeline.Plural(d.Unjudged, "error") + " that Podline cannot judge."}
+		return Verdict{State: Unknown, Summary: "Its pods look well, but the input also holds " + timeline.Plural(d.Unjudged, "error") + " that Podline cannot judge."}
 	}
-	return Verdict{Healthy, d.whatWasChecked()}
+	return Verdict{State: Healthy, Summary: d.whatWasChecked()}
 }
 
-func (d *Document) failing() Verdict {
-	for i := range d.Findings {
-		if f := &d.Findings[i]; f.IsFailure() {
-			public := *f
-			public.HideProgramText()
-			return Verdict{Failing, public.Headline()}
-		}
-	}
-	return Verdict{}
+func failing(lead diagnose.Finding) Verdict {
+	lead.HideProgramText()
+	return Verdict{State: Failing, Summary: lead.Headline()}
+}
+
+// HoldsAt reports whether something still went on at a time.
+func HoldsAt(span timeline.Span, t time.Time) bool {
+	return !span.From.After(t) && (span.Open || span.To.After(t))
 }
 
 func (d *Document) whyEmpty() string {
@@ -133,7 +138,6 @@ func (d *Document) some(n int) string {
 
 // whyUnwatched allows for a short gap, such as a restart of Podline, which the verdict then mentions.
 func (d *Document) whyUnwatched() string {
-	const mostUnwatched = 10 // one part in so many
 	var lived, missed time.Duration
 	for _, p := range d.Pods {
 		if p.Snapshot {
@@ -153,7 +157,7 @@ func (d *Document) whyUnwatched() string {
 	switch {
 	case missed > 0 && missed >= lived:
 		return "This range was not watched."
-	case missed*mostUnwatched > lived:
+	case MissedTooMuch(lived, missed):
 		return fmt.Sprintf("Nothing failed while it was watched, but %d%% of this time was not.", 100*missed.Milliseconds()/lived.Milliseconds())
 	}
 	return ""
@@ -245,3 +249,6 @@ func (d *Document) readyAtEnd(p *timeline.Pod) (ready, known bool) {
 	}
 	return false, p.Phase == "Pending"
 }
+
+// MissedTooMuch reports whether so much of some time was not watched that it cannot be called healthy.
+func MissedTooMuch(lived, missed time.Duration) bool { return missed > lived/10 }

@@ -25,7 +25,7 @@ func Document(d *document.Document) *document.Document {
 
 	request := rewrite(r, d.Request)
 	observations := rewrite(r, facts)
-	redacted := request.Replay(observations, d.Now)
+	redacted := request.Derive(observations, d.Now)
 	redacted.Observations = observations
 	return redacted
 }

@@ -145,7 +145,7 @@ func TestARedactedRecordingImportsWithItsCauses(t *testing.T) {
 		}
 		observations, report, err = importer.ReadAll(t.Context(), []importer.Input{importer.Stream("file", bytes.NewReader(written))}, importer.Options{})
 		harness.Must(t, err)
-		if diff := cmp.Diff(causes(redacted), causes(report.Request.Replay(observations, report.Now))); diff != "" {
+		if diff := cmp.Diff(causes(redacted), causes(report.Request.Derive(observations, report.Now))); diff != "" {
 			t.Errorf("%s, imported: %s", path, diff)
 		}
 	}

@@ -46,6 +46,8 @@ func TestAViewerFindsNothingOfAnotherNamespace(t *testing.T) {
 	must(t, err)
 
 	everything := history.Query{Observations: true, Logs: true}
+	everyStory, err := c.admin.Overview.Outlines(ctx, overview.Filter{})
+	must(t, err)
 	reads := map[string]func(*View) (any, error){
 		"Read": func(v *View) (any, error) { return v.Overview.Read(ctx, overview.Filter{}, paging.Range{}) },
 		"Pods": func(v *View) (any, error) {
@@ -59,13 +61,20 @@ func TestAViewerFindsNothingOfAnotherNamespace(t *testing.T) {
 		},
 		"Outlines": func(v *View) (any, error) {
 			outlines, err := v.Overview.Outlines(ctx, overview.Filter{From: epoch, To: c.now()})
-			var entries []*overview.Entry
-			for _, outline := range outlines {
-				entry, err := outline.Entry()
-				must(t, err)
-				entries = append(entries, entry)
+			must(t, err)
+			return v.Overview.Entries(ctx, overview.Filter{From: epoch, To: c.now()}, outlines)
+		},
+		"Entries": func(v *View) (any, error) { return v.Overview.Entries(ctx, overview.Filter{}, everyStory) },
+		"Stories": func(v *View) (any, error) { return v.Overview.Stories(ctx, overview.Filter{}, paging.Range{}) },
+		"Story": func(v *View) (any, error) {
+			var details []*overview.Detail
+			for _, outline := range everyStory {
+				if detail, err := v.Overview.Story(ctx, outline.ID); !errors.Is(err, refusal.ErrNotFound) {
+					must(t, err)
+					details = append(details, detail)
+				}
 			}
-			return entries, err
+			return details, nil
 		},
 		"Choices": func(v *View) (any, error) { return v.Overview.Choices(ctx, "") },
 		"Scores":  func(v *View) (any, error) { return v.Overview.Scores(ctx, overview.Filter{}) },

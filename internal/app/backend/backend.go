@@ -20,7 +20,6 @@ import (
 	"podline/internal/store/retention"
 	"podline/internal/store/stored"
 	"podline/internal/summary"
-	"podline/internal/summary/onsets"
 )
 
 // Options adjusts a Backend.
@@ -49,16 +48,15 @@ type Backend struct {
 // New returns the Backend of a store, which the caller still has to close.
 func New(s *store.Store, options Options) *Backend {
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	shared := onsets.NewFinder(s)
+	summariser := summary.New(s, options.Logger)
 	b := &Backend{
-		store: s, options: options, summariser: summary.New(s, options.Logger),
-		history: history.New(s, shared), overview: overview.NewReader(s, shared, options.Mutes), live: live.NewHub(),
+		store: s, options: options, summariser: summariser,
+		history: history.New(s, summariser.Refresh), overview: overview.NewReader(s, options.Mutes), live: live.NewHub(),
 	}
 	if options.Retention > 0 {
 		b.pruner = retention.NewPruner(s, options.Retention)
 		s.BeforeCommit(b.pruner.MakeRoom)
 	}
-	s.Listen(b.history.Forget)
 	s.Listen(b.summariser.Notice)
 	s.Listen(b.live.Publish)
 	return b

@@ -49,7 +49,7 @@ func TestAChainAcrossNamespacesIsOneEntry(t *testing.T) {
 			t.Fatalf("%+v: the entries are %s", filter, pretty(t, listFindings(t, c.admin, filter)))
 		}
 		e := o.Entries[0]
-		if e.Subject.Name != "redis" || e.Lead.Code != "scaled-to-zero" || e.AffectedCount != 2 || e.Effect == nil || !e.Span.Open {
+		if e.Subject.Name != "redis" || e.Lead.Code != "scaled-to-zero" || e.AffectedCount != 2 || e.Effect == nil || !e.Open {
 			t.Errorf("%+v: the entry is %+v", filter, e)
 		}
 	}
@@ -97,10 +97,10 @@ func TestAnExportCarriesItsChainAndNoMore(t *testing.T) {
 	q := asking(document.Subject{Kind: observation.StatefulSetKind, Namespace: "shop", Name: "cart"})
 	q.Observations, q.Logs = true, true
 	exported := c.export(t, q)
-	if bytes.Contains(exported, []byte("bystander")) || bytes.Contains(exported, []byte("checkout")) {
+	in := read(t, importer.Stream("export.json", bytes.NewReader(exported)))
+	if history := pretty(t, in.observations); strings.Contains(history, "bystander") || strings.Contains(history, "checkout") {
 		t.Error("it carries workloads that are no part of its chain")
 	}
-	in := read(t, importer.Stream("export.json", bytes.NewReader(exported)))
 	same(t, "the codes of its import", codesOf(open(t).with(t, in).load(t, q).Findings), codesOf(c.load(t, q).Findings))
 }
 

@@ -47,7 +47,7 @@ func (g openFindings) Collect(metrics chan<- prometheus.Metric) {
 			omitted += c.Count
 			continue
 		}
-		severity := []diagnose.Severity{diagnose.Info, diagnose.Warning, diagnose.Critical}[c.Severity-1]
+		severity := diagnose.SeverityOf(c.Severity)
 		metrics <- prometheus.MustNewConstMetric(openDesc, prometheus.GaugeValue, float64(c.Count),
 			c.Cluster, c.Namespace, c.Workload, c.Code, string(severity))
 	}
@@ -60,7 +60,7 @@ func (g openFindings) counts(ctx context.Context) ([]stored.OpenCount, error) {
 	if err != nil {
 		return nil, err
 	}
-	counts, err := g.store.OpenCounts(ctx, stored.Filter{Mutes: g.options.Mutes})
+	counts, err := g.store.OpenCounts(ctx, stored.Filter{Scopes: stored.Scopes{All: true}, Mutes: g.options.Mutes})
 	counts = slices.DeleteFunc(counts, func(c stored.OpenCount) bool { return clock.Stopped(c.Cluster) || g.isHidden(c.Cluster) })
 	if g.withNames {
 		return counts, err

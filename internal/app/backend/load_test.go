@@ -94,7 +94,7 @@ func TestAPodPageHasTheFindingsAboveIt(t *testing.T) {
 			}
 			told[finding.Code] = true
 			page := f.load(t, asking(named(&whole.Pods[i].Object)))
-			if !slices.ContainsFunc(page.Findings, func(got diagnose.Finding) bool { return pretty(t, got) == pretty(t, finding) }) {
+			if !slices.ContainsFunc(page.Findings, func(got diagnose.Finding) bool { return got.ID == finding.ID && got.Summary == finding.Summary }) {
 				t.Errorf("the page of %s has %v, and lacks %s", whole.Pods[i].Name, codesOf(page.Findings), finding.Summary)
 			}
 		}

@@ -46,6 +46,7 @@ func (l *listener) pass(d time.Duration) {
 		l.wait(step)
 		_, _, err := l.summariser.Step(l.t.Context(), summary.Position{})
 		must(l.t, err)
+		must(l.t, l.summariser.Link(l.t.Context()))
 		must(l.t, l.notifier.Review(l.t.Context()))
 	}
 }
@@ -89,11 +90,11 @@ func TestAFlappingWorkloadIsOneMessageAndItsEnd(t *testing.T) {
 	l.pass(20 * time.Minute)
 	resolved := l.want(t, "opened cart", "resolved cart")[1]
 
-	isLinked := strings.HasPrefix(opened.Data.URL, "https://tools.example/podline/workloads/shop/StatefulSet/cart?cluster=lab&from=")
+	isLinked := opened.Data.URL == "https://tools.example/podline/stories/"+opened.Data.ID
 	if !isLinked || opened.Data.Finding.Reason != "cannot-connect" || opened.Data.Finding.Fix == "" || strings.Contains(pretty(t, opened), "hunter2") {
 		t.Errorf("it opens with %s", pretty(t, opened))
 	}
-	if resolved.Data.ID != opened.Data.ID || resolved.ID == opened.ID || !strings.Contains(resolved.Data.URL, "&to=") {
+	if resolved.Data.ID != opened.Data.ID || resolved.ID == opened.ID || resolved.Data.URL != opened.Data.URL {
 		t.Errorf("it ends with %s", pretty(t, resolved))
 	}
 	l.crashLoop(replicas[0])
@@ -104,14 +105,12 @@ func TestAStoryThatWorsensRaisesItsAlert(t *testing.T) {
 	c := open(t).cluster(t)
 	alertmanager, err := notify.Alertmanager("https://alerts.example")
 	must(t, err)
-	l := c.listen(func(o *notify.Options) { o.Receivers = append(o.Receivers, alertmanager) })
+	l := c.listen(func(o *notify.Options) { o.Receivers, o.Wait = append(o.Receivers, alertmanager), 0 })
 	c.scale("shop", "cart", 1, 1)
 	c.expose("shop", "cart")
 	only := c.start("shop", "cart", 0)
 	only.endpoint("cart", observation.EndpointReady)
 	c.wait(time.Hour)
-	only.runOutOfMemory()
-	l.pass(time.Minute)
 	c.tell(only.status(false))
 	only.endpoint("cart", observation.EndpointNotReady)
 	l.pass(5 * time.Minute)

@@ -58,11 +58,11 @@ func TestTheOverviewRanksNewAboveChronicAboveEnded(t *testing.T) {
 		t.Fatalf("got %v and %d healthy from %v", got, o.Healthy, o.From)
 	}
 	e := o.Entries[0]
-	if e.Lead.Code != "oom-killed" || !e.New || o.Entries[1].New || o.Entries[2].Span.Open || e.Pods != 2 || e.Lead.Subject.Name != "checkout-0" || len(e.Marks) == 0 {
+	if e.Lead.Code != "oom-killed" || !e.New || o.Entries[1].New || o.Entries[2].Open || e.Home.Pods != 2 || e.Lead.Subject.Name != "checkout-0" || len(e.Marks) == 0 {
 		t.Errorf("the first entry is %+v", e)
 	}
-	if all, own := o.Histogram.Total().Restarts, e.Histogram.Total().Restarts; all != 19 || own != 4 || o.Histogram.Step != time.Minute {
-		t.Errorf("%d restarts, %d its own, by %s; want 19 and 4 by the minute", all, own, o.Histogram.Step)
+	if all := o.Histogram.Total().Restarts; all != 19 || o.Histogram.Step != time.Minute {
+		t.Errorf("%d restarts by %s; want 19 by the minute", all, o.Histogram.Step)
 	}
 	if week := readOverview(t, c.admin, overview.Filter{From: c.now().Add(-7 * 24 * time.Hour)}); week.Histogram.Total().Restarts != 28 {
 		t.Errorf("%d restarts in a week, want 28", week.Histogram.Total().Restarts)
@@ -141,7 +141,7 @@ func theOverviewOfARecordingOpensOnItsTime(t *testing.T, f *fixture, whole *docu
 		t.Errorf("%d of %d entries up to %v", len(o.Entries), o.Total, o.To)
 	}
 	for i := 1; i < len(o.Entries); i++ {
-		if o.Entries[i-1].HasEnded(o.To) && !o.Entries[i].HasEnded(o.To) {
+		if !o.Entries[i-1].GoesOn && o.Entries[i].GoesOn {
 			t.Errorf("%s has ended, and is above %s", o.Entries[i-1].Subject.Name, o.Entries[i].Subject.Name)
 		}
 	}

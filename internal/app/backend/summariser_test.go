@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strconv"
@@ -112,7 +111,7 @@ func TestAJobThatArrivesAfterItsPodMovesItUnderItsCronJob(t *testing.T) {
 	if len(o.Entries) != 1 || o.Healthy+o.Unknown > 0 {
 		t.Fatalf("got %v, %+v and %+v", namesOf(o), o.SomeHealthy, o.SomeUnknown)
 	}
-	same(t, "the workload", o.Entries[0].Workload, overview.Workload{
+	same(t, "the workload", o.Entries[0].Home, overview.Workload{
 		Subject: document.Subject{Cluster: "lab", Kind: observation.CronJobKind, Namespace: "shop", Name: "report"}, Pods: 3, Succeeded: 2, Failed: 1,
 	})
 }
@@ -281,32 +280,6 @@ func TestAContainersRestartIsCountedThoughAnothersWasLater(t *testing.T) {
 	c.tell(both)
 	c.summarise()
 	same(t, "the counts", c.restartsByCause(), map[string]float64{"oom": 2})
-}
-
-func TestListenersHearOfEachOpeningAndEnd(t *testing.T) {
-	c := open(t).cluster(t)
-	var heard [2][]string
-	for i := range heard {
-		c.store.Listen(func(changes []stored.Change) {
-			for _, change := range changes {
-				for _, transition := range change.Transitions {
-					heard[i] = append(heard[i], fmt.Sprint(transition.Code, " ", transition.Kind, " ", transition.At.Sub(epoch)))
-				}
-			}
-		})
-	}
-	c.expose("shop", "cart")
-	p := c.start("shop", "cart", 0)
-	for _, state := range []observation.EndpointState{observation.EndpointReady, observation.EndpointNotReady, observation.EndpointReady} {
-		p.endpoint("cart", state)
-		for range 2 {
-			c.wait(5 * time.Minute)
-			c.summarise()
-			c.tick()
-		}
-	}
-	want := []string{"service-outage opened 10m0s", "service-outage ended 20m0s"}
-	same(t, "what they heard", heard, [2][]string{want, want})
 }
 
 // A faultyStore panics when it is asked about one pod, as a rule with a bug would.

@@ -7,13 +7,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
 	"podline/internal/base/paging"
 	"podline/internal/observation"
 	"podline/internal/query/overview"
 	"podline/internal/store/retention"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
 )
 
 func listPods(t *testing.T, v *View, f overview.Filter) []overview.Pod {
@@ -222,7 +222,7 @@ func TestASharedOnsetObeysFiltersAndMutes(t *testing.T) {
 	}
 	listed := listFindings(t, c.admin, overview.Filter{})[0]
 	for _, subject := range []document.Subject{own.subject(), {Namespace: "shop"}} {
-		told := chains.IndexOf(c.load(t, asking(subject)).Findings)[listed.ID]
+		told := diagnose.IndexOf(c.load(t, asking(subject)).Findings)[listed.ID]
 		if told == nil || told.Summary != listed.Summary {
 			t.Errorf("%+v says %+v, and the list %q", subject, told, listed.Summary)
 		}

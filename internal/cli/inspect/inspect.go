@@ -37,7 +37,7 @@ func Explain(ctx context.Context, cluster *collector.Collector, subject document
 	}
 	request := document.Request{Subjects: []document.Subject{subject}}
 	derive := func() *document.Document {
-		return request.Replay(snapshot.Observations, observation.Instant(time.Now()))
+		return request.Derive(snapshot.Observations, observation.Instant(time.Now()))
 	}
 	explained := derive()
 
@@ -83,8 +83,8 @@ func read(ctx context.Context, cluster *collector.Collector, subject document.Su
 // podsToQuote returns the pods whose logs may say more: one for each story first, and then their replicas.
 func podsToQuote(d *document.Document) []string {
 	var first, replicas []string
-	for _, story := range d.Stories() {
-		for _, step := range append([]document.Story{story}, story.Consequences...) {
+	for _, story := range d.Chains() {
+		for _, step := range append([]document.Chain{story}, story.Consequences...) {
 			if !step.ReadsLogs() {
 				continue
 			}

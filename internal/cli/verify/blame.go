@@ -10,7 +10,6 @@ import (
 	"podline/internal/analysis/document"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
-	"podline/internal/summary/chains"
 )
 
 // A revision is the one that is being verified, with its pods.
@@ -55,7 +54,7 @@ func isOfRevision(d *document.Document, pod *timeline.Pod, kind, wanted string) 
 	return pod.Owner != nil && pod.Owner.UID == wanted
 }
 
-// A blame sorts the findings that touch a revision by whose fault they are. Each list includes its findings' causes.
+// A blame sorts the findings that touch a revision by whose fault they are.
 type blame struct {
 	own, outside []diagnose.Finding
 
@@ -69,7 +68,7 @@ type blame struct {
 // blame looks at the findings of at least a severity that have held since a time.
 func (r revision) blame(findings []diagnose.Finding, least diagnose.Severity, since time.Time) blame {
 	var b blame
-	index := chains.IndexOf(findings)
+	index := diagnose.IndexOf(findings)
 	for i := range findings {
 		f := &findings[i]
 		if f.Severity.Rank() < least.Rank() || f.IsNote() || !f.Episodes.Overlaps(timeline.Since(since)) || !r.isTouchedBy(f) {
@@ -82,7 +81,6 @@ func (r revision) blame(findings []diagnose.Finding, least diagnose.Severity, si
 			b.own, b.isExplained = append(b.own, *f), b.isExplained || f.Code != "unexplained"
 		}
 	}
-	b.own, b.outside = index.WithCauses(b.own), index.WithCauses(b.outside)
 	return b
 }
 

@@ -45,7 +45,7 @@ func viewOf(cluster *collector.Collector, seen *memory, workloads []document.Sub
 	// The watches are read first, so that the observations hold all that they vouch for.
 	v := view{cluster: cluster, watches: cluster.Status().Watches}
 	v.observations = seen.all()
-	v.document = document.Request{Subjects: workloads}.Replay(v.observations, observation.Instant(time.Now()))
+	v.document = document.Request{Subjects: workloads}.Derive(v.observations, observation.Instant(time.Now()))
 	return v
 }
 

@@ -116,8 +116,7 @@ func resultOf(gates []*gate, latest *document.Document) *Result {
 	}
 	if len(findings) > 0 {
 		told := *latest
-		told.Findings = nil
-		told.Add(findings...)
+		told.Keep(findings)
 		result.Document = &told
 	}
 	return result

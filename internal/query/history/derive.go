@@ -7,23 +7,20 @@ import (
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
 	"podline/internal/summary/gather"
 )
 
-// A draft is a document that has only what its own observations show.
+// A draft is a document that has its timeline, and has yet to be explained.
 type draft struct {
 	*document.Document
 
 	// asked are the objects other than pods that it is about.
 	asked []stored.Subject
-
-	// judged holds the subjects that were seen in full, so that its findings about them stand.
-	// For any other subject, the summaries know better.
-	judged map[stored.Object]bool
+	notes []story.Episode
 }
 
 func identityOf(o *timeline.Object) stored.Object {
@@ -38,7 +35,7 @@ func identitiesOf(subjects []stored.Subject) map[stored.Object]bool {
 	return identities
 }
 
-// derive judges the plan's objects afresh if all their pods can be read, and otherwise only the pods that are shown.
+// derive builds the plan's timeline. It reads all the pods of its objects if it can, and otherwise those that are shown.
 func (p *plan) derive(ctx context.Context, g *gather.Gatherer) (*draft, error) {
 	inScopes, err := p.scopeObjects(ctx, p.selection)
 	if err != nil {
@@ -60,32 +57,35 @@ func (p *plan) derive(ctx context.Context, g *gather.Gatherer) (*draft, error) {
 	g.Drawn(p.objects)
 
 	pods := append(g.Subjects(p.shown), p.namedPods...)
-	judged, request := pods, p.askingFor(slices.Concat(p.objects, pods), nil)
-	if inFull {
-		judged, request = slices.Concat(pods, asked), p.askingFor(slices.Concat(p.objects, p.namedPods), p.namespaces)
-	} else if len(p.namespaces) == 0 {
-		request = p.askingFor(slices.Concat(p.objects, p.namedPods), nil)
+	request := p.askingFor(slices.Concat(p.objects, p.namedPods), nil)
+	switch {
+	case inFull:
+		request = p.askingFor(slices.Concat(p.objects, p.namedPods), p.namespaces)
+	case len(p.namespaces) > 0:
+		request = p.askingFor(slices.Concat(p.objects, pods), nil)
 	}
-	world, judge := g.Judge(judged, p.now)
 	if g.Err() != nil {
 		return nil, g.Err()
 	}
-	d := &draft{Document: request.DeriveWith(world, judge), asked: asked, judged: identitiesOf(judged)}
+	world := g.Timeline(p.now)
+	d := &draft{Document: request.Draw(world), asked: asked}
 	d.Request = p.request
+
 	// A paste can show a pod that the store cannot place, so a document that has all its pods keeps any.
-	hasAllPods := inFull && len(p.shown) == len(p.inRange) && len(p.group().Nodes) == 0
-	if hasAllPods {
-		for _, pod := range d.Pods {
-			d.judged[identityOf(&pod.Object)] = true
-		}
+	if hasAllPods := inFull && len(p.shown) == len(p.inRange) && len(p.group().Nodes) == 0; !hasAllPods {
+		isShown := identitiesOf(pods)
+		d.Pods = slices.DeleteFunc(d.Pods, func(pod *timeline.Pod) bool { return !isShown[identityOf(&pod.Object)] })
 	}
-	d.dropUnjudged()
+	judge := diagnose.NewJudge(world)
+	for _, pod := range d.Pods {
+		d.notes = append(d.notes, judge.Notes(world.Find(pod.Cluster, pod.Ref).(*timeline.Pod))...)
+	}
 	p.dropLogs(ctx, d.Document)
 	return d, nil
 }
 
 func (p *plan) affordsAll(g *gather.Gatherer, asked []stored.Subject) bool {
-	// One page of a namespace or node is not worth judging afresh: its summaries will do.
+	// One page of a namespace or node needs only its own pods.
 	if len(p.shown) < len(p.inRange) && p.spansWorkloads() {
 		return false
 	}
@@ -131,19 +131,11 @@ func (p *plan) askingFor(subjects []stored.Subject, namespaces []stored.Scope) d
 	return request
 }
 
-// dropUnjudged removes the pods of other pages, and the findings about what was seen in part.
-func (d *draft) dropUnjudged() {
-	d.Pods = slices.DeleteFunc(d.Pods, func(p *timeline.Pod) bool { return !d.judged[identityOf(&p.Object)] })
-	d.Findings = slices.DeleteFunc(d.Findings, func(f diagnose.Finding) bool {
-		return f.SpansWorkloads() || !d.judged[chains.ObjectOf(f.Subject)]
-	})
-}
-
 func (p *plan) showsLogs(ctx context.Context, cluster, namespace string) bool {
 	return p.query.Logs && p.viewer.SeesLogs(ctx, cluster, namespace)
 }
 
-// dropLogs takes out the logs that are not to be shown. The rules have read them, since a finding's reason is for everyone.
+// dropLogs takes out the logs that are not to be shown.
 func (p *plan) dropLogs(ctx context.Context, doc *document.Document) {
 	for _, pod := range doc.Pods {
 		for _, c := range pod.Containers {

@@ -10,21 +10,27 @@ import (
 	"podline/internal/analysis/document"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
+	"podline/internal/summary/episodes"
 	"podline/internal/summary/gather"
-	"podline/internal/summary/onsets"
 )
 
-// gatherRelatives reads what the draft's stored findings were derived from. No page shows
+// gatherRelatives reads what the draft's findings were derived from. No page shows
 // it, but whoever imports an export needs it to come to the same findings.
-func (p *plan) gatherRelatives(ctx context.Context, g *gather.Gatherer, d *draft, shared []onsets.Shared) error {
-	objects := objectsAbove(d.Pods)
-	for _, f := range d.Findings {
-		if !f.SpansWorkloads() {
-			objects = append(objects, chains.ObjectOf(f.Subject))
+func (p *plan) gatherRelatives(ctx context.Context, g *gather.Gatherer, d *draft) error {
+	objects := stored.ObjectsOf(d.asked)
+	for _, pod := range d.Pods {
+		for _, object := range append(document.Above(pod), diagnose.SubjectOf(&pod.Object)) {
+			objects = append(objects, episodes.ObjectOf(object))
 		}
 	}
-	objects = slices.DeleteFunc(objects, func(o stored.Object) bool { return d.judged[o.Identity()] })
+	for _, f := range d.Findings {
+		objects = append(objects, episodes.ObjectOf(f.Subject))
+		for _, member := range f.Related {
+			if f.IsJoint() {
+				objects = append(objects, episodes.ObjectOf(member))
+			}
+		}
+	}
 	subjects, err := p.store.Find(ctx, objects)
 	if err != nil {
 		return err
@@ -42,14 +48,8 @@ func (p *plan) gatherRelatives(ctx context.Context, g *gather.Gatherer, d *draft
 			groups = append(groups, s)
 		}
 	}
-	pods = append(pods, stored.MemberIDs(g.Members(groups...))...)
-	for _, burst := range shared {
-		pods = append(pods, burst.Pods...)
-	}
-	if len(groups)+len(pods) > 0 {
-		g.Histories(groups, pods)
-		g.Judge(subjects, p.now)
-	}
+	g.Histories(groups, append(pods, stored.MemberIDs(g.Members(groups...))...))
+	g.Judge(subjects, p.now)
 	return g.Err()
 }
 
@@ -89,12 +89,12 @@ func (p *plan) exportable(ctx context.Context, g *gather.Gatherer, d *draft, kee
 func namedBy(findings []diagnose.Finding) map[stored.Object]bool {
 	named := map[stored.Object]bool{}
 	for _, f := range findings {
-		named[chains.ObjectOf(f.Subject)] = true
+		named[episodes.ObjectOf(f.Subject)] = true
 		if f.Workload != nil {
-			named[chains.ObjectOf(diagnose.Subject{Cluster: f.Subject.Cluster, Ref: *f.Workload})] = true
+			named[episodes.ObjectOf(diagnose.Subject{Cluster: f.Subject.Cluster, Ref: *f.Workload})] = true
 		}
 		for _, related := range f.Related {
-			named[chains.ObjectOf(related)] = true
+			named[episodes.ObjectOf(related)] = true
 		}
 	}
 	return named

@@ -8,21 +8,17 @@ import (
 	"podline/internal/access"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
+	"podline/internal/summary/episodes"
 	"podline/internal/summary/gather"
-	"podline/internal/summary/onsets"
 )
 
 // A Store holds the observations that documents are derived from, and the findings about what surrounds them.
 type Store interface {
 	gather.Source
-	chains.Source
+	episodes.Source
 	access.ScopeLister
 	Now() time.Time
 	Clock(ctx context.Context) (stored.Clock, error)
-	Since(ctx context.Context, subject stored.Subject, since time.Time, visit stored.Visitor) error
-	Checksum(ctx context.Context, subject stored.ID, before time.Time) (stored.Checksum, error)
-	OnsetTimes(ctx context.Context, pods []stored.ID) ([]time.Time, error)
 	Series(ctx context.Context, pods []stored.ID, from, to time.Time) (map[stored.ID][]observation.Series, error)
 
 	// Folder is where a large document may be spooled.
@@ -31,21 +27,18 @@ type Store interface {
 
 // A History reads one store. Its methods may be called concurrently.
 type History struct {
-	store  Store
-	onsets *onsets.Finder
-	lives  *lives
+	store   Store
+	refresh Refresher
 }
 
 // MaxObservations is the most that a document is derived from in one piece.
 const MaxObservations = 150_000
 
-// New returns the History in a store.
-func New(store Store, onsets *onsets.Finder) *History {
-	return &History{store: store, onsets: onsets, lives: newLives(store)}
-}
+// A Refresher brings some subjects' summaries up to date.
+type Refresher func(context.Context, []stored.ID) error
 
-// Forget drops what was derived from subjects that have changed.
-func (h *History) Forget(changes []stored.Change) { h.lives.forget(changes) }
+// New returns the History in a store.
+func New(store Store, refresh Refresher) *History { return &History{store: store, refresh: refresh} }
 
 // A View is a History as one viewer may see it.
 type View struct {

@@ -13,6 +13,7 @@ import (
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/store/stored"
 )
@@ -32,6 +33,7 @@ type joiner struct {
 	told         map[stored.Object]bool
 	toldFindings map[string]bool
 	toldChanges  map[string]bool
+	stories      map[string]story.Story
 	gaps         map[string]timeline.Gap
 	snapshot     bool
 	verdicts     map[document.State]document.Verdict // the first of each
@@ -41,7 +43,7 @@ func newJoiner(w io.Writer, folder string, asked []stored.Subject) *joiner {
 	j := &joiner{
 		out: bufio.NewWriterSize(w, 64<<10), spooled: map[string]*array{}, asked: identitiesOf(asked),
 		told: map[stored.Object]bool{}, toldFindings: map[string]bool{}, gaps: map[string]timeline.Gap{}, snapshot: true,
-		toldChanges: map[string]bool{}, verdicts: map[document.State]document.Verdict{},
+		toldChanges: map[string]bool{}, stories: map[string]story.Story{}, verdicts: map[document.State]document.Verdict{},
 	}
 	j.pods.to = j.out
 	for _, name := range spooledMembers {
@@ -85,6 +87,7 @@ func (j *joiner) add(doc *document.Document, about *stored.Subject) error {
 	j.addChanges(doc.Changes, about)
 	j.addVerdict(doc)
 	j.addFindings(doc.Findings)
+	j.addStories(doc.Stories)
 	j.addGaps(doc.Gaps)
 	for i := range doc.Observations {
 		j.put("observations", &doc.Observations[i])
@@ -115,7 +118,7 @@ func (j *joiner) addChanges(changes []timeline.Change, about *stored.Subject) {
 func (j *joiner) addVerdict(doc *document.Document) {
 	state := doc.Verdict.State
 	counts := state == document.Failing || len(doc.Pods) > 0
-	if counts && j.verdicts[state].State == "" {
+	if kept := j.verdicts[state]; counts && (kept.State == "" || (kept.Ended && !doc.Verdict.Ended)) {
 		j.verdicts[state] = doc.Verdict
 	}
 }
@@ -138,6 +141,18 @@ func (j *joiner) addFindings(findings []diagnose.Finding) {
 	}
 }
 
+func (j *joiner) addStories(stories []story.Story) {
+	for _, part := range stories {
+		whole, isKnown := j.stories[part.ID]
+		if isKnown {
+			whole.Join(part)
+		} else {
+			whole = part
+		}
+		j.stories[part.ID] = whole
+	}
+}
+
 // addGaps keeps the longest of the gaps that differ only in their start, which for the first depends on the oldest pod.
 func (j *joiner) addGaps(gaps []timeline.Gap) {
 	for _, gap := range gaps {
@@ -151,7 +166,7 @@ func (j *joiner) addGaps(gaps []timeline.Gap) {
 
 // finish writes the waiting arrays, and the other members of rest.
 func (j *joiner) finish(rest *document.Document) error {
-	j.addFindings(rest.Findings)
+	rest.Stories = slices.SortedFunc(maps.Values(j.stories), story.Compare)
 	rest.Snapshot, rest.Verdict = j.snapshot, j.verdict(rest.Verdict)
 	rest.Gaps = slices.AppendSeq([]timeline.Gap{}, maps.Values(j.gaps))
 	slices.SortFunc(rest.Gaps, func(a, b timeline.Gap) int {

@@ -9,7 +9,6 @@ import (
 	"podline/internal/base/refusal"
 	"podline/internal/store/stored"
 	"podline/internal/summary/gather"
-	"podline/internal/summary/onsets"
 )
 
 // A Query asks for a timeline document.
@@ -69,23 +68,15 @@ func (p *plan) load(ctx context.Context) (*Page, error) {
 			"this would take %d pods, and the limit is %d pods or %d observations; narrow it to one workload or pod, or to a shorter range",
 			len(p.shown), onePiece.Pods, onePiece.Observations)
 	}
-	derive := p.derive
-	if p.isOnePod() && !p.query.Observations {
-		derive = p.deriveOnePod
-	}
-	d, err := derive(ctx, g)
+	d, err := p.derive(ctx, g)
 	if err != nil {
 		return nil, err
 	}
-	shared, err := p.sharedOnsets(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := p.complete(ctx, d, onsets.Findings(shared)); err != nil {
+	if err := p.explain(ctx, d, !d.IsOnlyPods()); err != nil {
 		return nil, err
 	}
 	if p.query.Observations {
-		if err := p.gatherRelatives(ctx, g, d, shared); err != nil {
+		if err := p.gatherRelatives(ctx, g, d); err != nil {
 			return nil, err
 		}
 		d.Observations = p.exportable(ctx, g, d, func(*gather.Record) bool { return true })

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"podline/internal/access"
+	"podline/internal/analysis/document"
 	"podline/internal/analysis/timeline"
 	"podline/internal/base/paging"
+	"podline/internal/observation"
 	"podline/internal/store/stored"
 )
 
@@ -23,6 +25,9 @@ type plan struct {
 
 	clock stored.Clock
 	now   time.Time // when the document stands
+
+	// isStale is set if its subjects have changed, and could not be judged again.
+	isStale bool
 }
 
 func (v *View) plan(ctx context.Context, q Query) (*plan, error) {
@@ -47,6 +52,7 @@ func (v *View) plan(ctx context.Context, q Query) (*plan, error) {
 	if q.Paging.Limit > 0 {
 		p.shown = paging.Of(p.shown, q.Paging)
 	}
+	p.refresh(ctx)
 	return p, nil
 }
 
@@ -70,7 +76,31 @@ func livingIn(pods []stored.Member, span timeline.Span) []stored.Member {
 	return living
 }
 
-func (p *plan) isOnePod() bool { return len(p.namedPods) == 1 && len(p.objects)+len(p.namespaces) == 0 }
-
 // spansWorkloads reports whether it asks for a namespace or a node.
 func (p *plan) spansWorkloads() bool { return len(p.namespaces)+len(p.group().Nodes) > 0 }
+
+// addPrunedTime draws as gaps the parts of the document's time from which history has been pruned.
+func (p *plan) addPrunedTime(doc *document.Document) {
+	from := doc.From
+	if from.IsZero() {
+		from = doc.Extent().From
+	}
+	var gaps []timeline.Gap
+	for _, name := range p.clusters() {
+		start := from
+		add := func(until time.Time, reason string) {
+			if until.After(start) {
+				resources := []observation.Resource{observation.SlicesResource, observation.EventsResource, observation.PodsResource}
+				gaps = append(gaps, timeline.Gap{Span: timeline.Between(start, until), Reason: reason, Cluster: name, Resources: resources})
+				start = until
+			}
+		}
+		cluster := p.clock.Clusters[name]
+		add(cluster.PrunedTo, stored.PrunedReason)
+		// That other pods are missing takes nothing from a pod's own page.
+		if len(p.objects)+len(p.namespaces) > 0 {
+			add(cluster.ThinnedTo, stored.ThinnedReason)
+		}
+	}
+	doc.Gaps = slices.Insert(slices.Clip(doc.Gaps), 0, gaps...)
+}

@@ -12,9 +12,7 @@ import (
 	"podline/internal/analysis/document"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
 	"podline/internal/summary/gather"
-	"podline/internal/summary/onsets"
 )
 
 var (
@@ -69,10 +67,6 @@ func (p *plan) stream(ctx context.Context, w io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	shared, err := p.sharedOnsets(ctx)
-	if err != nil {
-		return err
-	}
 	out := newJoiner(w, p.store.Folder(), asked)
 	defer func() { err = cmp.Or(err, out.close()) }()
 	sent := map[stored.ID]gather.Depth{}
@@ -87,13 +81,7 @@ func (p *plan) stream(ctx context.Context, w io.Writer) (err error) {
 	}
 	rest := &document.Document{Format: document.Format, Request: p.request}
 	rest.Now, rest.Relative = p.now, observation.IsRelative(p.now)
-	together := onsets.Findings(shared)
-	linked, err := chains.Reader{Source: p.store, Clock: p.clock}.Link(ctx, together)
-	if err != nil {
-		return err
-	}
-	rest.Add() // for the verdict on a document with nothing in it
-	rest.Findings = chains.Visible(ctx, p.viewer, linked)[:len(together)]
+	rest.Explain(nil) // for the verdict on a document with nothing in it
 	return out.finish(rest)
 }
 
@@ -134,7 +122,7 @@ func (p *plan) parts(ctx context.Context, asked []stored.Subject) ([]part, error
 func (p *plan) derivePart(ctx context.Context, part part, sent map[stored.ID]gather.Depth) (*document.Document, error) {
 	g := gather.New(ctx, p.store)
 	piece := &plan{
-		View: p.View, selection: &selection{request: document.Request{From: p.request.From, To: p.request.To}},
+		View: p.View, selection: &selection{request: p.request},
 		query: Query{Logs: p.query.Logs}, clock: p.clock, now: p.now,
 	}
 	switch {
@@ -152,10 +140,11 @@ func (p *plan) derivePart(ctx context.Context, part part, sent map[stored.ID]gat
 	if err != nil {
 		return nil, err
 	}
-	if err := piece.complete(ctx, d, nil); err != nil {
+	if err := piece.explain(ctx, d, false); err != nil {
 		return nil, err
 	}
 	if p.query.Observations {
+		g.Judge(slices.Concat(piece.objects, piece.namedPods, g.Subjects(piece.shown)), p.now)
 		d.Observations = p.exportable(ctx, g, d, func(r *gather.Record) bool {
 			isNew := r.Depth > sent[r.ID]
 			sent[r.ID] = max(sent[r.ID], r.Depth)

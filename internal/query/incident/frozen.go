@@ -74,7 +74,7 @@ func (f *Frozen) AnalyseAgain() (*document.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return saved.Replay(observations, saved.Now), nil
+	return saved.Derive(observations, saved.Now), nil
 }
 
 func pack(doc *document.Document) (stored.Contents, error) {

@@ -70,7 +70,7 @@ func (v *View) SavePaste(ctx context.Context, draft Draft, observations []observ
 	if !draft.Logs {
 		observations = document.WithoutLogs(observations)
 	}
-	doc := draft.Replay(observations, now)
+	doc := draft.Derive(observations, now)
 	doc.Observations = observations
 	return v.freeze(ctx, draft, doc, about{Pasted: true})
 }

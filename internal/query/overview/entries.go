@@ -1,7 +1,6 @@
 package overview
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,45 +8,40 @@ import (
 	"podline/internal/access"
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
+	"podline/internal/summary/episodes"
 )
 
-// An Entry is one row of the overview: one story.
+// An Entry is one row of the overview: one story, with what the page shows besides.
 type Entry struct {
-	// Workload is where it began. For a shared onset it is that finding's subject, and has no pods.
-	Workload
+	Row
 
-	// Lead is the finding that explains the most, and Effect the first that follows from it, if any does.
+	// Home is where it began. For a shared onset it is that finding's subject, and has no pods.
+	Home Workload
+
+	// Lead is the finding that explains the most, and Effect the first that follows from it and says something else.
 	Lead   Finding
 	Effect *Finding
-
-	// Also holds the first few failures that do not follow from the Lead, nor from anything else.
-	Also []Finding
 
 	// Answer is the subject whose page best shows it to the viewer.
 	Answer document.Subject
 
-	// Affected lists the first few of the AffectedCount other workloads that it has reached.
-	Affected      []document.Subject
-	AffectedCount int
+	// Codes lists those of its findings, the Lead's first.
+	Codes []string
 
-	// Severity is the worst of all its findings. Codes lists them, the Lead's first.
-	Severity diagnose.Severity
-	Codes    []string
+	// GoesOn is set if it had not ended by the end of the range, and New if it began within that.
+	GoesOn, New bool
 
-	// Span is from its first finding's start to its last one's end. New is set if that began within the range.
-	Span timeline.Span
-	New  bool
+	// LastSeen is set if it was open when its cluster was last heard from, or when an import ends.
+	LastSeen time.Time
 
-	// Shared is set for a shared onset.
-	Shared bool
+	// Marks are for its bar, and include those of the Earlier stories. Later marks are worse, to be drawn on top.
+	Marks []Mark
 
-	// Marks and Histogram are for a small timeline. Later marks are worse, to be drawn on top.
-	Marks     []Mark
-	Histogram Histogram
+	pattern string
 }
 
 // A Mark is a time at which findings of a severity held.
@@ -59,24 +53,113 @@ type Mark struct {
 // Bounds on an entry.
 const (
 	mostMarks      = 40 // of each severity
-	mostAffected   = 8
-	mostAlso       = 2
-	mostContenders = 6 // findings that are read to choose its lead
+	mostContenders = 4  // episodes whose words are read
 )
 
-// A row is a story with its episodes, the one that explains the most first.
-type row struct {
-	*story
-	episodes []stored.Episode
+// A draft is an entry while its parts are read.
+type draft struct {
+	*Outline
+	members []stored.Episode // by their beginnings
+
+	// contenders are its leading episodes, one of each code, in outline.
+	contenders []story.Episode
 }
 
-// members returns the workloads that the story has reached, in the order that it did.
-func (s *story) members() []stored.ID {
-	if s.shared != nil {
-		return s.shared.Workloads
+func (v *View) entries(ctx context.Context, q *query, outlines []*Outline) ([]Entry, error) {
+	drafts, err := v.drafts(ctx, q, outlines)
+	if err != nil || len(drafts) == 0 {
+		return nil, err
 	}
-	troubles := slices.SortedStableFunc(slices.Values(s.troubles), func(a, b stored.Trouble) int { return a.Began.Compare(b.Began) })
-	return distinct(workloadsOf(troubles))
+	var (
+		keys  []string
+		named []stored.ID
+	)
+	for _, d := range drafts {
+		for _, e := range d.contenders {
+			keys = append(keys, e.Key)
+		}
+		reached := d.workloads()
+		named = append(named, reached[:min(len(reached), story.MostAffected+1)]...)
+		named = append(named, d.workloadOf(d.contenders[0].Key))
+	}
+	worded, err := v.episodes(ctx, q, keys)
+	if err != nil {
+		return nil, err
+	}
+	workloads, err := v.workloads(ctx, q, distinct(named))
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, 0, len(drafts))
+	for _, d := range drafts {
+		// A summary may have changed between the queries.
+		if leading := d.leading(q, worded); len(leading) > 0 {
+			entry := d.entry(q, leading, workloads)
+			entry.Answer = v.answerOf(ctx, &entry, leading)
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
+}
+
+// drafts reads the outlines of all that the viewer sees of the stories, whatever part the filter selects.
+func (v *View) drafts(ctx context.Context, q *query, outlines []*Outline) ([]draft, error) {
+	ids := make([]string, len(outlines))
+	for i, o := range outlines {
+		ids[i] = o.ID
+	}
+	rows, err := v.store.EpisodesIn(ctx, stored.Filter{Scopes: q.visible.Filter(), Mutes: q.Mutes}, ids)
+	byStory := map[string][]stored.Episode{}
+	for _, row := range rows {
+		byStory[row.Story] = append(byStory[row.Story], row)
+	}
+	var drafts []draft
+	for _, o := range outlines {
+		d := draft{Outline: o, members: byStory[o.ID]}
+		d.contenders = contendersAmong(d.members, q.Code)
+		if len(d.contenders) > 0 {
+			drafts = append(drafts, d)
+		}
+	}
+	return drafts, err
+}
+
+// contendersAmong returns the first episode of each of a story's first few codes. A filter by code asks for that code, and not for its causes.
+func contendersAmong(members []stored.Episode, code string) []story.Episode {
+	asked := diagnose.Finding{Code: code}
+	var outlines []story.Episode
+	for _, member := range members {
+		if code == "" || member.Code == code || asked.IsJoint() {
+			outlines = append(outlines, episodes.Outline(member))
+		}
+	}
+	var contenders []story.Episode
+	for _, e := range story.Order(outlines) {
+		if len(contenders) == mostContenders {
+			break
+		}
+		if !slices.ContainsFunc(contenders, func(other story.Episode) bool { return other.Code == e.Code }) {
+			contenders = append(contenders, e)
+		}
+	}
+	return contenders
+}
+
+// workloads returns those that the story has reached, in the order that it did.
+func (d draft) workloads() []stored.ID {
+	ids := make([]stored.ID, len(d.members))
+	for i, member := range d.members {
+		ids[i] = member.Workload
+	}
+	return distinct(ids)
+}
+
+func (d draft) workloadOf(key string) stored.ID {
+	i := slices.IndexFunc(d.members, func(e stored.Episode) bool { return e.Key == key })
+	if i < 0 {
+		return 0
+	}
+	return d.members[i].Workload
 }
 
 func distinct[T comparable](items []T) []T {
@@ -88,201 +171,92 @@ func distinct[T comparable](items []T) []T {
 	})
 }
 
-// affected returns the members other than its root.
-func (s *story) affected() []stored.ID {
-	return slices.DeleteFunc(slices.Clone(s.members()), func(id stored.ID) bool { return id == s.root })
-}
-
-func (v *View) rows(ctx context.Context, f stored.Filter, stories []*story, members []stored.ID) ([]row, error) {
-	episodes, err := v.store.Episodes(ctx, f, members)
-	byWorkload := map[stored.ID][]stored.Episode{}
-	for _, e := range episodes {
-		byWorkload[e.Workload] = append(byWorkload[e.Workload], e)
-	}
-	rows := make([]row, len(stories))
-	for i, s := range stories {
-		rows[i].story = s
-		for _, t := range s.troubles {
-			for _, e := range byWorkload[t.Workload] {
-				if e.Story == t.Story {
-					rows[i].episodes = append(rows[i].episodes, e)
-				}
-			}
-		}
-		slices.SortFunc(rows[i].episodes, compareEpisodes)
-	}
-	return rows, err
-}
-
-// compareEpisodes puts first what is going on, and then orders as diagnose.Compare does.
-func compareEpisodes(a, b stored.Episode) int {
-	isFailing := func(e stored.Episode) bool { return e.To.IsZero() && e.Severity > diagnose.Info.Rank() }
-	order := cmp.Or(diagnose.FirstIf(isFailing(a), isFailing(b)), cmp.Compare(b.Severity, a.Severity))
-	if order == 0 && a.Code != b.Code {
-		order = cmp.Compare(diagnose.Precedence(a.Code), diagnose.Precedence(b.Code))
-	}
-	return cmp.Or(order, diagnose.FirstIf(a.To.IsZero(), b.To.IsZero()), b.To.Compare(a.To),
-		cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Finding, b.Finding))
-}
-
-// contenders returns the best episode of each of its first few codes.
-func (r row) contenders() []stored.Episode {
-	var best []stored.Episode
-	for _, e := range r.episodes {
-		isNewCode := !slices.ContainsFunc(best, func(other stored.Episode) bool { return other.Code == e.Code })
-		if isNewCode && len(best) < mostContenders && r.shared == nil {
-			best = append(best, e)
+// leading returns the contenders with their words, after the causes that lie outside the viewer's namespaces, as a node does.
+func (d draft) leading(q *query, worded map[string]*story.Episode) []*story.Episode {
+	var leading []*story.Episode
+	for _, outline := range d.contenders {
+		if e := worded[outline.Key]; e != nil {
+			leading = append(leading, e)
 		}
 	}
-	return best
-}
-
-// details is what a page of entries has read.
-type details struct {
-	findings   chains.Index
-	workloads  map[stored.ID]Workload
-	histograms map[stored.ID]Histogram
-}
-
-func (v *View) entries(ctx context.Context, q *query, f stored.Filter, stories []*story) ([]Entry, error) {
-	if len(stories) == 0 {
-		return nil, nil
-	}
-	var members, named []stored.ID
-	for _, s := range stories {
-		affected := s.affected()
-		members = slices.Concat(members, s.members(), workloadsOf(s.troubles))
-		named = append(append(named, s.root), affected[:min(len(affected), mostAffected)]...)
-	}
-	members = distinct(members)
-	rows, err := v.rows(ctx, f, stories, members)
-	if err != nil {
-		return nil, err
-	}
-	var contenders []stored.Episode
-	for _, r := range rows {
-		contenders = append(contenders, r.contenders()...)
-	}
-	var d details
-	d.findings, err = v.findings(ctx, q, contenders)
-	if err != nil {
-		return nil, err
-	}
-	d.workloads, err = v.workloads(ctx, q, named)
-	if err != nil {
-		return nil, err
-	}
-	d.histograms, err = v.histograms(ctx, f, members)
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]Entry, 0, len(rows))
-	for _, r := range rows {
-		// A summary may have changed between the queries.
-		if told := d.told(r, q); len(told) > 0 {
-			entry := d.entry(r, told, f)
-			entry.Answer = v.answerOf(ctx, &entry, told)
-			entries = append(entries, entry)
+	for len(leading) > 0 && (q.Code == "" || q.IsJoint) {
+		cause := worded[leading[0].Cause]
+		if cause == nil || slices.Contains(leading, cause) || (cause.IsJoint() && q.mutes(cause.Code)) {
+			break
 		}
+		leading = slices.Insert(leading, 0, cause)
 	}
-	return entries, nil
+	return leading
 }
 
-// told returns a row's leading findings in the order of a page.
-func (d details) told(r row, q *query) []diagnose.Finding {
-	if r.shared != nil {
-		return []diagnose.Finding{r.shared.Finding}
+func (d draft) entry(q *query, leading []*story.Episode, workloads map[stored.ID]Workload) Entry {
+	lead, home := leading[0], d.workloadOf(leading[0].Key)
+	e := Entry{Lead: brief(lead), Home: workloads[home]}
+	if home == 0 || lead.IsJoint() {
+		home, e.Home = 0, Workload{Subject: subjectOf(lead.Subject.Cluster, lead.Subject.Ref)}
 	}
-	var findings []diagnose.Finding
-	for _, e := range r.contenders() {
-		if f := d.findings[e.Finding]; f != nil {
-			findings = append(findings, *f)
-		}
-	}
-	if q.Code == "" {
-		findings = d.findings.WithCauses(findings)
-	}
-	return diagnose.Order(findings)
-}
+	e.Story = story.Of([]story.Episode{*lead})
+	e.ID, e.pattern = d.ID, d.members[0].Pattern
 
-func (d details) entry(r row, told []diagnose.Finding, f stored.Filter) Entry {
-	lead := &told[0]
-	e := Entry{
-		Workload: d.workloads[r.root], Lead: brief(lead, lead.Extent()), Severity: severityOf(r.severity), Codes: []string{lead.Code},
-		Span: r.span, New: !r.span.From.Before(f.From), Shared: r.shared != nil,
-		Marks: marksOf(r), Histogram: newHistogram(f, entryBuckets),
+	span := lead.Span()
+	for _, member := range d.members {
+		outline := episodes.Outline(member)
+		span, e.Severity = story.Hull(span, outline.Span()), diagnose.SeverityOf(max(e.Severity.Rank(), member.Severity))
+		e.Marks = append(e.Marks, Mark{outline.Span(), outline.Severity})
 	}
-	if e.Shared {
-		e.Subject = subjectOf(lead.Subject.Cluster, lead.Subject.Ref)
+	e.Open, e.From, e.To = span.Open, span.From, span.To
+	e.GoesOn, e.New = q.goesOn(span), !span.From.Before(q.From)
+	if cluster, known := e.Subject.Cluster, q.clock.KnownUntil(e.Subject.Cluster); e.Open && (q.clock.Stopped(cluster) || known.Before(q.clock.Wall)) {
+		e.LastSeen = known
 	}
-	if len(told) > 1 && told[1].CausedBy == lead.ID {
-		e.Effect = new(brief(&told[1], told[1].Extent()))
+	for _, earlier := range d.earlier {
+		e.Earlier, e.Marks = append(e.Earlier, earlier.ID), append(e.Marks, Mark{earlier.Span, earlier.Severity})
 	}
-	for i := 1; i < len(told) && len(e.Also) < mostAlso; i++ {
-		if other := &told[i]; other.CausedBy == "" && other.IsFailure() {
-			e.Also = append(e.Also, brief(other, other.Extent()))
-		}
-	}
-	affected := r.affected()
+	e.Marks = fewerMarks(e.Marks)
+
+	affected := slices.DeleteFunc(d.workloads(), func(id stored.ID) bool { return id == home })
 	e.AffectedCount = len(affected)
-	for _, id := range affected[:min(len(affected), mostAffected)] {
-		e.Affected = append(e.Affected, d.workloads[id].Subject)
+	for _, id := range affected[:min(len(affected), story.MostAffected)] {
+		s := workloads[id].Subject
+		e.Affected = append(e.Affected, diagnose.Subject{Cluster: s.Cluster, Ref: s.Ref()})
 	}
-	for _, finding := range told {
-		e.Codes = append(e.Codes, finding.Code)
+	for _, other := range leading {
+		e.Codes = append(e.Codes, other.Code)
+		if e.Effect == nil && other != lead && !other.Repeats(&lead.Finding) {
+			e.Effect = new(brief(other))
+		}
 	}
-	for _, episode := range r.episodes {
-		e.Codes = append(e.Codes, episode.Code)
+	for _, member := range d.members {
+		e.Codes = append(e.Codes, member.Code)
 	}
 	e.Codes = distinct(e.Codes)
-	for _, workload := range r.members() {
-		e.Histogram.merge(d.histograms[workload])
-	}
 	return e
 }
 
 // answerOf returns the first subject of an entry that has a page which the viewer may open.
-func (v *View) answerOf(ctx context.Context, e *Entry, told []diagnose.Finding) document.Subject {
-	for _, f := range told {
-		info := observation.InfoOf(f.Subject.Kind)
-		hasPage := info.Page != "" || info.Class == observation.UnknownClass
-		if hasPage && access.Sees(ctx, v.viewer, f.Subject.Cluster, f.Subject.Ref) {
-			return subjectOf(f.Subject.Cluster, f.Subject.Ref)
+func (v *View) answerOf(ctx context.Context, e *Entry, leading []*story.Episode) document.Subject {
+	for _, f := range leading {
+		if subject := document.SubjectOf(f.Subject); v.hasPage(ctx, subject) {
+			return subject
 		}
 	}
 	if len(e.Affected) > 0 {
-		return e.Affected[0]
+		return subjectOf(e.Affected[0].Cluster, e.Affected[0].Ref)
 	}
-	return e.Subject
+	return e.Home.Subject
 }
 
-func marksOf(r row) []Mark {
+func (v *View) hasPage(ctx context.Context, s document.Subject) bool {
+	info := observation.InfoOf(s.Kind)
+	return (info.Page != "" || info.Class == observation.UnknownClass) && access.Sees(ctx, v.viewer, s.Cluster, s.Ref())
+}
+
+func fewerMarks(all []Mark) []Mark {
 	var marks []Mark
-	for _, severity := range severities {
-		var spans []timeline.Span
-		for _, e := range r.episodes {
-			if e.Severity == severity.Rank() {
-				spans = append(spans, chains.SpanOf(e.Period))
-			}
-		}
-		if r.shared != nil && r.shared.Severity == severity {
-			spans = append(spans, r.shared.Episodes...)
-		}
-		for _, span := range timeline.Coarsen(spans, mostMarks) {
+	for _, severity := range []diagnose.Severity{diagnose.Info, diagnose.Warning, diagnose.Critical} {
+		for _, span := range timeline.Coarsen(timeline.Extents(all, func(m Mark) bool { return m.Severity == severity }), mostMarks) {
 			marks = append(marks, Mark{span, severity})
 		}
 	}
 	return marks
-}
-
-var severities = []diagnose.Severity{diagnose.Info, diagnose.Warning, diagnose.Critical}
-
-func severityOf(rank int) diagnose.Severity { return severities[min(max(rank, 1), len(severities))-1] }
-
-// HasEnded reports whether its trouble was over by the end of a range.
-func (e Entry) HasEnded(end time.Time) bool { return hasEnded(e.Span, end) }
-
-// hasEnded allows a minute, since what goes on is cut where a recording or its contact ends.
-func hasEnded(span timeline.Span, end time.Time) bool {
-	return !span.Open && span.To.Before(end.Add(-time.Minute))
 }

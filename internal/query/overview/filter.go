@@ -16,7 +16,6 @@ import (
 	"podline/internal/base/refusal"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
 )
 
 // A Filter selects what the overview and the lists show. Its fields hold what the
@@ -79,7 +78,7 @@ func (v *View) newQuery(ctx context.Context, f Filter) (*query, error) {
 	}
 	q := &query{search: strings.TrimSpace(f.Search), Filter: stored.Filter{
 		From: f.From, To: f.To, Selector: selector, Status: strings.TrimSpace(f.Status),
-		Code: f.Code, Severity: f.Severity.Rank(), Mutes: v.mutes,
+		Code: f.Code, IsJoint: (&diagnose.Finding{Code: f.Code}).IsJoint(), Severity: f.Severity.Rank(), Mutes: v.mutes,
 	}}
 	q.clock, err = v.store.Clock(ctx)
 	if err != nil {
@@ -124,12 +123,12 @@ func (v *View) workloadsNamed(ctx context.Context, scopes access.Scopes, typed s
 	return append([]stored.ID{}, found...), err
 }
 
-func (q *query) span() timeline.Span { return chains.SpanOf(stored.Period{From: q.From, To: q.To}) }
+func (q *query) span() timeline.Span {
+	return timeline.Span{From: q.From, To: q.To, Open: q.To.IsZero()}
+}
 
-// spansWorkloads reports whether it asks for the findings that tell many workloads' trouble as one.
-func (q *query) spansWorkloads() bool {
-	asked := diagnose.Finding{Code: q.Code}
-	return asked.SpansWorkloads()
+func (q *query) mutes(code string) bool {
+	return slices.ContainsFunc(q.Mutes, func(mute stored.Mute) bool { return mute.Code == code })
 }
 
 // failures returns the filter for everything that failed in its range and scopes, muted or not.
@@ -154,9 +153,6 @@ func (f *Filter) check() error {
 // forFindings returns the query's filter for findings, searched if there is a search.
 func (v *View) forFindings(ctx context.Context, q *query) (stored.Filter, error) {
 	f := q.Filter
-	if q.spansWorkloads() {
-		f.Code = "" // it stands for whatever its workloads had
-	}
 	if q.search == "" {
 		return f, nil
 	}
@@ -196,7 +192,7 @@ func choicesOf(visible access.Scopes, cluster string) Choices {
 	return choices
 }
 
-func (v *View) statuses(ctx context.Context, scopes []stored.ID) ([]string, error) {
+func (v *View) statuses(ctx context.Context, scopes stored.Scopes) ([]string, error) {
 	others, err := v.store.Statuses(ctx, scopes)
 	return slices.Concat([]string{stored.RunningStatus}, others, []string{stored.DeletedStatus}), err
 }

@@ -2,15 +2,14 @@ package overview
 
 import (
 	"context"
-	"slices"
 
 	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/base/paging"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
-	"podline/internal/summary/onsets"
+	"podline/internal/summary/episodes"
 )
 
 // A Finding is what lists show of one. Its subject's document has the rest.
@@ -19,6 +18,7 @@ type Finding struct {
 	Code     string            `json:"code"`
 	Reason   string            `json:"reason,omitempty"`
 	CausedBy string            `json:"causedBy,omitempty"`
+	Story    string            `json:"story,omitempty"`
 	Severity diagnose.Severity `json:"severity"`
 	Subject  diagnose.Subject  `json:"subject"`
 	Workload *observation.Ref  `json:"workload,omitempty"`
@@ -33,15 +33,15 @@ type Finding struct {
 // Headline returns the first sentence of the summary.
 func (f Finding) Headline() string { return f.headline }
 
-func brief(f *diagnose.Finding, span timeline.Span) Finding {
+func brief(e *story.Episode) Finding {
 	return Finding{
-		ID: f.ID, Code: f.Code, Reason: f.Reason, CausedBy: f.CausedBy, Severity: f.Severity, Subject: f.Subject, Workload: f.Workload,
-		Summary: f.Summary, Fix: f.Fix, Basis: f.Basis, Span: span, headline: f.Headline(),
+		ID: e.ID, Code: e.Code, Reason: e.Reason, CausedBy: e.CausedBy, Story: e.Story, Severity: e.Severity, Subject: e.Subject, Workload: e.Workload,
+		Summary: e.Summary, Fix: e.Fix, Basis: e.Basis, Span: e.Span(), headline: e.Headline(),
 	}
 }
 
-// Findings returns a page of the findings that a filter selects: the shared onsets,
-// and then the rest, the worst and then the latest first.
+// Findings returns a page of the findings that a filter selects, the worst and then the latest first.
+// Each speaks for its latest episode in the range.
 func (v *View) Findings(ctx context.Context, f Filter, page paging.Range) (*paging.List[Finding], error) {
 	page, err := page.Check(paging.UsualLimit)
 	if err != nil {
@@ -55,45 +55,34 @@ func (v *View) Findings(ctx context.Context, f Filter, page paging.Range) (*pagi
 	if err != nil {
 		return nil, err
 	}
-	bursts, err := v.sharedOnsets(ctx, q, selected)
+	keys, total, err := v.store.LatestEpisodes(ctx, selected, page.Offset, page.Limit)
 	if err != nil {
 		return nil, err
 	}
-	shared := onsets.Findings(bursts)
-	slices.Reverse(shared)
-	list := &paging.List[Finding]{Items: []Finding{}, Total: len(shared)}
-	for _, finding := range paging.Of(shared, page) {
-		list.Items = append(list.Items, brief(&finding, finding.Extent()))
-	}
-	if q.spansWorkloads() {
-		return list, nil
-	}
-
-	extents, total, err := v.store.Extents(ctx, selected, max(page.Offset-len(shared), 0), page.Limit-len(list.Items))
-	if err != nil {
-		return nil, err
-	}
-	list.Total += total
-	findings, err := v.findings(ctx, q, extents)
-	for _, extent := range extents {
-		if finding := findings[extent.Finding]; finding != nil {
-			list.Items = append(list.Items, brief(finding, chains.SpanOf(extent.Period)))
+	worded, err := v.episodes(ctx, q, keys)
+	list := &paging.List[Finding]{Items: []Finding{}, Total: total}
+	for _, key := range keys {
+		if e := worded[key]; e != nil {
+			list.Items = append(list.Items, brief(e))
+		} else {
+			list.Total--
 		}
 	}
 	return list, err
 }
 
-// findings reads the episodes' findings and all that they follow from, as far as the viewer may see them.
-func (v *View) findings(ctx context.Context, q *query, episodes []stored.Episode) (chains.Index, error) {
-	ids := make([]string, len(episodes))
-	for i, e := range episodes {
-		ids[i] = e.Finding
-	}
-	reader := chains.Reader{Source: v.store, Clock: q.clock, Brief: true}
-	findings, err := reader.ByID(ctx, ids)
+// episodes reads some episodes and all that they follow from, as far as the viewer may see them, by their keys.
+func (v *View) episodes(ctx context.Context, q *query, keys []string) (map[string]*story.Episode, error) {
+	reader := episodes.Reader{Source: v.store, Clock: q.clock, Depth: stored.WithWords}
+	found, err := reader.Read(ctx, stored.EpisodeSet{Keys: keys})
 	if err != nil {
 		return nil, err
 	}
-	findings, err = reader.WithCauses(ctx, findings)
-	return chains.IndexOf(chains.Visible(ctx, v.viewer, findings)), err
+	found, err = reader.WithCauses(ctx, found)
+	found = episodes.Visible(ctx, v.viewer, found)
+	byKey := make(map[string]*story.Episode, len(found))
+	for i := range found {
+		byKey[found[i].Key] = &found[i]
+	}
+	return byKey, err
 }

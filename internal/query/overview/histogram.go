@@ -20,11 +20,8 @@ type Histogram struct {
 // A Count is the restarts and probe failures of one bucket.
 type Count = stored.Count
 
-// About the most buckets that a histogram has.
-const (
-	overviewBuckets = 120
-	entryBuckets    = 60
-)
+// overviewBuckets is about the most that a histogram has.
+const overviewBuckets = 120
 
 func newHistogram(f stored.Filter, most int) Histogram {
 	const day = 24 * 60
@@ -48,12 +45,6 @@ func (h *Histogram) add(at time.Time, count Count) {
 	}
 }
 
-func (h *Histogram) merge(other Histogram) {
-	for i, count := range other.Buckets {
-		h.Buckets[i].Add(count)
-	}
-}
-
 // Total returns the sum of the buckets.
 func (h *Histogram) Total() Count {
 	var total Count
@@ -73,17 +64,4 @@ func (v *View) histogram(ctx context.Context, f stored.Filter, troubles []stored
 	}
 	err := v.store.Counts(ctx, f, workloads, h.Step, func(_ stored.ID, at time.Time, count Count) { h.add(at, count) })
 	return h, err
-}
-
-func (v *View) histograms(ctx context.Context, f stored.Filter, workloads []stored.ID) (map[stored.ID]Histogram, error) {
-	histograms := map[stored.ID]Histogram{}
-	err := v.store.Counts(ctx, f, workloads, newHistogram(f, entryBuckets).Step, func(workload stored.ID, at time.Time, count Count) {
-		h, ok := histograms[workload]
-		if !ok {
-			h = newHistogram(f, entryBuckets)
-			histograms[workload] = h
-		}
-		h.add(at, count)
-	})
-	return histograms, err
 }

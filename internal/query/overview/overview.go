@@ -29,8 +29,8 @@ type Overview struct {
 	Histogram Histogram
 
 	// Entries is one page of Total: what is going on before what has ended, then worst first and new above chronic.
-	Entries []Entry
-	Total   int
+	Entries        []Entry
+	Total, GoingOn int
 
 	// Healthy counts the workloads that were watched, had pods, did not fail and are not waiting for a ready pod.
 	// Unknown counts the others that did not fail. Both are zero when the filter asks for a code, or for critical findings only.
@@ -49,14 +49,8 @@ func (v *View) Read(ctx context.Context, f Filter, page paging.Range) (*Overview
 	if err != nil {
 		return nil, err
 	}
-	q, err := v.newQuery(ctx, f)
+	q, err := v.overviewQuery(ctx, f)
 	if err != nil {
-		return nil, err
-	}
-	if q.Severity == 0 && q.Code == "" {
-		q.Severity = diagnose.Warning.Rank()
-	}
-	if err := v.settleRange(ctx, q); err != nil {
 		return nil, err
 	}
 
@@ -83,7 +77,7 @@ func (v *View) Read(ctx context.Context, f Filter, page paging.Range) (*Overview
 		return nil, err
 	}
 
-	start(func() error { return v.addEntries(ctx, o, q, selected, troubles, page) })
+	start(func() error { return v.addEntries(ctx, o, q, troubles, page) })
 	start(func() (err error) {
 		o.Histogram, err = v.histogram(ctx, selected, troubles)
 		return err
@@ -98,13 +92,27 @@ func (v *View) Read(ctx context.Context, f Filter, page paging.Range) (*Overview
 	return o, nil
 }
 
-func (v *View) addEntries(ctx context.Context, o *Overview, q *query, selected stored.Filter, troubles []stored.Trouble, page paging.Range) error {
-	stories, err := v.stories(ctx, q, selected, troubles)
+// overviewQuery fills in what the overview shows where the filter does not say.
+func (v *View) overviewQuery(ctx context.Context, f Filter) (*query, error) {
+	q, err := v.newQuery(ctx, f)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	o.Total = len(stories)
-	o.Entries, err = v.entries(ctx, q, selected, paging.Of(stories, page))
+	if q.Severity == 0 && q.Code == "" {
+		q.Severity = diagnose.Warning.Rank()
+	}
+	return q, v.settleRange(ctx, q)
+}
+
+func (v *View) addEntries(ctx context.Context, o *Overview, q *query, troubles []stored.Trouble, page paging.Range) (err error) {
+	rows := rowsOf(q, troubles)
+	o.Total = len(rows)
+	for _, row := range rows {
+		if q.goesOn(row.Span) {
+			o.GoingOn++
+		}
+	}
+	o.Entries, err = v.entries(ctx, q, paging.Of(rows, page))
 	return err
 }
 
@@ -146,7 +154,7 @@ func (v *View) settleRange(ctx context.Context, q *query) error {
 		}
 		first := latest.ImportedFrom
 		for _, trouble := range troubles {
-			first = earlier(first, later(trouble.Began, all.From))
+			first = earlier(first, later(trouble.From, all.From))
 		}
 		q.From, q.To = later(first, latest.PrunedTo), last
 		if last.Sub(q.From) < time.Minute {

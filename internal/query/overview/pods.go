@@ -1,15 +1,19 @@
 package overview
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"podline/internal/analysis/document"
+	"podline/internal/analysis/story"
+	"podline/internal/analysis/timeline"
 	"podline/internal/base/paging"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
+	"podline/internal/summary/episodes"
 )
 
 // A Pod is a row of the pod list.
@@ -79,18 +83,6 @@ func (v *View) forPods(ctx context.Context, q *query) (stored.Filter, error) {
 	if search != "" {
 		f.Subjects, err = v.store.Search(ctx, search, q.Scopes, stored.MostCounted)
 	}
-	if err != nil || !q.spansWorkloads() {
-		return f, err
-	}
-	bursts, err := v.sharedOnsets(ctx, q, f)
-	tookPart := []stored.ID{}
-	for _, burst := range bursts {
-		tookPart = append(tookPart, burst.Pods...)
-	}
-	if f.Subjects != nil {
-		tookPart = slices.DeleteFunc(tookPart, func(pod stored.ID) bool { return !slices.Contains(f.Subjects, pod) })
-	}
-	f.Code, f.Severity, f.Subjects = "", 0, tookPart
 	return f, err
 }
 
@@ -108,7 +100,7 @@ func (v *View) describePods(ctx context.Context, q *query, rows []stored.Pod) ([
 	if err != nil {
 		return nil, err
 	}
-	failures, err := v.store.ExtentsOf(ctx, q.failures(), ids)
+	verdicts, err := v.verdicts(ctx, q, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +118,8 @@ func (v *View) describePods(ctx context.Context, q *query, rows []stored.Pod) ([
 		if row.Workload != row.ID {
 			pod.Workload = new(subjectOf(workload.Cluster, workload.Ref))
 		}
-		if slices.ContainsFunc(failures, func(e stored.Episode) bool { return e.Subject == row.ID }) {
-			pod.Verdict = document.Failing
+		if state, isDecided := verdicts[row.ID]; isDecided {
+			pod.Verdict = state
 		} else if watched.vouchesFor(subject, row, q) {
 			pod.Verdict = document.Healthy
 		}
@@ -149,31 +141,49 @@ func (c *coverage) vouchesFor(subject stored.Subject, pod stored.Pod, q *query) 
 	if isMeantToRun && !pod.Ready && q.reachesThePresent(subject.Cluster) {
 		return false
 	}
-	return pod.Phase != "" && c.knowsEnd(subject.Cluster, subject.Namespace, span)
+	now := c.clock.Now(subject.Cluster)
+	known := c.known(c.watchOf(subject.Cluster, subject.Namespace))
+	if pod.Phase == "" || !c.knowsEnd(subject.Cluster, subject.Namespace, span) {
+		return false
+	}
+	life := timeline.Spans{timeline.Between(later(pod.From, cmp.Or(span.From, known[0].From)), earlier(span.End(now), now))}
+	return !document.MissedTooMuch(life.Length(now), life.Without(known).Length(now))
+}
+
+// verdicts returns those that the pods' own episodes decide, whatever is muted or filtered out.
+func (v *View) verdicts(ctx context.Context, q *query, pods []stored.ID) (map[stored.ID]document.State, error) {
+	rows, err := v.store.EpisodesOf(ctx, stored.Filter{From: q.From, To: q.To, Scopes: q.Scopes}, pods)
+	verdicts := map[stored.ID]document.State{}
+	for _, row := range rows {
+		switch e := episodes.Outline(row); {
+		case e.IsFailure():
+			verdicts[row.Subject] = document.Failing
+		case e.IsUndecided():
+			verdicts[row.Subject] = cmp.Or(verdicts[row.Subject], document.Unknown)
+		}
+	}
+	return verdicts, err
 }
 
 // leads returns the leading finding of each of the pods that has one.
 func (v *View) leads(ctx context.Context, q *query, pods []stored.ID) (map[stored.ID]*Finding, error) {
-	f := q.Filter
-	if q.spansWorkloads() {
-		f.Code, f.Severity = "", 0
-	}
-	extents, err := v.store.ExtentsOf(ctx, f, pods)
+	rows, err := v.store.EpisodesOf(ctx, q.Filter, pods)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(extents, compareEpisodes)
-	seen := map[stored.ID]bool{}
-	best := slices.DeleteFunc(extents, func(e stored.Episode) bool {
-		isWorse := seen[e.Subject]
-		seen[e.Subject] = true
-		return isWorse
-	})
-	findings, err := v.findings(ctx, q, best)
+	byPod := map[stored.ID][]story.Episode{}
+	for _, row := range rows {
+		byPod[row.Subject] = append(byPod[row.Subject], episodes.Outline(row))
+	}
+	keys := map[stored.ID]string{}
+	for pod, outlines := range byPod {
+		keys[pod] = story.Order(story.Speakers(outlines))[0].Key
+	}
+	worded, err := v.episodes(ctx, q, slices.Collect(maps.Values(keys)))
 	leads := map[stored.ID]*Finding{}
-	for _, e := range best {
-		if finding := findings[e.Finding]; finding != nil {
-			leads[e.Subject] = new(brief(finding, chains.SpanOf(e.Period)))
+	for pod, key := range keys {
+		if e := worded[key]; e != nil {
+			leads[pod] = new(brief(e))
 		}
 	}
 	return leads, err

@@ -9,8 +9,7 @@ import (
 	"podline/internal/analysis/document"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
-	"podline/internal/summary/onsets"
+	"podline/internal/summary/episodes"
 )
 
 // A Catalogue knows which subjects there are, and when they were watched.
@@ -22,26 +21,28 @@ type Catalogue interface {
 	NamedIn(ctx context.Context, scopes []stored.ID, kinds []string, name string) ([]stored.ID, error)
 	AllWatches(ctx context.Context, cluster string) ([]stored.Subject, error)
 	Observations(ctx context.Context, subjects []stored.Subject, visit stored.Visitor) error
-	Search(ctx context.Context, typed string, scopes []stored.ID, limit int) ([]stored.ID, error)
+	Search(ctx context.Context, typed string, scopes stored.Scopes, limit int) ([]stored.ID, error)
 }
 
-// An EpisodeIndex knows when findings held.
+// An EpisodeIndex knows when findings held, and in which stories.
 type EpisodeIndex interface {
 	Troubles(ctx context.Context, f stored.Filter) ([]stored.Trouble, error)
+	TroublesLike(ctx context.Context, f stored.Filter, pattern string) ([]stored.Trouble, error)
 	TroubledWorkloads(ctx context.Context, f stored.Filter) ([]stored.ID, error)
-	Episodes(ctx context.Context, f stored.Filter, workloads []stored.ID) ([]stored.Episode, error)
-	Extents(ctx context.Context, f stored.Filter, offset, limit int) ([]stored.Episode, int, error)
-	ExtentsOf(ctx context.Context, f stored.Filter, subjects []stored.ID) ([]stored.Episode, error)
+	Episodes(ctx context.Context, f stored.Filter) ([]stored.Episode, error)
+	EpisodesOf(ctx context.Context, f stored.Filter, subjects []stored.ID) ([]stored.Episode, error)
+	EpisodesIn(ctx context.Context, f stored.Filter, stories []string) ([]stored.Episode, error)
+	LatestEpisodes(ctx context.Context, f stored.Filter, offset, limit int) ([]string, int, error)
+	StoryOf(ctx context.Context, id string) (string, error)
 	SearchTroubled(ctx context.Context, f stored.Filter, typed string) ([]stored.ID, error)
 }
 
 // A PodIndex lists and counts pods and their workloads.
 type PodIndex interface {
 	Pods(ctx context.Context, f stored.Filter, offset, limit int) ([]stored.Pod, int, error)
-	PodsAmong(ctx context.Context, f stored.Filter, pods []stored.ID, code string) ([]stored.ID, error)
-	Statuses(ctx context.Context, scopes []stored.ID) ([]string, error)
+	Statuses(ctx context.Context, scopes stored.Scopes) ([]string, error)
 	Workloads(ctx context.Context, f stored.WorkloadFilter, limit int) (known, other stored.Workloads, err error)
-	UnreadyWorkloads(ctx context.Context, scopes []stored.ID) ([]stored.ID, error)
+	UnreadyWorkloads(ctx context.Context, scopes stored.Scopes) ([]stored.ID, error)
 	Wanted(ctx context.Context, workloads []stored.ID) (map[stored.ID]int, error)
 	Tallies(ctx context.Context, f stored.Filter, workloads []stored.ID) ([]stored.Tally, error)
 	Counts(ctx context.Context, f stored.Filter, workloads []stored.ID, step time.Duration, visit stored.CountVisitor) error
@@ -52,19 +53,18 @@ type Store interface {
 	Catalogue
 	EpisodeIndex
 	PodIndex
-	chains.Source
+	episodes.Source
 }
 
 // A Reader reads one store's summaries.
 type Reader struct {
-	store  Store
-	onsets *onsets.Finder
-	mutes  []stored.Mute
+	store Store
+	mutes []stored.Mute
 }
 
 // NewReader returns a Reader that leaves out what is muted.
-func NewReader(store Store, onsets *onsets.Finder, mutes []stored.Mute) *Reader {
-	return &Reader{store: store, onsets: onsets, mutes: mutes}
+func NewReader(store Store, mutes []stored.Mute) *Reader {
+	return &Reader{store: store, mutes: mutes}
 }
 
 // A View is the summaries as one viewer may see them.

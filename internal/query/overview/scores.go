@@ -1,12 +1,17 @@
 package overview
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 	"podline/internal/store/stored"
+	"podline/internal/summary/episodes"
 )
 
 // A Score is what the summaries hold against one workload in a range.
@@ -14,8 +19,8 @@ type Score struct {
 	Workload             document.Subject
 	Restarts, NearMisses int64
 
-	// Outages names its Services that were without endpoints at some time.
-	Outages []document.Subject
+	// WithoutEndpoints is for how long any of its Services had none, other than by plan.
+	WithoutEndpoints time.Duration
 }
 
 // Scores returns the score of each workload that has a finding in the filter's range.
@@ -46,37 +51,42 @@ func (v *View) Scores(ctx context.Context, f Filter) ([]*Score, error) {
 	if err != nil {
 		return nil, err
 	}
-	nearMisses, err := v.episodesWith(ctx, q, diagnose.NearMissCode, workloads)
-	if err != nil {
+	if err := v.addHarm(ctx, q, byID); err != nil {
 		return nil, err
 	}
-	outages, err := v.episodesWith(ctx, q, diagnose.OutageCode, workloads)
-	if err != nil {
-		return nil, err
-	}
-	named := workloads
-	for _, e := range outages {
-		named = append(named, e.Subject)
-	}
-	subjects, err := v.subjects(ctx, named)
-	name := func(id stored.ID) document.Subject { return subjectOf(subjects[id].Cluster, subjects[id].Ref) }
+	subjects, err := v.subjects(ctx, workloads)
 	for id, score := range byID {
-		score.Workload = name(id)
-	}
-	for _, e := range nearMisses {
-		byID[e.Workload].NearMisses++
-	}
-	listed := map[stored.ID]bool{}
-	for _, e := range outages {
-		if score := byID[e.Workload]; !listed[e.Subject] {
-			listed[e.Subject], score.Outages = true, append(score.Outages, name(e.Subject))
-		}
+		score.Workload = subjectOf(subjects[id].Cluster, subjects[id].Ref)
 	}
 	return scores, err
 }
 
-func (v *View) episodesWith(ctx context.Context, q *query, code string, workloads []stored.ID) ([]stored.Episode, error) {
-	f := q.Filter
-	f.Code = code
-	return v.store.Episodes(ctx, f, workloads)
+func (v *View) addHarm(ctx context.Context, q *query, scores map[stored.ID]*Score) error {
+	rows, err := v.store.Episodes(ctx, q.Filter)
+	if err != nil {
+		return err
+	}
+	workloadOf := map[string]stored.ID{} // by each outage's key
+	for _, e := range rows {
+		switch {
+		case scores[e.Workload] == nil: // it has failed since
+		case e.Code == diagnose.NearMissCode:
+			scores[e.Workload].NearMisses++
+		case e.Code == diagnose.OutageCode:
+			workloadOf[e.Key] = e.Workload
+		}
+	}
+	reader := episodes.Reader{Source: v.store, Clock: q.clock, Depth: stored.WithDetails}
+	outages, err := reader.Read(ctx, stored.EpisodeSet{Keys: slices.Collect(maps.Keys(workloadOf))})
+	down := map[stored.ID][]timeline.Span{}
+	for _, e := range outages {
+		for _, part := range e.Parts {
+			now := cmp.Or(e.AsOf, q.clock.KnownUntil(e.Subject.Cluster))
+			down[workloadOf[e.Key]] = append(down[workloadOf[e.Key]], timeline.Between(part.From, part.End(now)))
+		}
+	}
+	for workload, spans := range down {
+		scores[workload].WithoutEndpoints = timeline.Unite(spans, 0).Within(timeline.Spans{q.span()}).Length(q.To)
+	}
+	return err
 }

@@ -4,179 +4,155 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
+	"strings"
 
-	"podline/internal/access"
 	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/document"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/paging"
 	"podline/internal/store/stored"
-	"podline/internal/summary/chains"
-	"podline/internal/summary/onsets"
 )
 
-// A story is an entry before its details are read: the trouble that began with one
-// workload, wherever it has spread, or a shared onset with the stories that it explains.
-type story struct {
-	root     stored.ID // the workload, or zero for a shared onset
-	shared   *onsets.Shared
-	troubles []stored.Trouble
+// An Outline is what the index says of the part of a story that a filter selects.
+type Outline struct {
+	ID       string
+	Severity diagnose.Severity
+	Span     timeline.Span
 
-	severity int
-	span     timeline.Span
-	latest   time.Time // the start of its latest episode
+	// Workloads are all that it has reached.
+	Workloads []stored.ID
+
+	pattern string
+	earlier []*Outline // that are folded into its row
 }
 
-func (s *story) add(t stored.Trouble) {
-	span := chains.SpanOf(stored.Period{From: t.Began, To: t.To})
-	if s.severity > 0 {
-		span.From = earlier(span.From, s.span.From)
-		span.To = later(span.To, s.span.To)
-		span.Open = span.Open || s.span.Open
-	}
-	if span.Open {
-		span.To = time.Time{}
-	}
-	s.span = span
-	s.severity = max(s.severity, t.Severity)
-	s.latest = later(s.latest, t.Latest)
-	s.troubles = append(s.troubles, t)
-}
-
-// stories returns the overview's stories, in its order.
-func (v *View) stories(ctx context.Context, q *query, selected stored.Filter, troubles []stored.Trouble) ([]*story, error) {
-	stories, err := v.byRoot(ctx, q, troubles)
-	if err != nil {
-		return nil, err
-	}
-	bursts, err := v.sharedOnsets(ctx, q, selected)
-	if err != nil {
-		return nil, err
-	}
-	shared, rest := gatherUnder(bursts, stories, q.spansWorkloads())
-	if q.spansWorkloads() {
-		rest = nil
-	}
-	stories = slices.Concat(shared, rest)
-
-	// Nothing here changes while trouble goes on, so rows stay put on a live page.
-	isNew := func(s *story) bool { return !s.span.From.Before(q.From) }
-	slices.SortFunc(stories, func(a, b *story) int {
-		return cmp.Or(
-			diagnose.FirstIf(!hasEnded(a.span, q.To), !hasEnded(b.span, q.To)),
-			cmp.Compare(b.severity, a.severity),
-			diagnose.FirstIf(isNew(a), isNew(b)),
-			diagnose.FirstIf(a.shared != nil, b.shared != nil),
-			b.span.From.Compare(a.span.From),
-			cmp.Compare(a.root, b.root),
-		)
-	})
-	return stories, nil
-}
-
-// byRoot groups the troubles by where their chains begin. One whose root the viewer may not see stands alone.
-func (v *View) byRoot(ctx context.Context, q *query, troubles []stored.Trouble) ([]*story, error) {
-	var elsewhere []stored.ID
+// outlinesOf groups troubles by story. Those that have yet to be linked are left out.
+func outlinesOf(troubles []stored.Trouble) []*Outline {
+	var outlines []*Outline
+	byID := map[string]*Outline{}
 	for _, t := range troubles {
-		// A filter by code asks for those findings, and not for their causes.
-		if t.Story != t.Workload && q.Code == "" {
-			elsewhere = append(elsewhere, t.Story)
-		}
-	}
-	roots, err := v.subjects(ctx, elsewhere)
-	var stories []*story
-	byRoot := map[stored.ID]*story{}
-	for _, t := range troubles {
-		root := t.Workload
-		if s, ok := roots[t.Story]; ok && access.SeesAsCause(ctx, v.viewer, s.Cluster, s.Ref) {
-			root = t.Story
-		}
-		if byRoot[root] == nil {
-			byRoot[root] = &story{root: root}
-			stories = append(stories, byRoot[root])
-		}
-		byRoot[root].add(t)
-	}
-	return stories, err
-}
-
-// gatherUnder returns a story for each shared onset, and the stories that none of them explains.
-func gatherUnder(bursts []onsets.Shared, stories []*story, askedFor bool) (shared, rest []*story) {
-	byWorkload := map[stored.ID][]*story{}
-	for _, s := range stories {
-		for _, t := range s.troubles {
-			byWorkload[t.Workload] = append(byWorkload[t.Workload], s)
-		}
-	}
-	explained := map[*story]bool{}
-	for i := range bursts {
-		burst := &bursts[i]
-		together := &story{shared: burst, severity: burst.Severity.Rank(), span: burst.Extent()}
-		during := burst.Extent().Widened(onsets.Window, onsets.Window)
-		members := map[*story]int{}
-		for _, workload := range burst.Workloads {
-			for _, s := range byWorkload[workload] {
-				if during.Overlaps(s.span) {
-					members[s]++
-				}
-			}
-		}
-		// A cause says more than their timing does, and has a story of its own.
-		if !askedFor && (burst.CausedBy != "" || isOneChain(members, len(burst.Workloads))) {
+		if t.Story == "" {
 			continue
 		}
-		for s := range members {
-			if !explained[s] && during.Contains(s.span.From) && during.Contains(s.latest) {
-				explained[s] = true
-				for _, t := range s.troubles {
-					together.add(t)
-				}
-			}
+		span := timeline.Between(t.From, t.To)
+		if t.Open {
+			span = timeline.Since(t.From)
 		}
-		shared = append(shared, together)
+		o := byID[t.Story]
+		if o == nil {
+			o = &Outline{ID: t.Story, Span: span, pattern: t.Pattern}
+			byID[t.Story], outlines = o, append(outlines, o)
+		}
+		o.Span, o.Workloads = story.Hull(o.Span, span), append(o.Workloads, t.Workload)
+		o.Severity = diagnose.SeverityOf(max(o.Severity.Rank(), t.Severity))
 	}
-	return shared, slices.DeleteFunc(stories, func(s *story) bool { return explained[s] })
+	return outlines
 }
 
-// isOneChain reports whether one story holds all of a shared onset's workloads.
-func isOneChain(members map[*story]int, workloads int) bool {
-	for _, n := range members {
-		if n >= workloads {
-			return true
-		}
-	}
-	return false
+// rowsOf returns the overview's rows, in its order.
+func rowsOf(q *query, troubles []stored.Trouble) []*Outline {
+	rows := foldRecurring(outlinesOf(troubles))
+
+	// Nothing here changes while trouble goes on, so rows stay put on a live page.
+	isNew := func(o *Outline) bool { return !o.Span.From.Before(q.From) }
+	slices.SortFunc(rows, func(a, b *Outline) int {
+		return cmp.Or(
+			diagnose.FirstIf(q.goesOn(a.Span), q.goesOn(b.Span)),
+			cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
+			diagnose.FirstIf(isNew(a), isNew(b)),
+			cmp.Compare(min(len(b.Workloads), widespread), min(len(a.Workloads), widespread)),
+			b.Span.From.Compare(a.Span.From),
+			strings.Compare(a.ID, b.ID),
+		)
+	})
+	return rows
 }
 
-// sharedOnsets returns those in which a pod took part that the filter selects and does not mute.
-func (v *View) sharedOnsets(ctx context.Context, q *query, selected stored.Filter) ([]onsets.Shared, error) {
-	if q.Code != "" && !q.spansWorkloads() {
-		return nil, nil
+const (
+	// widespread is the number of workloads from which one story's reach no longer puts it above another.
+	widespread = 3
+
+	// recurring is how many times a story must have happened to fold into one row.
+	recurring = 3
+)
+
+// goesOn reports whether something had not ended by the end of the query's range.
+func (q *query) goesOn(span timeline.Span) bool {
+	return span.Open || (!q.To.IsZero() && document.HoldsAt(span, q.To))
+}
+
+// foldRecurring leaves the latest of the stories that keep recurring, with those that have ended folded into it.
+func foldRecurring(outlines []*Outline) []*Outline {
+	slices.SortFunc(outlines, func(a, b *Outline) int {
+		return cmp.Or(diagnose.FirstIf(a.Span.Open, b.Span.Open), b.Span.From.Compare(a.Span.From), strings.Compare(a.ID, b.ID))
+	})
+	times := map[string]int{}
+	for _, o := range outlines {
+		times[o.pattern]++
 	}
-	bursts, err := v.onsets.During(ctx, q.visible.Filter(), q.span())
+	latest := map[string]*Outline{}
+	return slices.DeleteFunc(outlines, func(o *Outline) bool {
+		row := latest[o.pattern]
+		if row == nil || o.Span.Open || o.pattern == "" || times[o.pattern] < recurring {
+			latest[o.pattern] = cmp.Or(row, o)
+			return false
+		}
+		row.earlier = append(row.earlier, o)
+		return true
+	})
+}
+
+// Outlines returns every story that a filter selects, without folding any.
+func (v *View) Outlines(ctx context.Context, f Filter) ([]*Outline, error) {
+	q, err := v.newQuery(ctx, f)
 	if err != nil {
 		return nil, err
 	}
-	var kept []onsets.Shared
-	for _, burst := range bursts {
-		pods, err := v.store.PodsAmong(ctx, selected, burst.Pods, burst.Code)
-		if err != nil {
-			return nil, err
-		}
-		if len(pods) > 0 && burst.Severity.Rank() >= q.Severity {
-			kept = append(kept, burst)
-		}
-	}
-	return kept, v.link(ctx, q, kept)
+	troubles, err := v.store.Troubles(ctx, q.Filter)
+	return outlinesOf(troubles), err
 }
 
-// link gives each shared onset its cause, if it has one that the viewer may see.
-func (v *View) link(ctx context.Context, q *query, bursts []onsets.Shared) error {
-	for i := range bursts {
-		linked, err := chains.Reader{Source: v.store, Clock: q.clock}.Link(ctx, []diagnose.Finding{bursts[i].Finding})
-		if err != nil {
-			return err
-		}
-		bursts[i].CausedBy = chains.Visible(ctx, v.viewer, linked)[0].CausedBy
+// Entries returns the details of some of a filter's Outlines. One that has gone meanwhile is left out.
+func (v *View) Entries(ctx context.Context, f Filter, outlines []*Outline) ([]Entry, error) {
+	q, err := v.newQuery(ctx, f)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return v.entries(ctx, q, outlines)
+}
+
+// A Row is a story as the overview lists it.
+type Row struct {
+	story.Story
+
+	// Earlier are the IDs of the stories of the same trouble that are folded into it, the latest first.
+	Earlier []string `json:"earlier,omitempty"`
+}
+
+// Stories returns a page of the overview's rows.
+func (v *View) Stories(ctx context.Context, f Filter, page paging.Range) (*paging.List[Row], error) {
+	page, err := page.Check(paging.UsualLimit)
+	if err != nil {
+		return nil, err
+	}
+	q, err := v.overviewQuery(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	selected, err := v.forFindings(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	troubles, err := v.store.Troubles(ctx, selected)
+	if err != nil {
+		return nil, err
+	}
+	rows := rowsOf(q, troubles)
+	entries, err := v.entries(ctx, q, paging.Of(rows, page))
+	list := &paging.List[Row]{Items: []Row{}, Total: len(rows)}
+	for _, e := range entries {
+		list.Items = append(list.Items, e.Row)
+	}
+	return list, err
 }

@@ -88,17 +88,17 @@ func (q *query) reachesThePresent(cluster string) bool {
 	return q.To.IsZero() || q.clock.Now(cluster).Sub(q.To) < time.Minute
 }
 
-func (q *query) presentScopes() []stored.ID {
-	ids := []stored.ID{} // nil would mean all
+func (q *query) presentScopes() stored.Scopes {
+	var present stored.Scopes
 	for _, scope := range q.scopes.List {
 		if q.reachesThePresent(scope.Cluster) {
-			ids = append(ids, scope.ID)
+			present.IDs = append(present.IDs, scope.ID)
 		}
 	}
-	if len(ids) == len(q.scopes.List) {
+	if len(present.IDs) == len(q.scopes.List) {
 		return q.Scopes
 	}
-	return ids
+	return present
 }
 
 func (v *View) listWorkloads(ctx context.Context, o *Overview, q *query, f stored.WorkloadFilter) error {

@@ -8,19 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
 	"podline/internal/analysis/timeline"
 	"podline/internal/base/paging"
-	"podline/internal/query/history"
 	"podline/internal/query/overview"
 )
 
-// Bounds on one review. A Service's exact outages are derived from its history, which summaries do not hold.
-const (
-	mostRows     = 100
-	mostServices = 200
-)
+const mostRows = 100
 
 // A Review is the ranking.
 type Review struct {
@@ -29,9 +23,6 @@ type Review struct {
 	// Rows are the worst of Total workloads, in order.
 	Rows  []Row
 	Total int
-
-	// Unmeasured counts the Services whose outages there was no time to add up.
-	Unmeasured int
 }
 
 // A Period is one of the two ranges.
@@ -65,7 +56,6 @@ func (f Figures) compare(other Figures) int {
 // A Reader makes reviews of what one viewer may see.
 type Reader struct {
 	Overview *overview.View
-	History  *history.View
 }
 
 // Read reviews the filter's range, which must have both its ends.
@@ -73,11 +63,11 @@ func (r Reader) Read(ctx context.Context, f overview.Filter) (*Review, error) {
 	earlier := f
 	earlier.From, earlier.To = f.From.Add(-f.To.Sub(f.From)), f.From
 	review := &Review{}
-	this, err := r.figures(ctx, f, &review.This, &review.Unmeasured)
+	this, err := r.figures(ctx, f, &review.This)
 	if err != nil {
 		return nil, err
 	}
-	before, err := r.figures(ctx, earlier, &review.Before, &review.Unmeasured)
+	before, err := r.figures(ctx, earlier, &review.Before)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +88,7 @@ func (r Reader) Read(ctx context.Context, f overview.Filter) (*Review, error) {
 }
 
 // figures leaves out the workloads that came to no harm.
-func (r Reader) figures(ctx context.Context, f overview.Filter, period *Period, unmeasured *int) (map[document.Subject]Figures, error) {
+func (r Reader) figures(ctx context.Context, f overview.Filter, period *Period) (map[document.Subject]Figures, error) {
 	whole, err := r.Overview.Read(ctx, f, paging.Range{Limit: 1})
 	if err != nil {
 		return nil, err
@@ -109,47 +99,12 @@ func (r Reader) figures(ctx context.Context, f overview.Filter, period *Period, 
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(scores, func(a, b *overview.Score) int { return cmp.Compare(b.Restarts, a.Restarts) })
-	all, left := map[document.Subject]Figures{}, mostServices
+	all := map[document.Subject]Figures{}
 	for _, score := range scores {
-		measured := score.Outages[:min(len(score.Outages), left)]
-		left -= len(measured)
-		*unmeasured += len(score.Outages) - len(measured)
-		figures := Figures{Restarts: score.Restarts, NearMisses: score.NearMisses}
-		figures.WithoutEndpoints, err = r.withoutEndpoints(ctx, measured, period.Span)
-		if err != nil {
-			return nil, err
-		}
+		figures := Figures{WithoutEndpoints: score.WithoutEndpoints, Restarts: score.Restarts, NearMisses: score.NearMisses}
 		if figures != (Figures{}) {
 			all[score.Workload] = figures
 		}
 	}
 	return all, nil
-}
-
-// withoutEndpoints returns for how long any of the Services had none, other than by plan.
-func (r Reader) withoutEndpoints(ctx context.Context, services []document.Subject, span timeline.Span) (time.Duration, error) {
-	if len(services) == 0 {
-		return 0, nil
-	}
-	query := history.Query{Request: document.Request{Subjects: services, From: span.From, To: span.To}, Paging: paging.Range{Limit: 1}}
-	page, err := r.History.Load(ctx, query)
-	if err != nil {
-		return 0, err
-	}
-	var outages []timeline.Span
-	for _, f := range page.Findings {
-		service, ok := page.Find(f.Subject.Cluster, f.Subject.Ref).(*timeline.Service)
-		isAsked := ok && slices.ContainsFunc(services, func(s document.Subject) bool { return s.Is(&service.Object) })
-		if !isAsked || f.Code != diagnose.OutageCode {
-			continue
-		}
-		// An episode bridges the short times in which the Service served, or was meant not to.
-		served := timeline.Extents(service.Levels, func(level timeline.Level) bool { return level.Ready > 0 })
-		planned := timeline.Extents(service.Outages, timeline.Outage.IsMeant)
-		for _, outage := range f.Episodes.Without(served).Without(planned) {
-			outages = append(outages, timeline.Between(outage.From, outage.End(service.KnownUntil(page.Now))))
-		}
-	}
-	return timeline.Unite(outages, 0).Within(timeline.Spans{span}).Length(span.To), nil
 }

@@ -65,9 +65,5 @@ func (r *Review) Caveats() []string {
 	if r.Total > len(r.Rows) {
 		caveats = append(caveats, fmt.Sprintf("These are the first %d of %s.", len(r.Rows), timeline.Plural(r.Total, "workload")))
 	}
-	if r.Unmeasured > 0 {
-		services := timeline.Plural(r.Unmeasured, "Service")
-		caveats = append(caveats, "The outages of "+services+" are left out; choose a namespace to see them.")
-	}
 	return caveats
 }

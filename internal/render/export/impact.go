@@ -61,7 +61,7 @@ func (m *postmortem) outagesOf(s *timeline.Service) string {
 }
 
 // trigger names the change that the root of the story cites, and guesses at none.
-func (m *postmortem) trigger(lead document.Story) {
+func (m *postmortem) trigger(lead document.Chain) {
 	m.section("Trigger")
 	changes := m.doc.AllChanges()
 	for _, e := range lead.Evidence {
@@ -85,7 +85,7 @@ func cites(f *diagnose.Finding, e timeline.Evidence, change timeline.Change) boo
 }
 
 // ending says when the story ended, and which change came just before. It leaves the conclusion to the reader.
-func (m *postmortem) ending(lead document.Story) {
+func (m *postmortem) ending(lead document.Chain) {
 	const justBefore = 6 * time.Minute // the longest backoff, and a start
 	m.section("What ended it")
 	course := lead.Course()
@@ -110,7 +110,7 @@ func (m *postmortem) ending(lead document.Story) {
 }
 
 // concerns reports whether a change is to something that the story is about, or that it blames.
-func concerns(story document.Story, change timeline.Change) bool {
+func concerns(story document.Chain, change timeline.Change) bool {
 	named := change.Subject.Kind + " " + change.Subject.Name + " "
 	blames := func(e timeline.Evidence) bool {
 		return e.Lane == timeline.ChangesLane && strings.HasPrefix(e.Text, named)

@@ -14,7 +14,7 @@ import (
 
 // writeMarkdown writes the parts of a postmortem that the document settles.
 func writeMarkdown(_ context.Context, w io.Writer, d *document.Document, options Options) error {
-	m := &postmortem{doc: d, frame: chart.FrameOf(d, options.Zone, 0), stories: d.Stories()}
+	m := &postmortem{doc: d, frame: chart.FrameOf(d, options.Zone, 0), stories: d.Chains()}
 	m.printf("# %s\n", plain(options.Title))
 	m.WriteString(noteAsMarkdown(options.Note))
 	m.summary()
@@ -40,7 +40,7 @@ type postmortem struct {
 	strings.Builder
 	doc     *document.Document
 	frame   chart.Frame
-	stories []document.Story
+	stories []document.Chain
 }
 
 func (m *postmortem) printf(format string, args ...any) { fmt.Fprintf(m, format, args...) }
@@ -84,10 +84,10 @@ func (m *postmortem) covered() timeline.Span {
 }
 
 // cause tells the chain from its root, with the evidence for each step.
-func (m *postmortem) cause(lead document.Story) {
+func (m *postmortem) cause(lead document.Chain) {
 	const mostWithEvidence = 5
 	m.section("Cause")
-	for i, step := range append([]document.Story{lead}, lead.Consequences...) {
+	for i, step := range append([]document.Chain{lead}, lead.Consequences...) {
 		number := fmt.Sprintf("%d. ", i+1)
 		m.printf("%s**%s:** %s (%s, %s)\n", number, plain(about(step)), withCode(step.Headline()), asCode(codeOf(step)), step.Basis)
 		if i < mostWithEvidence {
@@ -106,9 +106,9 @@ func (m *postmortem) evidence(indent string, evidence []timeline.Evidence) {
 	}
 }
 
-func (m *postmortem) alsoFound(stories []document.Story) {
+func (m *postmortem) alsoFound(stories []document.Chain) {
 	if len(m.doc.Pods) > fewPods {
-		stories = slices.DeleteFunc(slices.Clone(stories), func(s document.Story) bool { return s.IsNote() })
+		stories = slices.DeleteFunc(slices.Clone(stories), func(s document.Chain) bool { return s.IsNote() })
 	}
 	if len(stories) > 0 {
 		m.section("Also found")
@@ -137,7 +137,7 @@ func (m *postmortem) chronology() {
 	}
 }
 
-func (m *postmortem) fix(lead document.Story) {
+func (m *postmortem) fix(lead document.Chain) {
 	m.section("Fix")
 	m.printf("%s\n", withCode(lead.Fix))
 	if lead.Patch == nil {

@@ -113,7 +113,7 @@ func (t *terminal) findings() {
 	// Only the first story about each subject is told in full, unless the pods are few.
 	isBrief := len(t.doc.Pods) > fewPods
 	told := map[diagnose.Subject]bool{}
-	for _, story := range t.doc.Stories() {
+	for _, story := range t.doc.Chains() {
 		if story.IsNote() && isBrief {
 			continue
 		}
@@ -138,16 +138,16 @@ func (t *terminal) findings() {
 	}
 }
 
-func (t *terminal) heading(story document.Story) string {
+func (t *terminal) heading(story document.Chain) string {
 	severity := t.styled(severityStyles[story.Worst()], fmt.Sprintf("%-8s", story.Worst()))
 	return severity + " " + t.styled(bold, codeOf(story)) + "  " + Printable(about(story)) + t.styled(faint, "  ("+string(story.Basis)+")")
 }
 
-func (t *terminal) consequences(story document.Story) {
+func (t *terminal) consequences(story document.Chain) {
 	for _, step := range story.Consequences {
 		fmt.Fprintln(t, "  ↳ "+t.styled(bold, codeOf(step))+"  "+Printable(about(step)))
 		switch {
-		case step.Repeats(story):
+		case step.Repeats(story.Finding):
 		case len(t.doc.Pods) > fewPods:
 			t.paragraph("    ", "", step.Headline())
 		default:
@@ -158,7 +158,7 @@ func (t *terminal) consequences(story document.Story) {
 }
 
 // codeOf returns a story's code, with its reason if it has one.
-func codeOf(story document.Story) string { return strings.TrimSuffix(story.Code+"/"+story.Reason, "/") }
+func codeOf(story document.Chain) string { return strings.TrimSuffix(story.Code+"/"+story.Reason, "/") }
 
 // quote writes lines as they are, indented.
 func (t *terminal) quote(style, lines string) {
@@ -178,7 +178,7 @@ func (t *terminal) patch(patch *diagnose.Patch) {
 }
 
 // about names a story's subject, with how many replicas share it.
-func about(story document.Story) string {
+func about(story document.Chain) string {
 	subject := story.Subject
 	name := strings.TrimPrefix(subject.Namespace+"/"+cmp.Or(subject.Name, "(unnamed)"), "/")
 	if len(story.Alike) > 0 {

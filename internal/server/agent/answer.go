@@ -71,7 +71,7 @@ func codeOf(code, reason string) string { return strings.TrimSuffix(code+"/"+rea
 func (a *answer) document(d *document.Document) {
 	a.line("%s. %s", d.Verdict.State.Name(), d.Verdict.Summary)
 	told := 0
-	for _, story := range d.Stories() {
+	for _, story := range d.Chains() {
 		if story.IsNote() {
 			continue
 		}
@@ -85,7 +85,7 @@ func (a *answer) document(d *document.Document) {
 	}
 }
 
-func (a *answer) story(d *document.Document, story document.Story) {
+func (a *answer) story(d *document.Document, story document.Chain) {
 	about := nameOf(story.Subject.Kind, story.Subject.Namespace, story.Subject.Name)
 	if len(story.Alike) > 0 {
 		about += fmt.Sprintf(" and %d more", len(story.Alike))

@@ -76,20 +76,27 @@ func (t Tools) whatsFailing(ctx context.Context, in Scope, a *answer) error {
 	for _, e := range o.Entries {
 		a.line("")
 		a.line("%s %s: %s", e.Severity, codeOf(e.Lead.Code, e.Lead.Reason), nameOf(e.Subject.Kind, e.Subject.Namespace, e.Subject.Name))
-		a.line("When: %s", during(e.Span, cuts))
+		span := e.Span()
+		if !e.LastSeen.IsZero() {
+			span, cuts = timeline.Between(e.From, e.LastSeen), append(cuts, e.LastSeen)
+		}
+		a.line("When: %s", during(span, cuts))
 		a.line("Cause: %s", e.Lead.Headline())
 		if e.Effect != nil {
 			a.line("Led to: %s", e.Effect.Headline())
 		}
+		if len(e.Earlier) > 0 {
+			a.line("It happened %s before in this range.", timeline.Times(len(e.Earlier)))
+		}
 		if e.AffectedCount > 0 {
 			var names []string
-			for _, affected := range e.Affected {
+			for _, affected := range e.Affected[:min(len(e.Affected), mostEntries)] {
 				names = append(names, affected.Namespace+"/"+affected.Name)
 			}
 			a.line("Affects %s: %s", timeline.Plural(e.AffectedCount, "other workload"), strings.Join(names, ", "))
 		}
 		a.line("Fix: %s", e.Lead.Fix)
-		a.line("Link: %s", export.Link(t.BaseURL, e.Answer, timeline.Span{From: o.From, To: o.To}))
+		a.line("Link: %s", t.BaseURL.JoinPath("stories", e.ID))
 	}
 	if o.Total > len(o.Entries) {
 		a.line("There are %d more. Ask about one namespace.", o.Total-len(o.Entries))
@@ -260,6 +267,6 @@ func explainText(ctx context.Context, in textInput, a *answer) error {
 	for _, line := range report.Summary() {
 		a.line("%s", line)
 	}
-	a.document(report.Request.Replay(observations, report.Now))
+	a.document(report.Request.Derive(observations, report.Now))
 	return nil
 }

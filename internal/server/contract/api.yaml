@@ -64,6 +64,14 @@ paths:
       responses:
         "200": {description: One page., content: {application/json: {schema: {$ref: "#/components/schemas/FindingList"}}}}
         default: *problem
+  /api/v1/stories:
+    get:
+      operationId: listStories
+      summary: The overview's rows, in its order
+      parameters: *filter
+      responses:
+        "200": {description: One page., content: {application/json: {schema: {$ref: "#/components/schemas/RowList"}}}}
+        default: *problem
   /api/v1/tuning:
     get:
       operationId: getTuning

@@ -34,7 +34,8 @@ var paths []byte
 
 // bodies are what the API takes and gives, besides the document.
 var bodies = []any{
-	paging.List[overview.Pod]{}, paging.List[overview.Finding]{}, paging.List[incident.Incident]{}, status.Status{},
+	paging.List[overview.Pod]{}, paging.List[overview.Finding]{}, paging.List[overview.Row]{},
+	paging.List[incident.Incident]{}, status.Status{},
 	server.NewIncident{}, server.SavedIncident{}, server.IncidentChange{}, server.Problem{}, tuning.Report{},
 }
 

@@ -24,15 +24,3 @@ func SourceOf(observations []observation.Observation, now time.Time) Source {
 		return now, nil
 	}
 }
-
-// A Checksum sums up a subject's observations from before a time. It changes if one of them is added, replaced or removed.
-type Checksum struct {
-	Count int64
-	Ages  int64 // at that time, in milliseconds
-}
-
-// Add counts one more observation.
-func (t *Checksum) Add(age time.Duration) {
-	t.Count++
-	t.Ages += age.Milliseconds()
-}

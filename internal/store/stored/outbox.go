@@ -1,21 +1,6 @@
 package stored
 
-import "time"
-
-// A Notice says that a workload's trouble may be news. It is written in the transaction that stores the finding.
-type Notice struct {
-	ID       int64
-	Workload ID
-
-	// Held is a time at which the finding held, and Noted when it was stored.
-	Held, Noted time.Time
-
-	// Began and Severity decide whether it is kept, and are not read back.
-	Began    time.Time
-	Severity int
-}
-
-// An Announcement is a story that people have been told of, and not yet of its end.
+// An Announcement is a story that people have been told of.
 type Announcement struct {
 	ID   string
 	Body []byte // nil to remove it
@@ -28,11 +13,8 @@ type Message struct {
 	Body     []byte
 }
 
-// A Dispatch turns notices into messages, all at once.
+// A Dispatch changes announcements and adds their messages, all at once.
 type Dispatch struct {
-	// Notices holds the IDs of those that have been dealt with.
-	Notices []int64
-
 	Announcements []Announcement
 	Messages      []Message
 }

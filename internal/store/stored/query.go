@@ -11,8 +11,10 @@ import (
 type Filter struct {
 	From, To time.Time // zero for no bound
 
-	Scopes, Nodes, Workloads, Subjects []ID
-	Selector                           labels.Selector
+	Scopes Scopes
+
+	Nodes, Workloads, Subjects []ID
+	Selector                   labels.Selector
 
 	// Saying selects workloads by their own names and events, as a search does.
 	Saying string
@@ -22,8 +24,15 @@ type Filter struct {
 
 	// The rest select findings.
 	Code     string
-	Severity int // the least
+	IsJoint  bool // the Code is that of a joint episode, and selects those that follow from one too
+	Severity int  // the least
 	Mutes    []Mute
+}
+
+// Scopes are the namespaces that a query may read. The zero value holds none.
+type Scopes struct {
+	All bool // even one that is added later
+	IDs []ID
 }
 
 // The statuses that most pods have.
@@ -36,28 +45,6 @@ const (
 type Mute struct {
 	Code     string
 	Selector labels.Selector
-}
-
-// Trouble sums up the episodes that one workload has in one story.
-type Trouble struct {
-	// Story is the workload that the findings' roots are listed under, which may be the same.
-	Workload, Story ID
-	Severity        int
-
-	// Began is the start of its earliest finding, and Latest that of its latest episode.
-	Began, Latest time.Time
-
-	// To is when its last episode ended, or zero if one still lasts.
-	To time.Time
-}
-
-// An Episode is a time at which a finding held, or the extent of several.
-type Episode struct {
-	Period
-	Finding                  string
-	Subject, Workload, Story ID
-	Code                     string
-	Severity                 int
 }
 
 // A CountVisitor receives a workload's count for the minute or hour that starts at a time.

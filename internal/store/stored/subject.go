@@ -137,10 +137,8 @@ type Change struct {
 	Owner ID `json:"o,omitempty"`
 	Node  ID `json:"n,omitempty"`
 
-	// Summary is set if it was the summary that changed. On the replica that made it,
-	// Transitions then says which of its findings opened or ended.
-	Summary     bool         `json:"s,omitempty"`
-	Transitions []Transition `json:"-"`
+	// Summary is set if it was the summary that changed.
+	Summary bool `json:"s,omitempty"`
 
 	// Alarming is set, on the replica that records it, if a new observation looks like a failure.
 	Alarming bool `json:"-"`
@@ -148,26 +146,3 @@ type Change struct {
 	// Missed is set, and nothing else is, if anything may have changed untold.
 	Missed bool `json:"-"`
 }
-
-// A Transition is the opening, the worsening or the end of a finding.
-type Transition struct {
-	Kind TransitionKind
-
-	// At is when it happened, which after an import or a first start may be long ago.
-	At time.Time
-
-	// Finding is its ID, and Root that of the first finding of its chain.
-	Finding, Root string
-	Code          string
-	Severity      int
-}
-
-// A TransitionKind says what happened to a finding.
-type TransitionKind string
-
-// The kinds. A finding that has ended opens again with its next episode.
-const (
-	Opened   TransitionKind = "opened"
-	Worsened TransitionKind = "worsened"
-	Ended    TransitionKind = "ended"
-)

@@ -22,6 +22,9 @@ type Pass struct {
 
 	After ID
 
+	// Among, if set, takes just these subjects.
+	Among []ID
+
 	// LeavesOnly takes just the pods and what has an owner, which queue the rest again anyway.
 	LeavesOnly bool
 
@@ -47,26 +50,19 @@ type Summary struct {
 	// Wanted is how many pods a workload that keeps them running wants now.
 	Wanted int
 
-	Findings []Finding
-	Onsets   []Onset
+	Episodes []WholeEpisode
+	Relinks  []Relink
 	Counts   []MinuteCount // in order
 
 	// DependsOn is what may change its findings, if it begins by DependsUntil. A zero time sets no bound.
 	DependsOn    []Topic
 	DependsUntil time.Time
 
-	// Affects are subjects to summarise again, besides a pod's workload. So are the subjects of
-	// the findings in Causes, and those that depend on one of the topics in News, as of NewsFrom.
+	// Saving it queues other subjects again: a pod's workload, those in Affects,
+	// and those that depend on a topic in News. NewsFrom is when that news began.
 	Affects  []ID
-	Causes   []string
 	News     []Topic
 	NewsFrom time.Time
-
-	// Transitions are passed on to the store's listeners, once the summary is committed.
-	Transitions []Transition
-
-	// Notices are for those of them that may be news. The store fills in their workload.
-	Notices []Notice
 
 	// Failed leaves the last summary standing, and applies only Again and Rest.
 	Failed bool
@@ -90,37 +86,6 @@ type PodSummary struct {
 
 	// Counted holds the end of each container's last run that /metrics has counted, where that has moved.
 	Counted map[string]time.Time
-}
-
-// A Finding is what is kept of one.
-type Finding struct {
-	ID, Reason, CausedBy string
-
-	// Root is the ID of the first finding of its chain, which may be its own.
-	Root string
-
-	// Period is from when it opened to when it ended. Worded is when it was derived, if it still held then.
-	Period
-	Worded time.Time
-
-	// Whole is all of it, encoded. It may quote a log, and so is not for everyone.
-	Whole []byte
-
-	// The rest is for the indexes, and is not read back.
-	Code      string
-	Severity  int
-	Addressed bool
-	Episodes  []Period // in order, and apart
-}
-
-// An Onset is when a steady pod began to fail. A pod has one at most for each time.
-type Onset struct {
-	At    time.Time
-	Whole []byte
-
-	// The store fills these in.
-	Cluster       string
-	Pod, Workload ID
 }
 
 // A Count is how much went wrong.

@@ -192,7 +192,7 @@ func (g *Gatherer) selected(service stored.Subject) {
 	if len(selector) == 0 {
 		return
 	}
-	filter := stored.Filter{Scopes: []stored.ID{service.Scope}, Selector: labels.SelectorFromValidatedSet(selector)}
+	filter := stored.Filter{Scopes: stored.Scopes{IDs: []stored.ID{service.Scope}}, Selector: labels.SelectorFromValidatedSet(selector)}
 	matching, _, err := g.source.Pods(g.ctx, filter, 0, nearestSiblings)
 	g.check(err)
 	var present []stored.ID

@@ -64,7 +64,7 @@ func (g *Gatherer) selectedBy(s stored.Subject, text string) {
 	if err != nil {
 		return
 	}
-	matching, _, err := g.source.Pods(g.ctx, stored.Filter{Scopes: []stored.ID{s.Scope}, Selector: selector}, 0, mostSelected)
+	matching, _, err := g.source.Pods(g.ctx, stored.Filter{Scopes: stored.Scopes{IDs: []stored.ID{s.Scope}}, Selector: selector}, 0, mostSelected)
 	g.check(err)
 	var ids, nodes []stored.ID
 	for _, pod := range matching {
