@@ -44,7 +44,7 @@ func newVerifyCommand() *cobra.Command {
 			"finish, and with 1 if it could not tell. Under GitHub Actions it also writes the job summary.",
 		Example: "  kubectl apply -f checkout.yaml && podline verify -n shop deploy/checkout --for 2m\n" +
 			"  helm -n shop get manifest shop | podline verify -n shop -f -",
-		RunE:    f.run,
+		RunE: f.run,
 	}
 	f.live.register(cmd)
 	cmd.Flags().DurationVar(&f.watch, "for", 2*time.Minute, "how long to watch after the rollout finishes")

@@ -44,10 +44,10 @@ type rollout struct {
 }
 
 func rollouts() []rollout {
-	updated := func(name, kind, spec string, code int, says string) rollout {
+	updated := func(name, kind, spec, says string) rollout {
 		return rollout{
 			name: name, subject: kind + "/app", before: workload(kind, spec, 1), change: workload(kind, spec, 2),
-			kubectl: code, verify: code, says: says,
+			says: says,
 		}
 	}
 	const watched, onDelete = "with no fault", "updateStrategy: {type: OnDelete},"
@@ -56,13 +56,13 @@ func rollouts() []rollout {
 	}
 	running, paused := workload("Deployment", "", 1), workload("Deployment", "paused: true,", 2)
 	return []rollout{
-		updated("a rolling update", "Deployment", "", 0, watched),
-		updated("Recreate", "Deployment", "strategy: {type: Recreate},", 0, watched),
-		updated("zero replicas", "Deployment", "replicas: 0,", 0, "wants no pods"),
-		updated("a StatefulSet", "StatefulSet", "", 0, watched),
-		updated("a partition of some", "StatefulSet", partition(1), 0, watched),
-		updated("a partition of all", "StatefulSet", partition(2), 0, "by its partition of 2"),
-		updated("a DaemonSet", "DaemonSet", "", 0, watched),
+		updated("a rolling update", "Deployment", "", watched),
+		updated("Recreate", "Deployment", "strategy: {type: Recreate},", watched),
+		updated("zero replicas", "Deployment", "replicas: 0,", "wants no pods"),
+		updated("a StatefulSet", "StatefulSet", "", watched),
+		updated("a partition of some", "StatefulSet", partition(1), watched),
+		updated("a partition of all", "StatefulSet", partition(2), "by its partition of 2"),
+		updated("a DaemonSet", "DaemonSet", "", watched),
 		{name: "a StatefulSet under OnDelete", subject: "sts/app", before: workload("StatefulSet", onDelete, 1),
 			change: workload("StatefulSet", onDelete, 2), kubectl: 1, verify: 1, says: "OnDelete"},
 		{name: "a DaemonSet under OnDelete", subject: "ds/app", before: workload("DaemonSet", onDelete, 1),
