@@ -26,7 +26,7 @@ An error that kubectl or Helm printed in place of an answer is passed on in the 
 	explains: warned | podsMissing,
 	follows:  slices.Concat([]string{"condition-failed", "route-broken", "change-broke", anyFailure}, serviceFailures),
 	ofObject: true,
-	checks:   []check{on(findFailedStatus), reads(PodHistories|Relations, resource.hasFaltered)},
+	checks:   []check{on(findFailedStatus), on(findServiceWarning), reads(PodHistories|Relations, resource.hasFaltered)},
 })
 
 func (r resource) hasFaltered() bool {
@@ -73,7 +73,7 @@ func (r resource) failureInStatus() (*Finding, string) {
 	var lead string
 	switch {
 	case r.Kind == observation.CommandKind:
-		lead = "A command failed"
+		lead = "The input holds an error"
 	case latest.Level == health.Working:
 		lead = r.title() + " " + r.tense(latest.Span) + " stuck" + lasting + ", with " + latest.Sign
 	default:
@@ -152,6 +152,23 @@ func (r resource) failureInEvents() (*Finding, string) {
 	}, latest.Message
 }
 
+// findServiceWarning passes on a Service's last word in a paste, such as that its load balancer cannot be made.
+func findServiceWarning(s service) *Finding {
+	if len(s.Events) == 0 || !s.reader.hidesBeginnings() {
+		return nil
+	}
+	e := last(s.Events)
+	if e.Type != "Warning" || messages.WarningOf(e.Reason) != messages.Unclaimed || s.now.Sub(e.To) >= episodeBreak {
+		return nil
+	}
+	reason := messages.MeaningOf(e.Message).Reason
+	return &Finding{
+		Severity: Warning, Reason: reason, Evidence: []timeline.Evidence{cite(e)}, Episodes: timeline.Spans{timeline.Since(e.From)},
+		Summary: sentence("%s has warned of %s: %s", either(s.Name == "", "The Service", "Service "+s.Name), e.Reason, quote(e.Message)),
+		Fix:     cmp.Or(messages.Fix(reason), "Mend what its message names. If that is not enough, the log of the controller that sent it says more."),
+	}
+}
+
 // owned returns the objects beside it that name it as their owner. Its own failure often only repeats theirs.
 func (r resource) owned() []Subject {
 	var subjects []Subject
@@ -164,13 +181,13 @@ func (r resource) owned() []Subject {
 func (r resource) generalFix(message string) string {
 	switch {
 	case r.Kind == observation.CommandKind:
-		return "Mend what the error names, and run the command again."
+		return "Mend what the error names, and try again."
 	case r.Field(observation.FinalizersField) != "":
 		return "Look at why the controller that owns the finalizer has not finished. Removing a finalizer by hand leaves behind what it was to clean up."
 	case r.Field(observation.BehindField) != "" && message == "":
 		return "Check that the controller of this kind is running: it has not acted on the last edit."
 	case message == "":
-		return "It gives no reason, so read the log of the controller of this kind."
+		return "No message is shown here. Look for one in its full status and its events, and then in the log of the controller of this kind."
 	}
 	return "Mend what its message names. If that is not enough, the log of the controller of this kind says more."
 }

@@ -54,6 +54,9 @@ func Of(state *observation.State) Reading {
 	if worst.Level == Failed || worst.Level == NotReady {
 		return mostTelling(signs, worst)
 	}
+	if i := slices.IndexFunc(signs, func(sign Reading) bool { return strings.HasPrefix(sign.Sign, "Ready=") && sign.Level == worst.Level }); i >= 0 {
+		return signs[i]
+	}
 	return worst
 }
 

@@ -36,7 +36,7 @@ var (
 	failureWords = vocabularyOf(`fail failed failing failure failures err error errors errored erroring degraded stalled invalid
 		rejected denied refused forbidden unauthorized aborted exceeded timeout timedout broken faulted fatal crash crashed backoff
 		unrecoverable terminal misconfigured lost infeasible`)
-	unwellWords = vocabularyOf(`unhealthy unavailable unready unreachable unschedulable disconnected offline noncompliant conflicted`)
+	unwellWords = vocabularyOf(`unhealthy unavailable unready unreachable unschedulable disconnected offline noncompliant conflicted remaining`)
 	// vitalWords end the names of conditions that must be true for the object to work.
 	vitalWords = vocabularyOf(`ready available healthy health synced synchronized valid accepted admitted programmed reconciled
 		established refs compliant succeeded successful complete completed deployed installed applied connected`)

@@ -39,13 +39,15 @@ func (r *Resource) LastHealth() Health {
 func (r *Resource) readStatus(states []entry) {
 	r.Conditions = conditionsThatEnd(states, func(e entry) []observation.Condition { return e.State.Conditions }, r.Lifetime())
 	for _, e := range states {
-		if observation.IsGeneral(r.Kind) {
-			r.noteHealth(e, e.State)
-		} else { // rules know what the phase of a claim or a volume means
-			r.noteHealth(e, &observation.State{Conditions: e.State.Conditions})
-		}
-		if r.Kind == observation.AutoscalerKind {
+		switch {
+		case r.Kind == observation.AutoscalerKind: // its other conditions tell of ordinary waits and limits
+			isOther := func(c observation.Condition) bool { return c.Type != "ScalingActive" }
+			r.noteHealth(e, &observation.State{Conditions: slices.DeleteFunc(slices.Clone(e.State.Conditions), isOther)})
 			r.noteBounds(e)
+		case observation.IsGeneral(r.Kind):
+			r.noteHealth(e, e.State)
+		default: // rules know what the phase of a claim or a volume means
+			r.noteHealth(e, &observation.State{Conditions: e.State.Conditions})
 		}
 	}
 	if n := len(r.Health); n > 0 && !r.GoneAt.IsZero() {

@@ -19,7 +19,7 @@ import (
 func general(fields map[string]any, meta metav1.TypeMeta) Object {
 	object := &unstructured.Unstructured{Object: fields}
 	_, hasStatus := fields["status"].(map[string]any)
-	if object.GetName() == "" && object.GetGenerateName() == "" && !hasStatus {
+	if object.GetName() == "" && object.GetGenerateName() == "" && !hasStatus && observation.ClassOf(meta.Kind) != observation.StateClass {
 		return Object{}
 	}
 	object.SetAPIVersion(meta.APIVersion)

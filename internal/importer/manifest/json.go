@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -42,7 +43,7 @@ type envelope struct {
 	Object part   `json:"object"`
 }
 
-// A part is a piece of the JSON that was given to json.Unmarshal. Unlike a
+// A part is a piece of the JSON that was given to Unmarshal. Unlike a
 // json.RawMessage it is no copy, which for a list would be most of the input.
 type part []byte
 
@@ -81,18 +82,18 @@ func objectsIn(data []byte, implied metav1.TypeMeta, found func(Object) error) e
 	return found(object)
 }
 
-func decodes(data []byte, into any) bool { return json.Unmarshal(data, into) == nil }
+func decodes(data []byte, into any) bool { return Unmarshal(data, into) == nil }
 
 func items(list envelope, found func(Object) error) error {
 	// The API leaves the kind out of the items of a typed list, such as PodList.
 	implied := metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
-	decoder := json.NewDecoder(bytes.NewReader(list.Items))
-	if _, err := decoder.Token(); err != nil {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(list.Items), lenient)
+	if _, err := decoder.ReadToken(); err != nil {
 		return err
 	}
-	for decoder.More() {
-		var item json.RawMessage
-		if err := decoder.Decode(&item); err != nil {
+	for decoder.PeekKind() != ']' {
+		item, err := decoder.ReadValue()
+		if err != nil {
 			return err
 		}
 		if err := budget.CheckJSON(item); err != nil {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"podline/internal/observation"
 )
@@ -35,6 +36,7 @@ var waitReasons = map[string]string{"trying and failing to pull image": "ImagePu
 func (s *scanner) scanErrors() {
 	s.command = command{}
 	told := map[string]bool{}
+	isTroubled := sync.OnceValue(func() bool { return slices.ContainsFunc(s.paste.sightings, (*sighting).troubled) })
 	for i, line := range s.lines {
 		line = strings.TrimSpace(line)
 		isPlain := strings.HasPrefix(line, "Error from server") || strings.HasPrefix(line, "error: deployment ")
@@ -44,7 +46,8 @@ func (s *scanner) scanErrors() {
 		if s.stopped() != nil {
 			return
 		}
-		if !s.read[i] {
+		standsForLog := s.read[i]
+		if !standsForLog {
 			s.took("an error", i, i+1)
 		}
 		if told[line] {
@@ -57,10 +60,13 @@ func (s *scanner) scanErrors() {
 			seen.at = s.paste.clock.now()
 		}
 		seen.hearsay = true
-		if seen.ref.Kind == observation.CommandKind && slip.MatchString(line) {
+		isCommand := seen.ref.Kind == observation.CommandKind
+		switch {
+		case isCommand && slip.MatchString(line):
 			s.fail(s.paste.Budget.Spend(1))
 			s.paste.slips = append(s.paste.slips, seen)
-		} else {
+		case isCommand && standsForLog && isTroubled(): // the pod's trouble is what was asked about
+		default:
 			s.add(seen)
 		}
 	}
@@ -139,4 +145,54 @@ func withoutWeakerErrors(sightings []*sighting) []*sighting {
 		}
 	}
 	return slices.DeleteFunc(sightings, func(seen *sighting) bool { return seen.hearsay && showsState(seen) && shown[nameOf(seen)] })
+}
+
+var (
+	tellsOfError = regexp.MustCompile(`(?i)\b(?:error|failed|unable to|cannot|couldn't|denied|forbidden|not ready|timed out)\b`)
+	// discoveryError is what kubectl logs when an API that extends the server is down.
+	discoveryError = regexp.MustCompile(`couldn't get (?:resource list for|current server API group list).*`)
+)
+
+// scanQuotedErrors is the last resort, for an error that someone has set off in a short block of its own.
+// Nothing says whose it is, so it counts only if it stands alone.
+func (s *scanner) scanQuotedErrors() {
+	const longest = 8 // lines
+	opened := -1
+	for i, line := range s.lines {
+		switch {
+		case len(s.paste.slips) > 0:
+			return
+		case len(line) < longLine && strings.Contains(line, "couldn't get ") && discoveryError.MatchString(line):
+			s.paste.slips = append(s.paste.slips, s.quotedError(discoveryError.FindString(line), i, i+1))
+		case line == fence && opened < 0:
+			opened = i + 1
+		case line == fence:
+			block := s.lines[opened:i]
+			if len(block) <= longest && !s.hasRead(opened, i) && !slices.ContainsFunc(block, logLine.MatchString) {
+				if text := strings.Join(strings.Fields(strings.Join(block, " ")), " "); tellsOfError.MatchString(text) {
+					s.paste.slips = append(s.paste.slips, s.quotedError(text, opened, i))
+				}
+			}
+			opened = -1
+		}
+	}
+}
+
+func (s *scanner) quotedError(text string, first, end int) *sighting {
+	if len(s.paste.sightings) == 0 {
+		s.took("an error", first, end)
+	}
+	seen := failedCommand(text, 1)
+	seen.at = s.paste.clock.now()
+	return seen
+}
+
+// hasRead reports whether a parser has taken a line with text among those.
+func (s *scanner) hasRead(first, end int) bool {
+	for i := first; i < end; i++ {
+		if s.read[i] && s.lines[i] != "" {
+			return true
+		}
+	}
+	return false
 }

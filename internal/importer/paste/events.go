@@ -192,8 +192,18 @@ func (s *scanner) scanMessage() bool {
 			}
 		}
 	}
-	return false
+	match := bareWarning.FindStringSubmatch(line)
+	if match == nil {
+		return false
+	}
+	event := eventOf(row{"TYPE": "Warning", "REASON": match[1], "MESSAGE": match[2]}, time.Time{})
+	s.add(&sighting{ref: subjectIn(subjectKind(event), event), events: []*observation.Event{event}, hearsay: true})
+	s.took("an event's message", s.next, s.next+1)
+	return true
 }
+
+// bareWarning is a row that has only its type, a reason of several words, and its message.
+var bareWarning = regexp.MustCompile(`^ *Warning +([A-Z][a-z]+(?:[A-Z]\w*)+):? +(\S.*)`)
 
 // otherLead ends what a dashboard or a person puts before a message.
 var otherLead = regexp.MustCompile(`\| +|^ *(?:Warning|Error|Message|Events?): +|\S  +`)

@@ -84,14 +84,33 @@ func unifyKinds(sightings []*sighting) {
 			spelt[strings.ToLower(seen.workload.Owner.Kind)] = seen.workload.Owner.Kind
 		}
 	}
+	adoptFragments(sightings)
 	for _, seen := range unknown {
 		isAbbreviated := seen.ref.Kind == observation.UnnamedKind || len(seen.ref.Kind) <= len("cert")
 		switch kinds, kind := ofName[seen.ref.Name], spelt[strings.ToLower(seen.ref.Kind)]; {
-		case !isGuessed(seen):
+		case !isGuessed(seen) || observation.ClassOf(seen.ref.Kind) != observation.UnknownClass:
 		case observation.IsGeneral(kind):
 			seen.ref.Kind = kind
 		case isAbbreviated && len(kinds) == 1:
 			seen.ref.Kind = kinds[0]
+		}
+	}
+}
+
+// adoptFragments takes a status with no kind or name to be that of the paste's only general object.
+func adoptFragments(sightings []*sighting) {
+	var only observation.Ref
+	for _, seen := range sightings {
+		if observation.IsGeneral(seen.ref.Kind) && seen.ref.Name != "" && seen.ref.Kind != observation.CommandKind {
+			if only.Name != "" && only.Name != seen.ref.Name {
+				return
+			}
+			only = seen.ref
+		}
+	}
+	for _, seen := range sightings {
+		if seen.ref.Kind == observation.UnnamedKind && seen.ref.Name == "" && only.Name != "" {
+			seen.ref = only
 		}
 	}
 }
@@ -120,7 +139,7 @@ func splitSharedUIDs(sightings []*sighting) {
 	}
 }
 
-// object builds what the API would have sent, from paths and values in turn.
+// objectWith builds what the API would have sent, from paths and values in turn.
 func objectWith(kind string, pathsAndValues ...any) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{Object: map[string]any{"kind": kind}}
 	for pair := range slices.Chunk(pathsAndValues, 2) {

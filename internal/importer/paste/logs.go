@@ -185,7 +185,7 @@ var logLine = regexp.MustCompile(`^(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|[IWEF]\d
 // took. Only one that has last words, or a block of its own, is worth the guess.
 func (s *scanner) scanBareLogs() {
 	for first := 0; first < len(s.lines) && s.stopped() == nil; first++ {
-		if s.read[first] || !logLine.MatchString(s.lines[first]) {
+		if s.read[first] || !logLine.MatchString(s.lines[first]) || discoveryError.MatchString(s.lines[first]) {
 			continue
 		}
 		end := first + 1
@@ -214,6 +214,9 @@ func (all *objects) placeLog(seen *sighting) {
 	}
 	if len(crashed) > 0 && areReplicas(crashed) {
 		all.attach(crashed[0], seen)
+	}
+	if len(all.all) == 0 && lastwords.Find(seen.log.Text).Line != "" { // it is all that was pasted
+		all.attach(all.namelessPod(seen), seen)
 	}
 }
 

@@ -116,7 +116,7 @@ func subjectKind(event *observation.Event) string {
 		return observation.ReplicaSetKind // by far the likeliest of the controllers that say it
 	case strings.HasPrefix(event.Reason, "FailedGet") && strings.HasSuffix(event.Reason, "Metric"):
 		return observation.AutoscalerKind
-	case event.Source != "" && !speaksOfPods.MatchString(event.Source) && messages.WarningOf(event.Reason) == messages.Unclaimed && !podReason.MatchString(event.Reason):
+	case (event.Source != "" || event.Type == "Warning" && namesIn(event.Message).pod.Name == "") && !speaksOfPods.MatchString(event.Source) && messages.WarningOf(event.Reason) == messages.Unclaimed && !podReason.MatchString(event.Reason):
 		return observation.UnnamedKind
 	}
 	return observation.PodKind

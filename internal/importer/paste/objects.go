@@ -3,7 +3,6 @@ package paste
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strconv"
 
@@ -31,6 +30,9 @@ func (s *scanner) addObject(object manifest.Object, i int) bool {
 	if seen == nil || seen.ref.Kind == "" {
 		s.fail(s.paste.Budget.Spend(1)) // it took as long to read
 		return false
+	}
+	if seen.ref.Kind == observation.UnnamedKind && s.command.generalKind != "" && s.followsCommand(i) {
+		seen.ref.Kind, seen.ref.Name = s.command.generalKind, cmp.Or(seen.ref.Name, s.command.name)
 	}
 	meta := object.Value.(metav1.Object)
 	if seen.ref.Name != "" {
@@ -156,18 +158,29 @@ func markPartial(spec *observation.PodSpec, object manifest.Object) {
 
 // shownStatus holds the fields of a container's status whose zero says something.
 type shownStatus struct {
-	Ready            *bool
-	RestartCount     *int32
-	State, LastState struct{ Terminated struct{ ExitCode *int32 } }
+	Ready        *bool      `json:"ready"`
+	RestartCount *int32     `json:"restartCount"`
+	State        shownState `json:"state"`
+	LastState    shownState `json:"lastState"`
+}
+
+type shownState struct {
+	Terminated struct {
+		ExitCode *int32 `json:"exitCode"`
+	} `json:"terminated"`
 }
 
 // forgetUnshown unsets the fields that a trimmed status left out, and decoding made zero.
 func forgetUnshown(status *observation.PodStatus, data []byte) {
 	var pod struct {
-		Status struct{ InitContainerStatuses, ContainerStatuses, EphemeralContainerStatuses []shownStatus }
+		Status struct {
+			Init      []shownStatus `json:"initContainerStatuses"`
+			App       []shownStatus `json:"containerStatuses"`
+			Ephemeral []shownStatus `json:"ephemeralContainerStatuses"`
+		} `json:"status"`
 	}
-	err := json.Unmarshal(data, &pod)
-	all := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
+	err := manifest.Unmarshal(data, &pod)
+	all := slices.Concat(pod.Status.Init, pod.Status.App, pod.Status.Ephemeral)
 	if err != nil || len(all) != len(status.Containers) {
 		return
 	}

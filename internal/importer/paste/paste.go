@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"podline/internal/importer/budget"
@@ -200,7 +201,7 @@ func (p *Paste) Observations(cluster string, takenAt time.Time) []observation.Ob
 	p.sightings = nil
 	observations := make([]observation.Observation, 0, expected)
 	for _, object := range objects.all {
-		if !isUnusedConfig(object.ref, used) {
+		if !isUnusedConfig(object.ref, used) || slices.ContainsFunc(object.sightings, (*sighting).troubled) {
 			observations = object.appendObservations(observations, at)
 		}
 	}

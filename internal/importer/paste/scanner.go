@@ -80,6 +80,7 @@ func (s *scanner) scan() error {
 	if !s.isFile {
 		s.scanErrors()
 		s.scanBareLogs()
+		s.scanQuotedErrors()
 	}
 	s.next = len(s.lines) - 1
 	return s.stopped()
