@@ -141,6 +141,12 @@ func (s *Store) PresentPods(ctx context.Context, cluster string, limit int) ([]s
 		selectByScope+`WHERE scopes.cluster = ? AND s.kind = 'Pod' AND s.gone = 0 LIMIT ?`, cluster, limit)
 }
 
+// PresentCronJobs returns up to limit of a cluster's CronJobs that have not gone.
+func (s *Store) PresentCronJobs(ctx context.Context, cluster string, limit int) ([]stored.Subject, error) {
+	return all(ctx, s.readers, subjectFields,
+		selectByScope+`WHERE scopes.cluster = ? AND s.kind = 'CronJob' AND s.gone = 0 ORDER BY s.id LIMIT ?`, cluster, limit)
+}
+
 // NamedIn returns the subjects in the scopes that have a name and one of the kinds.
 func (s *Store) NamedIn(ctx context.Context, scopes []stored.ID, kinds []string, name string) ([]stored.ID, error) {
 	return all(ctx, s.readers, idField, `SELECT id FROM subjects WHERE scope`+inList+` AND kind`+inList+` AND name = ?`,

@@ -122,6 +122,9 @@ func (j *Judge) apply(rule *Rule, object timeline.Subject) []Finding {
 	for _, subject := range j.open(object).subjectsFor(rule) {
 		for _, report := range rule.reports(subject) {
 			for _, f := range rule.divide(report, subject) {
+				if p, isPod := object.(*timeline.Pod); isPod && !j.podCase(p).excuse(rule, &f) {
+					continue
+				}
 				rule.complete(&f, object, subject)
 				found = append(found, f)
 			}

@@ -41,6 +41,9 @@ const (
 	Relations
 	// Routes is the namespace's Ingresses and Gateway API routes.
 	Routes
+
+	// CronJobs is the cluster's CronJobs, with their Jobs.
+	CronJobs
 )
 
 // Has reports whether the set holds the input.

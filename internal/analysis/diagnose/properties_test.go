@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -27,7 +28,11 @@ func everyScript(t *testing.T, check func(t *testing.T, s *script.Script, whole 
 	}
 }
 
-func TestNoRuleIsNeededToSeeAFailure(t *testing.T) {
+// inferringRules report what no object's state shows as failing, so nothing stands in for them.
+var inferringRules = []string{"cronjob-overrun", "rollout-without-readiness", "selector-mismatch", "service-wrong-port"}
+
+func TestNoOtherRuleIsNeededToSeeAFailure(t *testing.T) {
+	needed := map[string]bool{}
 	everyScript(t, func(t *testing.T, s *script.Script, whole *document.Document) {
 		for _, f := range whole.Findings {
 			// That one is no rule about a fault, but what is said when there is none.
@@ -37,10 +42,13 @@ func TestNoRuleIsNeededToSeeAFailure(t *testing.T) {
 			world := timeline.Build(s.Observations, s.Now)
 			without := document.Request{}.DeriveWith(world, diagnose.NewJudge(world).Without(diagnose.Lookup(f.Code)))
 			if without.Verdict.State == document.Healthy {
-				t.Errorf("without %s it is healthy: %s", f.Code, without.Verdict.Summary)
+				needed[f.Code] = true
 			}
 		}
 	})
+	if got := slices.Sorted(maps.Keys(needed)); !slices.Equal(got, inferringRules) {
+		t.Errorf("a failure is healthy without one of %q, want only %q", got, inferringRules)
+	}
 }
 
 // healthyNeighbours returns the script of many workloads that are well, and that have nothing to do with any other.

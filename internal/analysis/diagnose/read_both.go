@@ -8,8 +8,11 @@ import "podline/internal/analysis/timeline"
 func (p pod) nodeLoss(counts func(lost timeline.Span) bool) stretch {
 	if node := p.world.Node(p.Pod); node != nil && len(node.Conditions) > 0 {
 		var lost timeline.Spans = filter(node.Lost(), func(span timeline.Span) bool {
-			hadLeft := p.Departure != nil && p.Departure.Reason != timeline.NodeLoss && p.Departure.At.Before(span.From)
-			return span.Overlaps(p.Life) && !hadLeft && counts(span)
+			d := p.Departure
+			hadLeft := d != nil && d.Reason != timeline.NodeLoss && (d.At.Before(span.From) || d.Reason == timeline.ShutDown)
+			// A pod on the host's network stays ready on a node whose network plugin is not.
+			stayedReady := !p.statusWasStale(span) && span.Open && isReadyNow(p.Pod)
+			return span.Overlaps(p.Life) && !hadLeft && !stayedReady && counts(span)
 		})
 		if !p.Life.Open {
 			lost = lost.Within(timeline.Spans{p.Life})
@@ -18,7 +21,7 @@ func (p pod) nodeLoss(counts func(lost timeline.Span) bool) stretch {
 			return stretch{lost, p.evidence(timeline.NodeLane, last(lost).From, "The node's Ready condition stopped being True.")}
 		}
 	}
-	if events := p.eventsFor("NodeNotReady"); len(events) > 0 {
+	if events := p.eventsFor("NodeNotReady"); len(events) > 0 && (p.Departure == nil || p.Departure.Reason != timeline.ShutDown) {
 		return stretch{episodesOf(events), p.Cite(last(events))}
 	}
 	// Unknown is also the reason of containers that a reboot has ended, and those are not ready.

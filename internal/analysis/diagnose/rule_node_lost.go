@@ -2,28 +2,24 @@ package diagnose
 
 import (
 	"slices"
-	"strings"
-	"time"
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
-	"podline/internal/observation"
 )
 
 var _ = register(&Rule{
 	Code:  "node-lost",
 	Title: "The node stopped reporting",
-	Doc: `The node was NotReady or Unknown, or it rebooted. After 40 to 50 seconds of silence Kubernetes marks the node's pods unready and takes them out of their Services, and after five minutes it evicts them. The node has one finding, and each of its pods has one that follows from it.
+	Doc: `The node was NotReady or Unknown, and nobody had taken it out of service. After 40 to 50 seconds of silence Kubernetes marks the node's pods unready and takes them out of their Services, and after five minutes it evicts them. The node has one finding, and each of its pods has one that follows from it.
 
 Only the kubelet can update container statuses, so they stay as they were: a pod may read {1/1 Running} throughout, whether its containers ran or not.
 
-A moment of NotReady while a kubelet restarts does not count, and nor does a node that is joining. For a node that had been drained, and its DaemonSets' pods, this is {info}.`,
+A moment of NotReady while a kubelet restarts does not count, and nor does a node that is joining. One that went down as planned is {node-restarted}.`,
 
 	Reasons:     []string{"runtime-down", "no-heartbeat", "network"},
 	rank:        nodeRank,
 	explains:    nodeDown | podRemoved | notUp | runEnded | probeFailing,
-	follows:     []string{"node-lost"},
-	dormant:     true,
+	follows:     []string{"node-lost", "node-restarted"},
 	fromOutside: true,
 	checks:      []check{on(findLostNode), on(findPodWithoutNode), on(findPodRebooted)},
 })
@@ -39,7 +35,7 @@ var nodeTroubles = map[string]struct{ why, look string }{
 func findLostNode(n node) *Finding {
 	lost := n.outages()
 	if len(lost) == 0 {
-		return n.rebootFinding()
+		return nil
 	}
 	var condition timeline.Condition
 	for _, c := range n.Conditions {
@@ -57,41 +53,27 @@ func findLostNode(n node) *Finding {
 	f.Reason, f.Fix = reason, prose(nodeTroubles[reason].look, f.Fix)
 	f.Summary = prose(f.Summary, reporting("Its Ready condition", condition.Message))
 	f.Evidence = shownAt(timeline.NodeLane, last(lost).From, "Its Ready condition is not True.", condition.Message)
-	if retired(n.Node, lost) && reason != "runtime-down" {
-		f.Severity = Info
+	if !last(lost).Open && n.RebootedAround(last(lost).To) {
+		f.Summary = prose(f.Summary, "It came back from a reboot.")
+		f.Fix = "Read the machine's log from before the reboot. Its containers ended with it, and did not crash."
 	}
 	return f
 }
 
-// outages returns when the node was lost, but for its joining and for a kubelet's restart.
+// outages returns when the node was lost, but for its planned absences, its joining and for a kubelet's restart.
 func (n node) outages() timeline.Spans {
 	return filter(inWindow(n.window, n.Lost()), func(lost timeline.Span) bool {
 		wasReady := slices.ContainsFunc(n.Conditions, func(c timeline.Condition) bool {
 			return c.Type == timeline.ReadyCondition && c.Holds() && c.From.Before(lost.From)
 		})
+		if whyDown(n.Node, lost) != "" {
+			return false
+		}
 		if !wasReady {
 			return n.lasted(lost, nodeJoin)
 		}
 		return n.lasted(lost, kubeletRestart)
 	})
-}
-
-// rebootFinding is for a node that came back before anyone missed it.
-func (n node) rebootFinding() *Finding {
-	if len(n.Reboots) == 0 {
-		return nil
-	}
-	var moments []timeline.Span
-	for _, at := range n.Reboots {
-		moments = append(moments, timeline.Between(at.Add(-time.Minute), at))
-	}
-	return &Finding{
-		Severity: Info,
-		Summary:  sentence("Node %s rebooted %s", n.Name, timeline.Times(len(n.Reboots))),
-		Fix:      "If that was not meant, read the machine's log from before the reboot.",
-		Evidence: shownAt(timeline.NodeLane, last(n.Reboots), "Its boot ID changed."),
-		Episodes: timeline.Unite(moments, 0),
-	}
 }
 
 func findPodWithoutNode(p pod) *Finding {
@@ -100,20 +82,33 @@ func findPodWithoutNode(p pod) *Finding {
 		return nil
 	}
 	f := lossFinding(p.scene, p.Node, "", lost)
-	f.Summary = prose(f.Summary, "The pod's container statuses were stale for that time, even where they read Running.")
+	if p.statusWasStale(last(lost)) {
+		f.Summary = prose(f.Summary, "The pod's container statuses were stale for that time, even where they read Running.")
+	}
 	f.Evidence, f.suspects = []timeline.Evidence{p.withoutNode.evidence}, p.onItsNode()
-	node := p.world.Node(p.Pod)
-	if node == nil {
+	if p.world.Node(p.Pod) == nil {
 		f.Basis = timeline.Inferred
-	} else if p.Workload != nil && p.Workload.Kind == observation.DaemonSetKind && retired(node, lost) {
-		f.Severity = Info // a drain leaves these pods until the machine goes
 	}
 	return f
 }
 
+// statusWasStale is false where the node was not ready and its kubelet went on reporting.
+func (p pod) statusWasStale(lost timeline.Span) bool {
+	node := p.world.Node(p.Pod)
+	return node == nil || len(node.Conditions) == 0 || slices.ContainsFunc(node.Conditions, func(c timeline.Condition) bool {
+		return c.Type == timeline.ReadyCondition && c.Status == "Unknown" && c.Overlaps(lost)
+	})
+}
+
+// endedInReboot reports whether its node's own finding accounts for the run.
+func (p pod) endedInReboot(run timeline.Run) bool {
+	node := p.world.Node(p.Pod)
+	return run.Cause == timeline.CauseNode && node != nil && node.RebootedAround(run.Extent().To)
+}
+
 func findPodRebooted(p pod) *Finding {
 	for _, c := range p.containers {
-		runs := filter(c.endedBy(timeline.CauseNode), func(r timeline.Run) bool { return !c.isOld(r) })
+		runs := filter(c.endedBy(timeline.CauseNode), func(r timeline.Run) bool { return !c.isOld(r) && !p.endedInReboot(r) })
 		if len(runs) == 0 || len(p.withoutNode.spans) > 0 {
 			continue
 		}
@@ -129,14 +124,6 @@ func findPodRebooted(p pod) *Finding {
 		}
 	}
 	return nil
-}
-
-// retired reports whether a node was taken out of service before it was lost, as an upgrade or an autoscaler does.
-func retired(node *timeline.Node, lost timeline.Spans) bool {
-	leaving := slices.ContainsFunc(node.Taints, func(taint string) bool {
-		return strings.HasPrefix(taint, "ToBeDeletedByClusterAutoscaler:") || strings.HasPrefix(taint, "karpenter.sh/disrupt")
-	})
-	return leaving || node.Cordons.Overlaps(instant(last(lost).From)[0])
 }
 
 func lossFinding(s scene, name, why string, lost timeline.Spans) *Finding {

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -15,11 +14,12 @@ var _ = register(&Rule{
 	Title: "A quota is used up, and something is missing",
 	Doc: `When a quota refuses a Service or a claim, only whoever applied it sees the error. No event is recorded, and the object simply does not exist.
 
-So Podline infers this: the quota is used up, and something that it counts is missing. That is a claim that a pod waits for, or the Service of a workload whose neighbours all have one. A full quota with nothing missing is not reported.`,
+So Podline infers this: the quota is used up, and something that it counts is missing. That is a claim that a pod waits for, or the Service of a workload that has a port and none. Many workloads need none, so that is {info} until something fails to resolve its name. A full quota with nothing missing is not reported.`,
 
 	Reasons:  []string{"services", "storage"},
 	rank:     namespaceRank,
-	explains: podsMissing | trafficLost,
+	explains: podsMissing,
+	dormant:  true,
 	checks: []check{
 		on(findQuotaFull),
 		reads(Neighbours|Storage, func(r resource) bool { return r.usedUp(serviceResources)+r.usedUp(storageResources) != "" }),
@@ -52,11 +52,27 @@ func findQuotaFull(r resource) *Finding {
 		}
 	}
 	if full := r.usedUp(serviceResources); full != "" {
-		if w := r.workloadWithoutService(); w != nil {
-			return r.quotaFinding("services", full, w.Kind+" "+w.Name+" has no Service, unlike its neighbours", cmp.Or(w.CreatedAt, r.now))
+		if unserved := r.workloadsWithoutService(); len(unserved) > 0 {
+			return r.serviceMayBeRefused(full, unserved)
 		}
 	}
 	return nil
+}
+
+func (r resource) serviceMayBeRefused(full string, unserved []*timeline.Workload) *Finding {
+	var names, addresses []string
+	since := r.now
+	for _, w := range unserved {
+		names, addresses = append(names, nameOf(w.Ref)), append(addresses, unresolved+w.Name+"."+w.Namespace)
+		if !w.CreatedAt.IsZero() && w.CreatedAt.Before(since) {
+			since = w.CreatedAt
+		}
+	}
+	f := r.quotaFinding("services", full, list(names)+either(len(names) == 1, " has", " have")+" no Service", since)
+	f.Severity, f.Addresses = Info, addresses
+	f.Summary = prose(f.Headline(), "If one was applied, the quota refused it, which leaves no event.")
+	f.Fix = "Nothing, if none is needed. Otherwise raise the quota with " + editCommand(r.Namespace, "quota", r.Name) + ", and apply the Service again."
+	return f
 }
 
 func (r resource) quotaFinding(reason, full, missing string, since time.Time) *Finding {
@@ -85,26 +101,17 @@ func (r resource) missingClaim() (string, time.Time) {
 	return "", time.Time{}
 }
 
-// workloadWithoutService returns a workload that listens and has no Service, where nearly all the others have one.
-func (r resource) workloadWithoutService() *timeline.Workload {
+// workloadsWithoutService returns those that offer clients a port, and have no Service.
+func (r resource) workloadsWithoutService() []*timeline.Workload {
 	near := r.judge.beside(&r.Object)
 	if !r.world.ShowsAll(observation.ServiceKind, &r.Object) {
 		return nil
 	}
-	var served, unserved []*timeline.Workload
-	for _, w := range near.workloads {
-		if w.Spec == nil || w.Spec.Template == nil || !w.GoneAt.IsZero() || len(portsOf(w.Spec.Template)) == 0 {
-			continue
+	return filter(near.workloads, func(w *timeline.Workload) bool {
+		if w.Spec == nil || w.Spec.Template == nil || !w.GoneAt.IsZero() {
+			return false
 		}
-		if slices.ContainsFunc(near.services, func(s *timeline.Service) bool { return s.GoneAt.IsZero() && isServedBy(w, s) }) {
-			served = append(served, w)
-		} else {
-			unserved = append(unserved, w)
-		}
-	}
-	const usual = 3 // served for each that is not
-	if len(unserved) == 0 || len(served) < usual*len(unserved) {
-		return nil
-	}
-	return unserved[0]
+		listens := slices.ContainsFunc(portsOf(w.Spec.Template), func(p port) bool { return !p.isAuxiliary() })
+		return listens && !slices.ContainsFunc(near.services, func(s *timeline.Service) bool { return s.GoneAt.IsZero() && isServedBy(w, s) })
+	})
 }

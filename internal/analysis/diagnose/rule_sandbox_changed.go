@@ -16,7 +16,7 @@ The cause is on the node: a reboot, a restarted container runtime, a failing net
 	fromOutside: true,
 	rank:        killRank,
 	explains:    runEnded | notUp,
-	follows:     []string{"node-lost", "oom-killed"},
+	follows:     []string{"node-lost", "node-restarted", "oom-killed"},
 	checks:      []check{on(findSandboxChanged)},
 })
 

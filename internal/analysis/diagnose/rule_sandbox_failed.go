@@ -16,7 +16,7 @@ The cause is on the node, not in the app. A few failures while a new node's netw
 	Reasons:     []string{"network", "runtime"},
 	rank:        setupRank,
 	explains:    notUp | runEnded,
-	follows:     []string{"node-lost", "node-pressure"},
+	follows:     []string{"node-lost", "node-restarted", "node-pressure"},
 	fromOutside: true,
 	checks:      []check{on(findSandboxFailed)},
 })

@@ -21,7 +21,7 @@ The cause given is what happened to the last pod that was serving. The finding t
 
 	rank:     serviceRank,
 	explains: noEndpoint,
-	follows:  []string{"selector-mismatch", "service-wrong-port", "change-broke", anyFailure},
+	follows:  []string{"selector-mismatch", "service-wrong-port", "change-broke", "node-restarted", anyFailure},
 	dormant:  true,
 	checks:   []check{on(findOutages), reads(PodHistories|Neighbours|Routes, service.everIdle)},
 })
@@ -204,6 +204,9 @@ func (s service) suspectsOf(outage timeline.Outage) []Subject {
 	suspects := slices.Clone(newest(related(during)))
 	for _, p := range filter(s.Pods(), func(p *timeline.Pod) bool { return p.UID == outage.Pod }) {
 		suspects = append(suspects, SubjectOf(&p.Object))
+		if node := s.world.Node(p); node != nil && node.RebootedAround(outage.From) {
+			suspects = append(suspects, SubjectOf(&node.Object))
+		}
 	}
 	for _, w := range workloads {
 		suspects = append(suspects, SubjectOf(&w.Object))

@@ -16,7 +16,7 @@ A StatefulSet makes no replacement meanwhile. A forced delete only removes the r
 	Reasons:     []string{"finalizer", "runtime", "node"},
 	rank:        removalRank,
 	explains:    podLingers,
-	follows:     []string{"node-lost"},
+	follows:     []string{"node-lost", "node-restarted"},
 	fromOutside: true,
 	checks:      []check{on(findStuckTerminating)},
 })

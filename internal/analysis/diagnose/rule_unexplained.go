@@ -16,7 +16,7 @@ This one is, and none of the rules accounts for it. So Podline quotes what Kuber
 
 	Reasons: messages.Reasons(),
 	rank:    unexplainedRank,
-	follows: []string{"node-lost"},
+	follows: []string{"node-lost", "node-restarted"},
 	checks: []check{
 		on(func(p pod) *Finding { return findUnexplained(p.scene, &p.Object, p.symptoms()) }),
 		on(func(w workload) *Finding { return findUnexplained(w.scene, &w.Object, w.symptoms()) }),

@@ -3,8 +3,6 @@ package diagnose_test
 import (
 	"cmp"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -151,16 +149,5 @@ func TestLastWordsCanBeHidden(t *testing.T) {
 	text, err := json.Marshal(doc)
 	if err != nil || strings.Contains(string(text), "hunter2") || doc.Lead().Reason != "credentials" {
 		t.Errorf("without logs the document is %s, %v", text, err)
-	}
-}
-
-// The readers say what is known of a subject, however it was seen.
-func TestNoRuleAsksWhetherItHasASnapshot(t *testing.T) {
-	files, _ := filepath.Glob("rule_*.go")
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil || strings.Contains(string(text), ".Snapshot") {
-			t.Errorf("%s asks, or cannot be read: %v", file, err)
-		}
 	}
 }

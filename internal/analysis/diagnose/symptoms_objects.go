@@ -36,16 +36,6 @@ func (w workload) symptoms() []symptom {
 		evidence := timeline.Evidence{At: job.At, Lane: timeline.EventsLane, Text: prose(text, job.Message)}
 		found = append(found, symptom{jobFailed, instant(job.At), prose(text, reporting("Kubernetes", job.Message)), []timeline.Evidence{evidence}})
 	}
-	for _, overrun := range []*Finding{findReplacedJobs(w), findHungJobs(w)} {
-		if overrun != nil {
-			found = append(found, symptom{workUndone, overrun.Episodes, "A Job was unfinished when the next was due.", overrun.Evidence})
-		}
-	}
-	for _, rollout := range w.Rollouts {
-		if blind := w.blindRollout(rollout); blind != nil {
-			found = append(found, symptom{trafficLost, blind.Episodes, "Only unchecked pods were serving during a rollout.", blind.Evidence})
-		}
-	}
 	return append(found, w.warnings(&w.Object)...)
 }
 
@@ -70,12 +60,6 @@ func (s service) symptoms() []symptom {
 	leadsNowhere := func(span timeline.Span, text string) {
 		evidence := timeline.Evidence{At: span.From, Lane: timeline.EndpointsLane, Text: text}
 		found = append(found, symptom{noEndpoint, timeline.Spans{span}, text, []timeline.Evidence{evidence}})
-	}
-	for _, wrong := range filter(s.wrongPorts(), wrongPort.matters) {
-		leadsNowhere(wrong.Span, sentence("Service %s leads to port %s, which no pod offers", s.Name, wrong.target))
-	}
-	if miss, ok := s.mismatch(); ok && miss.matters() {
-		leadsNowhere(timeline.Since(miss.since), sentence("Service %s selects no pod", s.Name))
 	}
 	if s.shownEmpty() {
 		leadsNowhere(timeline.Since(s.now), sentence("Service %s has no endpoints", s.Name))
@@ -124,10 +108,6 @@ func (r resource) symptoms() []symptom {
 	if held := r.heldPods(); len(held) > 0 {
 		text := sentence("Pod %s stays on a cordoned node", last(held).pod.Name)
 		found = append(found, symptom{podLingers, timeline.Extents(held, nil), text, shownAt(timeline.NodeLane, last(held).From, text)})
-	}
-	if r.usedUp(serviceResources) != "" && r.workloadWithoutService() != nil {
-		text := sentence("Quota %s allows no more Services, and a workload lacks one", r.Name)
-		found = append(found, symptom{trafficLost, timeline.Spans{timeline.Since(r.now)}, text, []timeline.Evidence{{At: r.now, Text: text}}})
 	}
 	return found
 }

@@ -42,7 +42,7 @@ func (c container) symptoms() []symptom {
 	bad := filter(c.Runs, func(r timeline.Run) bool {
 		unknown := r.Cause == timeline.CauseUnknown || r.Cause == timeline.CauseNode
 		restartedAnyway := r.Cause == timeline.CauseExit && c.pod.RestartsOnSuccess(c.Container) && (c.Restarts() > 0 || c.backingOff())
-		return (r.Troubled() && (!unknown || !c.isOld(r))) || restartedAnyway
+		return (r.Troubled() && (!unknown || !c.isOld(r)) && !c.pod.endedInReboot(r)) || restartedAnyway
 	})
 	switch {
 	case len(bad) > 0:

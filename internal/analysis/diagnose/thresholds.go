@@ -80,6 +80,11 @@ const (
 	// rareRestarts is the time between restarts above which their count shows no loop. A judgement.
 	rareRestarts = 24 * time.Hour
 
+	// rhythmic is how many lapses at even intervals make a rhythm, and rhythmJitter how uneven two probe periods can make them.
+	// These are judgements.
+	rhythmic     = 3
+	rhythmJitter = 20 * time.Second
+
 	// persistent is how long something must go on to be more than a passing event. A judgement.
 	persistent = 2 * time.Minute
 
@@ -108,6 +113,9 @@ const (
 
 	// nodeJoin is how long a new node may take to become ready. A judgement.
 	nodeJoin = 5 * time.Minute
+
+	// nodeBoot is how long before it is reported a boot ended the node's containers. A judgement.
+	nodeBoot = time.Minute
 
 	// nodeEviction is how long Kubernetes by default leaves pods on a node that is not ready.
 	nodeEviction = 5 * time.Minute

@@ -181,14 +181,26 @@ func (w workload) failuresAfter(p *timeline.Pod, change trial) []Finding {
 	if p.Restarts() == 0 && len(p.Ready()) == 1 && (isReadyNow(p) || p.Departure != nil) && len(p.Events) == 0 {
 		return nil
 	}
-	return filter(w.judge.failuresOf(p), func(f Finding) bool {
+	failures := filter(w.judge.failuresOf(p), func(f Finding) bool {
 		rule := ruleOf(f.Code)
 		// Where a pod lands, and whether there is room, is seldom its template's doing.
 		unplaced := rule.rank >= placementRank && rule.rank < setupRank && !change.movesPods()
 		evictedByOthers := f.Code == "evicted" && f.Reason != "own-limit"
 		elsewhere := rule.fromOutside || unplaced || evictedByOthers
-		return rule.explains != 0 && !elsewhere && f.Episodes.Overlaps(change.reign)
+		cameFirst := change.predates(p) && f.Extent().From.Before(change.At.Add(-slack))
+		return rule.explains != 0 && !elsewhere && !cameFirst && f.Episodes.Overlaps(change.reign)
 	})
+	return firstIncident(failures)
+}
+
+// firstIncident returns the episodes that continue the earliest. One that begins well after those have ended is another incident.
+func firstIncident(episodes []Finding) []Finding {
+	var spans []timeline.Span
+	for _, f := range episodes {
+		spans = append(spans, f.Extent())
+	}
+	incidents := timeline.Unite(spans, recovery)
+	return filter(episodes, func(f Finding) bool { return f.Extent().Overlaps(incidents[0]) })
 }
 
 var aboutPlacement = regexp.MustCompile(`request|selector|affinity|tolerations|volume `)
@@ -211,11 +223,17 @@ func onsetAfter(f Finding, t time.Time) time.Time {
 }
 
 // wasWell reports whether some pod had served before t, for longer than those after it took to fail, and none was failing.
+// A lapse of some seconds that had ended does not count.
 func (w workload) wasWell(earlier []*timeline.Pod, t time.Time, fuse time.Duration) bool {
 	before := timeline.Between(t.Add(-max(wellBefore, 2*fuse)), t.Add(-slack))
 	served := false
 	for _, p := range earlier {
-		if slices.ContainsFunc(w.judge.failuresOf(p), func(f Finding) bool { return f.Episodes.Overlaps(before) }) {
+		unready := timeline.Spans{before}.Within(timeline.Spans{p.Life}).Without(p.Ready())
+		onlyLapsed := p.Ready().Covers(instant(before.To)[0]) && unready.Length(w.now) < certainFault
+		wasFailing := func(f Finding) bool {
+			return f.Episodes.Overlaps(before) && (!onlyLapsed || ruleOf(f.Code).explains.has(runEnded))
+		}
+		if slices.ContainsFunc(w.judge.failuresOf(p), wasFailing) {
 			return false
 		}
 		lived := t.Sub(p.Life.From) > fuse

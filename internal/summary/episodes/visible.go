@@ -28,6 +28,8 @@ func Visible(ctx context.Context, viewer access.Viewer, episodes []story.Episode
 			continue
 		case !seesAll && !observation.InfoOf(e.Subject.Kind).Namespaced:
 			hideOthersPods(ctx, viewer, &e.Finding)
+		case !seesAll:
+			e.HideUnseen(sees)
 		}
 		if access.IsOutside(viewer) {
 			e.HideProgramText()

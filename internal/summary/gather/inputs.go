@@ -18,6 +18,8 @@ const (
 	mostNeighbours = 500
 	mostObjects    = 2000 // of one input
 	mostLoad       = 3000 // pods, whose requests are added up
+	mostCronJobs   = 200
+	mostJobs       = 30 // of one CronJob
 )
 
 // Judge reads whatever the rules ask for about the subjects, until they ask for no
@@ -96,6 +98,9 @@ func (g *Gatherer) inputs(s stored.Subject, wanted diagnose.Inputs) {
 	}
 	if once(diagnose.NodeLoad, cluster) {
 		g.readAside(func() { g.load(s.Cluster) })
+	}
+	if once(diagnose.CronJobs, cluster) {
+		g.readAside(func() { g.cronJobs(s.Cluster) })
 	}
 }
 
@@ -202,6 +207,15 @@ func (g *Gatherer) selected(service stored.Subject) {
 		}
 	}
 	g.outlines(g.Subjects(present))
+}
+
+func (g *Gatherer) cronJobs(cluster string) {
+	cronJobs := g.list(g.source.PresentCronJobs(g.ctx, cluster, mostCronJobs))
+	var jobs []stored.Subject
+	for _, cronJob := range cronJobs {
+		jobs = append(jobs, g.list(g.source.Revisions(g.ctx, cronJob.ID, mostJobs))...)
+	}
+	g.recent(slices.Concat(cronJobs, jobs), time.Time{})
 }
 
 func (g *Gatherer) load(cluster string) {
