@@ -37,6 +37,9 @@ type Service struct {
 	Write   Write   `json:"write,omitzero" stored:"5"`
 	// Owner is the controller that made it.
 	Owner *Ref `json:"owner,omitempty" stored:"6"`
+
+	// Host is the fingerprint of its name, as the Hosts of what names it have it.
+	Host string `json:"host,omitempty" stored:"7"`
 }
 
 // ServicePort is one port of a Service.
@@ -90,6 +93,9 @@ type Workload struct {
 
 	Release Release `json:"release,omitzero" stored:"9"`
 	Write   Write   `json:"write,omitzero" stored:"10"`
+
+	// Hosts are fingerprints of the hosts that its template's variables, arguments and probes name.
+	Hosts []string `json:"hosts,omitempty" stored:"15"`
 }
 
 // The values of Workload.Strategy, besides RollingUpdate.

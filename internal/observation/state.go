@@ -16,6 +16,8 @@ type State struct {
 	// Release and Write are kept for ConfigMaps and Secrets.
 	Release Release `json:"release,omitzero" stored:"5"`
 	Write   Write   `json:"write,omitzero" stored:"6"`
+	// Hosts are fingerprints of the hosts that a ConfigMap's values name.
+	Hosts []string `json:"hosts,omitempty" stored:"7"`
 
 	// Group is the API group of an object of a general kind.
 	Group     string     `json:"group,omitempty" stored:"10"`

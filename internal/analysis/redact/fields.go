@@ -27,7 +27,7 @@ var treatments = byField(
 		Relation.Namespace Relation.Name Release.Name Release.Namespace PodSpec.DeviceClaims PodSpec.DeviceTemplates
 		Event.Container Endpoint.Service Endpoint.Slice ProbeCount.Container Log.Container Usage.Container Series.Container`},
 	group{(*redactor).label, `
-		Ref.UID Subject.UID PodSpec.MirrorUID Running.ID Termination.ID Node.BootID Event.Name
+		Ref.UID Subject.UID PodSpec.MirrorUID Running.ID Termination.ID Node.BootID Event.Name Service.Host Workload.Hosts State.Hosts
 		PodSpec.Labels Node.Labels State.Labels Service.Selector Node.Taints PodSpec.ReadinessGates PodSpec.SchedulingGates Deletion.Finalizers
 		Placement.NodeSelector Placement.NodeAffinity Placement.AntiAffinity Placement.Spread Placement.Tolerations
 		PodStatus.IP Service.ClusterIP Endpoint.Address Log.Address Port.Name Probe.Port Probe.Path Probe.Command

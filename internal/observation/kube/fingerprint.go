@@ -31,9 +31,10 @@ func NewKey() Key { return Key(rand.Text()) }
 const fingerprintPrefix = "fingerprint of "
 
 // Fingerprint annotates a workload's template or a ConfigMap with the fingerprints of
-// its values. No converter reads the values themselves. An object that already has
-// fingerprints, as one from a recording does, keeps them.
+// its values and of the hosts in them, and a Service with that of its name. No converter reads the
+// values themselves. An object that already has fingerprints, as one from a recording does, keeps them.
 func (k Key) Fingerprint(object runtime.Object) {
+	k.fingerprintHosts(object)
 	if template := templateIn(object); template != nil && !hasFingerprints(&template.ObjectMeta) {
 		of := k.fingerprinter()
 		for _, container := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {

@@ -79,7 +79,7 @@ var (
 		under("ephemeralContainers", containerPaths...),
 	)
 	templatePaths = slices.Concat(
-		under("metadata", "labels", "annotations."+restartedAtAnnotation, "annotations."+fingerprintPrefix+"*"),
+		under("metadata", "labels", "annotations."+restartedAtAnnotation, "annotations."+fingerprintPrefix+"*", "annotations."+hostsAnnotation),
 		under("spec", podSpecPaths...),
 	)
 	privateTemplatePaths = slices.Concat(
@@ -130,7 +130,7 @@ var (
 		under("endpoints", "addresses", "conditions", "targetRef"),
 	)
 	servicePaths = slices.Concat(
-		fields("metadata.ownerReferences"),
+		fields("metadata.ownerReferences", "metadata.annotations."+hostsAnnotation),
 		originPaths,
 		under("spec", "type", "clusterIP", "selector", "publishNotReadyAddresses"),
 		under("spec.ports", "name", "port", "targetPort", "protocol"),

@@ -38,6 +38,7 @@ func ServiceOf(from *corev1.Service) *observation.Service {
 		Release:         releaseOf(from),
 		Write:           writeOf(from),
 		Owner:           controllerOf(&from.ObjectMeta),
+		Host:            from.Annotations[hostsAnnotation],
 	}
 	if !service.Headless {
 		service.ClusterIP = from.Spec.ClusterIP

@@ -41,6 +41,7 @@ func StateOf(object runtime.Object) (observation.Ref, *observation.State) {
 	}
 	if row.private != nil {
 		maps.Copy(found, fingerprintsIn(meta.GetAnnotations(), ""))
+		state.Hosts = referencesIn(meta.GetAnnotations())
 	}
 	state.Fields = nilIfEmpty(found)
 	return RefOf(row.Name, meta), state
@@ -61,7 +62,7 @@ func (c *Converter) statePaths() []string {
 		paths = append(paths, conditionPaths...)
 	}
 	if c.private != nil {
-		paths = append(paths, "metadata.annotations."+fingerprintPrefix+"*")
+		paths = append(paths, "metadata.annotations."+fingerprintPrefix+"*", "metadata.annotations."+hostsAnnotation)
 	}
 	return paths
 }

@@ -62,6 +62,7 @@ func workloadOf(meta *metav1.ObjectMeta, template *corev1.PodTemplateSpec) *obse
 		Owner:    controllerOf(meta),
 		Revision: cmp.Or(meta.Annotations[RevisionAnnotation], meta.Annotations[appsv1.DeprecatedTemplateGeneration]),
 		Template: TemplateOf(template),
+		Hosts:    referencesIn(template.Annotations),
 	}
 	// A Deployment's ReplicaSets and a CronJob's Jobs would only repeat their owner's.
 	if owner := workload.Owner; owner == nil || observation.ClassOf(owner.Kind) != observation.WorkloadClass {
@@ -162,7 +163,7 @@ func jobOf(from *batchv1.Job) *observation.Workload {
 	workload.Replicas, workload.BackoffLimit = spec.Parallelism, spec.BackoffLimit
 	workload.DeadlineSeconds, workload.Paused = spec.ActiveDeadlineSeconds, ptr.Deref(spec.Suspend, false)
 	if workload.Owner != nil && workload.Owner.Kind == observation.CronJobKind {
-		workload.Template = nil
+		workload.Template, workload.Hosts = nil, nil
 	}
 	for _, c := range from.Status.Conditions {
 		addCondition(workload, conditionOf(string(c.Type), c.Status, c.LastTransitionTime, c.Reason, c.Message))

@@ -46,7 +46,7 @@ var meaningful = []any{
 		c.FillNoCustom(meta)
 		meta.DeletionTimestamp = new(metav1.Unix(c.Int63n(1e9), 0))
 		for _, key := range []string{
-			corev1.MirrorPodAnnotationKey, kube.RevisionAnnotation, "kubectl.kubernetes.io/restartedAt",
+			corev1.MirrorPodAnnotationKey, kube.RevisionAnnotation, "kubectl.kubernetes.io/restartedAt", "fingerprints of hosts",
 			"storageclass.kubernetes.io/is-default-class", "meta.helm.sh/release-name", "meta.helm.sh/release-namespace",
 		} {
 			metav1.SetMetaDataAnnotation(meta, key, c.String(0))
