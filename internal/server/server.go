@@ -85,6 +85,7 @@ func (s *Server) routePages() {
 	e.GET("/services/:namespace/:name", s.subjectPage(observation.ServiceKind), ranged...)
 	e.GET("/nodes/:name", s.subjectPage(observation.NodeKind), ranged...)
 	e.GET("/workloads/:namespace/:kind/:name", s.subjectPage(""), ranged...)
+	e.GET("/objects/:namespace/:kind/:name", s.subjectPage(""), ranged...)
 	e.GET("/namespaces/:namespace", s.subjectPage(""), ranged...)
 	e.GET("/go", s.followAlert, quick, drawn)
 	e.GET("/status", s.statusPage, quick, drawn)
