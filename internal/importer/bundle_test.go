@@ -104,6 +104,9 @@ func TestEachToolsLogsAreFound(t *testing.T) {
 		files := map[string]string{path: text, "objects/ledger": crashing("ledger-0", "u1"), "objects/search": crashing("search-0", "u2")}
 		eachPacking(t, files, func(t *testing.T, d *document.Document, _ *Report) {
 			for _, f := range d.Findings {
+				if strings.Contains(f.Fix, "kubectl") {
+					t.Errorf("the reader of a bundle is told %q", f.Fix)
+				}
 				if strings.Contains(f.Summary, "rate table is empty") != (f.Subject.Name == "ledger-0") {
 					t.Errorf("%s: %s has %q", path, f.Subject.Name, f.Summary)
 				}

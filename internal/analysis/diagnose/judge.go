@@ -96,6 +96,11 @@ func (j *Judge) findingsOf(object timeline.Subject) []Finding {
 	for _, rule := range j.rules {
 		file.found = append(file.found, j.apply(rule, object)...)
 	}
+	if j.world.IsFromBundle(object.Common()) {
+		for i := range file.found {
+			file.found[i].Fix = forBundle(file.found[i].Fix)
+		}
+	}
 	file.found = slices.Clone(file.found) // without the spare room, which adds up over thousands of pods
 	slices.SortFunc(file.found, Compare)
 	return file.found
