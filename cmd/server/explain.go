@@ -31,6 +31,9 @@ type explainFlags struct {
 	output   string
 	failOn   severityFlag
 	redact   bool
+
+	// report tells of the files that were read, if any were.
+	report *importer.Report
 }
 
 func newExplainCommand() *cobra.Command {
@@ -83,7 +86,10 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 	if err := write(cmd.OutOrStdout(), explained); err != nil || f.failOn == "" {
 		return err
 	}
-	if err := failOn(diagnose.Severity(f.failOn), explained); err != nil {
+	if f.report != nil {
+		tellPlaces(cmd.ErrOrStderr(), f.report, explained, diagnose.Severity(f.failOn))
+	}
+	if err := failOn(diagnose.Severity(f.failOn), explained, f.report); err != nil {
 		return err
 	}
 	cmd.PrintErrf("Passed: no finding at %s or above.\n", f.failOn)
@@ -130,7 +136,7 @@ func isPiped(stdin io.Reader) bool {
 func (f *explainFlags) explainFiles(cmd *cobra.Command, paths []string) (*document.Document, error) {
 	inputs, options, err := f.input.open(cmd, paths)
 	if errors.Is(err, fs.ErrNotExist) && f.live.namespace != "" {
-		err = fmt.Errorf("%w\nTo ask the cluster, name a pod, workload, Service or node with its kind, as in deploy/NAME", err)
+		err = fmt.Errorf("%w\nTo ask the cluster, name an object with its kind, as in deploy/NAME", err)
 	}
 	if err != nil {
 		return nil, err
@@ -142,6 +148,7 @@ func (f *explainFlags) explainFiles(cmd *cobra.Command, paths []string) (*docume
 		return nil, err
 	}
 	f.input.tell(cmd, report)
+	f.report = report
 	if !f.redact { // then the observations need not stay in memory
 		return report.Request.Derive(observations, report.Now), nil
 	}

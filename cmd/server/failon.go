@@ -10,6 +10,8 @@ import (
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
 	"podline/internal/analysis/timeline"
+	"podline/internal/importer"
+	"podline/internal/render/export"
 )
 
 // A faultError says that the command ran, and that what it checked is at fault.
@@ -45,21 +47,27 @@ func (s *severityFlag) Set(text string) error {
 }
 
 // failOn returns a faultError if a finding has at least a severity. What is not known does not pass,
-// except for manifests, of which nothing has run.
-func failOn(least diagnose.Severity, d *document.Document) error {
+// except for manifests, of which nothing has run. The report is nil unless files were read.
+func failOn(least diagnose.Severity, d *document.Document, report *importer.Report) error {
 	count := 0
-	for _, f := range d.Findings {
-		if f.Severity.Rank() >= least.Rank() {
+	for i, f := range d.Findings {
+		if f.Severity.Rank() >= least.Rank() && !isMuted(report, &d.Findings[i]) {
 			count++
 		}
 	}
-	hasRun := func(p *timeline.Pod) bool { return !p.IsManifest() }
-	areManifests := d.Snapshot && len(d.Objects()) > 0 && !slices.ContainsFunc(d.Pods, hasRun)
 	switch {
 	case count > 0:
 		return faultError(fmt.Sprintf("%s at %s or above", timeline.Plural(count, "finding"), least))
-	case d.Verdict.State == document.Unknown && !areManifests:
+	case report != nil && len(report.Failures()) > 0:
+		return fmt.Errorf("--fail-on cannot pass what was not read: %s", export.Printable(report.Failures()[0].String()))
+	case d.Verdict.State == document.Unknown && !areManifests(d):
 		return errors.New("--fail-on cannot pass what is not known")
 	}
 	return nil
+}
+
+func areManifests(d *document.Document) bool {
+	return d.Snapshot && d.Unjudged == 0 &&
+		!slices.ContainsFunc(d.Pods, func(p *timeline.Pod) bool { return !p.IsManifest() }) &&
+		!slices.ContainsFunc(d.Resources, func(r *timeline.Resource) bool { return len(r.Health) > 0 })
 }

@@ -46,7 +46,7 @@ func tellPlaces(w io.Writer, report *importer.Report, d *document.Document, leas
 			continue
 		case f.Severity == diagnose.Info:
 			level = "notice"
-		case least != "" && f.Severity.Rank() >= least.Rank():
+		case f.Severity.Rank() >= least.Rank():
 			level = "error"
 		}
 		fmt.Fprintln(w, export.Printable(fmt.Sprintf("%s: %s %s: %s", place, f.Severity, f.Code, f.Headline())))
