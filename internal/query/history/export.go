@@ -77,6 +77,8 @@ func (p *plan) exportable(ctx context.Context, g *gather.Gatherer, d *draft, kee
 		switch {
 		case o.Log != nil:
 			return o.Log.Text == "" && o.Log.Reason == ""
+		case observation.IsGeneral(o.Subject.Kind):
+			return !access.SeesObject(ctx, p.viewer, o.Cluster, o.Subject)
 		case o.State != nil:
 			claimedIn := o.State.Fields[observation.ClaimNamespaceField]
 			return claimedIn != "" && !access.SeesNamespace(ctx, p.viewer, o.Cluster, claimedIn)

@@ -11,9 +11,16 @@ import (
 
 // rights are what it takes to see all of a document. They are stored with incidents.
 type rights struct {
-	Pods  places `json:"pods,omitempty"`
-	Logs  places `json:"logs,omitempty"`
-	Nodes places `json:"nodes,omitempty"`
+	Pods  places   `json:"pods,omitempty"`
+	Logs  places   `json:"logs,omitempty"`
+	Nodes places   `json:"nodes,omitempty"`
+	Kinds []kindIn `json:"kinds,omitempty"`
+}
+
+// A kindIn is a general kind in one namespace, or in none.
+type kindIn struct {
+	place
+	Kind string `json:"kind"`
 }
 
 type place struct {
@@ -48,8 +55,16 @@ func rightsFor(doc *document.Document) rights {
 			r.Pods.add(cluster, ref.Namespace)
 		}
 	}
+	needKind := func(cluster string, ref observation.Ref) {
+		if kind := (kindIn{place{cluster, ref.ByName().Namespace}, ref.Kind}); !slices.Contains(r.Kinds, kind) {
+			r.Kinds = append(r.Kinds, kind)
+		}
+	}
 	for i := range doc.Observations {
 		o := &doc.Observations[i]
+		if observation.IsGeneral(o.Subject.Kind) {
+			needKind(o.Cluster, o.Subject)
+		}
 		need(o.Cluster, o.Subject)
 		if o.State != nil && o.State.Fields[observation.ClaimNamespaceField] != "" {
 			r.Pods.add(o.Cluster, o.State.Fields[observation.ClaimNamespaceField])
@@ -60,6 +75,9 @@ func rightsFor(doc *document.Document) rights {
 	}
 	for _, finding := range doc.Findings {
 		need(finding.Subject.Cluster, finding.Subject.Ref)
+		if finding.IsOfObject() {
+			needKind(finding.Subject.Cluster, finding.Subject.Ref)
+		}
 		for _, related := range finding.Related {
 			need(related.Cluster, related.Ref)
 		}
@@ -86,5 +104,7 @@ func (r rights) heldBy(ctx context.Context, viewer access.Viewer) bool {
 			return false
 		}
 	}
-	return true
+	return !slices.ContainsFunc(r.Kinds, func(k kindIn) bool {
+		return !access.SeesObject(ctx, viewer, k.Cluster, observation.Ref{Kind: k.Kind, Namespace: k.Namespace})
+	})
 }
