@@ -61,6 +61,17 @@ CREATE TABLE relinks (
     PRIMARY KEY (cluster, due, first, last)
 ) STRICT, WITHOUT ROWID;
 
+-- The finished part of each long history's lanes, in pieces. Each holds what ended after first, and by last.
+CREATE TABLE pasts (
+    subject   INTEGER NOT NULL,
+    first     INTEGER NOT NULL,
+    last      INTEGER NOT NULL,
+    began     INTEGER NOT NULL, -- the earliest start of anything in it
+    read_from INTEGER NOT NULL, -- what comes after it is derived from the observations since this
+    lanes     BLOB    NOT NULL,
+    PRIMARY KEY (subject, last)
+) STRICT;
+
 -- Notifications now come from stories. What had ended by the upgrade has been told, unless a notice of it was waiting.
 UPDATE notifying SET since = max(since, coalesce((SELECT min(held) FROM notices), (SELECT max(contact) FROM cursors), 0));
 ALTER TABLE notifying DROP COLUMN severity;

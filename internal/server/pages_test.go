@@ -242,12 +242,14 @@ func TestAPageHearsOfAChange(t *testing.T) {
 func BenchmarkPodPage(b *testing.B) {
 	for _, restarts := range []int{0, 3700} { // 14 days at the longest backoff
 		s := serveScript(b, script.CrashLoop(restarts))
-		b.Run(fmt.Sprint(restarts, " restarts"), func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				s.get("/pods/shop/web").expect(b, http.StatusOK)
-			}
-		})
+		for name, path := range map[string]string{"pod": "/pods/shop/web", "its last hour": "/pods/shop/web?from=now-1h", "Service": "/services/shop/web"} {
+			b.Run(fmt.Sprint(restarts, " restarts, ", name), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					s.get(path).expect(b, http.StatusOK)
+				}
+			})
+		}
 	}
 }
 

@@ -16,7 +16,7 @@ func (s *Store) Due(ctx context.Context, pass stored.Pass, limit int) ([]stored.
 		where.add(`d.due <= ?`, millis(pass.By))
 	}
 	if pass.Among != nil {
-		where.add(`d.subject`+inList, numbers(pass.Among))
+		where.add(`d.subject`+inList+` AND d.rest <= ?`, numbers(pass.Among), millis(s.Now()))
 	}
 	if pass.LeavesOnly {
 		where.add(`(s.kind = 'Pod' OR s.owner IS NOT NULL)`)

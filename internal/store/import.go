@@ -63,7 +63,7 @@ func (w *writer) markImported(subjects []stored.ID) error {
 	if len(subjects) == 0 {
 		return nil
 	}
-	return w.exec(`UPDATE subjects SET imported = ? WHERE id`+inList, w.now, numbers(subjects))
+	return errors.Join(w.dropPasts(subjects...), w.exec(`UPDATE subjects SET imported = ? WHERE id`+inList, w.now, numbers(subjects)))
 }
 
 // A snapshotGuard keeps a dump or a paste from rewriting what was recorded. Their

@@ -130,7 +130,7 @@ func (w *writer) apply(subject stored.Subject, fate stored.Fate) error {
 		}
 	}
 	if len(fate.Through) > 0 {
-		if err := w.markDirty([]stored.ID{subject.ID}, w.now); err != nil {
+		if err := errors.Join(w.dropPasts(subject.ID), w.markDirty([]stored.ID{subject.ID}, w.now)); err != nil {
 			return err
 		}
 	}
@@ -149,7 +149,7 @@ func (w *writer) drop(id stored.ID) error {
 	}
 	for _, rows := range []string{
 		`observations WHERE subject`, `members WHERE pod`, `dirty WHERE subject`, `pods WHERE subject`, `workloads WHERE subject`,
-		`series WHERE subject`,
+		`series WHERE subject`, `pasts WHERE subject`,
 		`episodes WHERE subject`, `dependents WHERE subject`, `counts WHERE subject`, `counted WHERE subject`,
 	} {
 		if err := w.exec(`DELETE FROM `+rows+` = ?`, int64(id)); err != nil {

@@ -18,6 +18,7 @@ func (s *Store) UseRules(ctx context.Context, version string) error {
 		return err
 	}
 	return s.writeUnder(ctx, recordingLocks(clusters), func(w *writer) (err error) {
+		err = w.exec(`DELETE FROM pasts WHERE (SELECT cluster FROM subjects s`+withScope+`WHERE s.id = pasts.subject)`+inList, texts(clusters))
 		for _, cluster := range clusters {
 			err = errors.Join(err, w.exec(`INSERT INTO rules (cluster, version, rebuild_below) VALUES (?, ?, 0) ON CONFLICT (cluster)
 				DO UPDATE SET version = excluded.version, rebuild_below = (SELECT coalesce(max(id) + 1, 0) FROM subjects)`, cluster, version))

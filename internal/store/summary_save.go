@@ -65,7 +65,7 @@ func (w *writer) saveSummary(s *stored.Summary) (stored.ID, error) {
 	}
 	now := facets{scope: old.scope, workload: int64(workload), node: int64(s.Node), labels: labelsKey(s.Cluster, s.Labels)}
 	parts := []func(*stored.Summary, lastSummary, facets) error{
-		w.saveLabels, w.savePod, w.saveWorkload, w.saveEpisodes, w.saveDependencies, w.saveCounts, w.saveText,
+		w.saveLabels, w.savePod, w.saveWorkload, w.saveEpisodes, w.savePasts, w.saveDependencies, w.saveCounts, w.saveText,
 	}
 	for _, save := range parts {
 		if err := save(s, old, now); err != nil {

@@ -71,7 +71,9 @@ func (b *batch) summarise(work []stored.Work) {
 	}
 }
 
-func (b *batch) gatherer() *gather.Gatherer { return gather.New(b.ctx, b.store) }
+func (b *batch) gatherer() *gather.Gatherer {
+	return gather.New(b.ctx, b.store).WithPasts(stored.Period{})
+}
 
 func subjectsOf(work []stored.Work) []stored.Subject {
 	subjects := make([]stored.Subject, len(work))
@@ -142,8 +144,12 @@ func (b *batch) draftPods(work []stored.Work) ([]*draft, error) {
 		d.judge(judge, pod)
 		b.describePod(d, pod)
 		b.countRestarts(d, pod, counted[w.ID])
+		d.Pasts = g.NewPasts(w.ID, pod, b.clock.Now(w.Cluster))
+
+		// A stored piece is judged about this many times as quickly as its observations would be.
+		const quicker = 4
 		record := g.Record(w.ID)
-		b.schedule(d, pod, record, activity{size: record.Size, changed: record.Changed})
+		b.schedule(d, pod, record, activity{size: record.Size + record.Pieces*gather.PieceSize/quicker, changed: record.Changed})
 	}
 	return drafts, g.Err()
 }

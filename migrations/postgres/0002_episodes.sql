@@ -61,6 +61,16 @@ CREATE TABLE relinks (
     PRIMARY KEY (cluster, due, first, last)
 );
 
+CREATE TABLE pasts (
+    subject   bigint NOT NULL,
+    first     bigint NOT NULL,
+    last      bigint NOT NULL,
+    began     bigint NOT NULL,
+    read_from bigint NOT NULL,
+    lanes     bytea  NOT NULL,
+    PRIMARY KEY (subject, last)
+);
+
 UPDATE notifying SET since = greatest(since, coalesce((SELECT min(held) FROM notices), (SELECT max(contact) FROM cursors), 0));
 ALTER TABLE notifying DROP COLUMN severity;
 DROP TABLE notices;

@@ -74,7 +74,7 @@ func (h *probeHistory) fromFirstFailure(episodes timeline.Spans) timeline.Spans 
 		if len(runs) == 0 || runs[0].StartedAt.IsZero() {
 			continue
 		}
-		streak := time.Duration(h.threshold()) * h.period()
+		streak := time.Duration(h.threshold()-1) * h.period()
 		failing := timeline.Between(cmp.Or(runs[0].KilledAt, runs[0].EndedAt).Add(-streak), episodes[i].From)
 		episodes[i].From = slices.MaxFunc([]time.Time{failing.From, runs[0].StartedAt}, time.Time.Compare)
 	}

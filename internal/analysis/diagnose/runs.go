@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"podline/internal/analysis/timeline"
@@ -45,8 +46,11 @@ func (c container) loop(runs []timeline.Run) (timeline.Spans, Severity) {
 		spans = append(spans, span)
 	}
 	episodes := timeline.Unite(spans, episodeBreak)
+	for i := range episodes {
+		episodes[i].To = c.backoffEnd(episodes[i].To)
+	}
 	latest := &episodes[len(episodes)-1]
-	repeated := latest.Length(c.pod.now) > 0 || (c.hasUnexplainedRuns() && c.restartsFast())
+	repeated := last(spans).To.After(latest.From) || (c.hasUnexplainedRuns() && c.restartsFast())
 	recurring := repeated && c.pod.now.Sub(latest.To) < episodeBreak && !c.hasRecovered(last(runs))
 	lastOfAll := c.lastEnded().Extent() == runs[len(runs)-1].Extent()
 	if c.pod.active() && lastOfAll && (recurring || c.backingOff()) {
@@ -57,6 +61,15 @@ func (c container) loop(runs []timeline.Run) (timeline.Spans, Severity) {
 		return episodes, Critical
 	}
 	return episodes, Warning
+}
+
+// backoffEnd returns when the backoff ended that followed a run's end, or that end if none did.
+func (c container) backoffEnd(ended time.Time) time.Time {
+	i := sort.Search(len(c.Backoffs), func(i int) bool { return c.Backoffs[i].Open || c.Backoffs[i].To.After(ended) })
+	if i < len(c.Backoffs) && !c.Backoffs[i].Open && c.Backoffs[i].From.Sub(ended) < blip {
+		return c.Backoffs[i].To
+	}
+	return ended
 }
 
 // restartsFast reports whether it has restarted at least once for each episodeBreak of its life.

@@ -8,11 +8,11 @@ import (
 
 // Build reconstructs the timeline that the observations show at the time now.
 func Build(observations []observation.Observation, now time.Time) *Timeline {
-	return BuildFromBlocks([][]observation.Observation{observations}, now)
+	return BuildWithPasts([][]observation.Observation{observations}, nil, now)
 }
 
-// BuildFromBlocks is Build for observations that lie in several slices.
-func BuildFromBlocks(blocks [][]observation.Observation, now time.Time) *Timeline {
+// BuildWithPasts is Build for observations that lie in several slices, and that leave out the Pasts.
+func BuildWithPasts(blocks [][]observation.Observation, pasts Pasts, now time.Time) *Timeline {
 	now = observation.Instant(now)
 	records := sortOut(blocks)
 	watched := newCoverage(records, now)
@@ -27,7 +27,7 @@ func BuildFromBlocks(blocks [][]observation.Observation, now time.Time) *Timelin
 
 	owners := newOwners(records.workloads, watched)
 	for _, r := range records.pods {
-		t.Pods = append(t.Pods, buildPod(r, owners, watched, t))
+		t.Pods = append(t.Pods, buildPod(r, pasts, owners, watched, t))
 	}
 	sortObjects(t.Pods)
 	inferReboots(t)

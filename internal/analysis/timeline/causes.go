@@ -10,7 +10,7 @@ import (
 // A judge decides why each of a container's runs ended. The exit code alone never
 // does: a kill can end in any code, and a program can exit 137 by itself.
 //
-// It takes the evidence from the strongest down, and a verdict is never overturned:
+// It takes the evidence from the strongest down, and a later step seldom overturns a verdict:
 // what the API says of the run itself, then the counters, then the reasoning in guess.go.
 type judge struct {
 	*podBuilder

@@ -16,17 +16,16 @@ func (j *judge) guess() {
 	j.eachUndecided(j.fromAbsenceOfKill)
 	j.acquitLateKills()
 
-	precedents := map[int32][]*Run{}
+	var precedents []*Run
 	for i := range j.runs {
 		run := &j.runs[i]
-		_, killed := run.Cause.Probe()
-		if (killed || run.Cause == CauseExit) && run.ExitCode != nil && len(precedents[*run.ExitCode]) < maxPrecedents {
-			precedents[*run.ExitCode] = append(precedents[*run.ExitCode], run)
+		if _, killed := run.Cause.Probe(); (killed || run.Cause == CauseExit) && run.ExitCode != nil {
+			precedents = append(precedents, run)
 		}
 	}
 	kills := j.reportedKills()
 	j.eachUndecided(func(run *Run) {
-		if run.ExitCode == nil || !j.fromPrecedent(run, precedents[*run.ExitCode]) {
+		if run.ExitCode == nil || !j.fromPrecedent(run, nearby(run, precedents)) {
 			j.fromCircumstances(run, kills)
 		}
 	})
@@ -40,7 +39,7 @@ func (j *judge) guess() {
 
 // These bound the work of judging one run of a long crash loop.
 const (
-	maxPrecedents = 16
+	maxPrecedents = 8 // on either side of it
 	maxReports    = 256
 )
 
@@ -202,4 +201,11 @@ func (j *judge) couldBeKilledUnreported(run *Run) bool {
 	inTime := slices.ContainsFunc(j.killingProbes(run), func(kind observation.ProbeKind) bool { return !j.tooSoonFor(kind, run) })
 	eventsShown := slices.ContainsFunc(j.events, func(e Event) bool { return !e.From.After(run.Extent().To) })
 	return inTime && !eventsShown
+}
+
+// nearby returns those of the precedents nearest to a run that have its exit code. So its cause does not depend on a distant past.
+func nearby(run *Run, precedents []*Run) []*Run {
+	i, _ := slices.BinarySearchFunc(precedents, run, func(a, b *Run) int { return a.extent().From.Compare(b.extent().From) })
+	near := slices.Clone(precedents[max(i-maxPrecedents, 0):min(i+maxPrecedents, len(precedents))])
+	return slices.DeleteFunc(near, func(other *Run) bool { return !other.Exited(*run.ExitCode) })
 }

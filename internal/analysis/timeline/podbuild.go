@@ -19,7 +19,7 @@ type podBuilder struct {
 	now      time.Time
 }
 
-func buildPod(r *record, owners *owners, watched *coverage, t *Timeline) *Pod {
+func buildPod(r *record, pasts Pasts, owners *owners, watched *coverage, t *Timeline) *Pod {
 	b := &podBuilder{
 		Pod:      &Pod{Object: watched.newObject(r)},
 		record:   r,
@@ -54,6 +54,9 @@ func buildPod(r *record, owners *owners, watched *coverage, t *Timeline) *Pod {
 		b.inferProbes(c)
 		b.attachLogs(c)
 		c.Rhythm = rhythm(c.Runs)
+	}
+	if past, isLong := pasts[b.UID]; isLong {
+		b.takePast(past)
 	}
 	b.Status, b.Vitals = b.statusWord(), b.vitals()
 	return b.Pod

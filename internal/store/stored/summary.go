@@ -22,7 +22,7 @@ type Pass struct {
 
 	After ID
 
-	// Among, if set, takes just these subjects.
+	// Among, if set, takes just those of these subjects that are not resting.
 	Among []ID
 
 	// LeavesOnly takes just the pods and what has an owner, which queue the rest again anyway.
@@ -51,6 +51,7 @@ type Summary struct {
 	Wanted int
 
 	Episodes []WholeEpisode
+	Pasts    []Past // to add to those that it has
 	Relinks  []Relink
 	Counts   []MinuteCount // in order
 
@@ -104,4 +105,14 @@ func (c *Count) Add(other Count) {
 type MinuteCount struct {
 	Minute int64
 	Count
+}
+
+// A Past is a finished piece of a pod's lanes: what ended in its Period. The first piece has no From.
+type Past struct {
+	Pod ID
+	Period
+
+	// Began is when the first thing in it did. What comes after it is derived from the observations since ReadFrom.
+	Began, ReadFrom time.Time
+	Lanes           []byte
 }

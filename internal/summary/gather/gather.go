@@ -4,6 +4,7 @@ package gather
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,8 @@ type Source interface {
 	Sizes(ctx context.Context, subjects []stored.ID, most int) (map[stored.ID]int, error)
 	Observations(ctx context.Context, subjects []stored.Subject, visit stored.Visitor) error
 	Recent(ctx context.Context, subject stored.Subject, by time.Time, limit int, visit stored.Visitor) error
+	Pasts(ctx context.Context, pods []stored.ID, within stored.Period) ([]stored.Past, error)
+	ObservationsSince(ctx context.Context, pod stored.Subject, since time.Time, visit stored.Visitor) error
 	Outlines(ctx context.Context, pods []stored.Subject, visit stored.Visitor) error
 	Endpoints(ctx context.Context, pods []stored.Subject, visit stored.Visitor) error
 	LatestStates(ctx context.Context, nodes []stored.Subject, visit stored.Visitor) error
@@ -55,6 +58,10 @@ type Gatherer struct {
 	// blocks holds the observations. One slice would copy a long history several times over as it grew.
 	blocks [][]observation.Observation
 	count  int
+
+	// pasts is nil unless long histories are read in pieces.
+	pasts       timeline.Pasts
+	pastsWithin stored.Period
 
 	// named holds the claims, ConfigMaps and Secrets that the subjects read whole refer to.
 	named map[stored.Object]bool
@@ -107,6 +114,18 @@ func (g *Gatherer) add(o observation.Observation) {
 	g.count++
 }
 
+func (g *Gatherer) all() iter.Seq[*observation.Observation] {
+	return func(yield func(*observation.Observation) bool) {
+		for _, block := range g.blocks {
+			for i := range block {
+				if !yield(&block[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Record returns what has been read of a subject, or nil.
 func (g *Gatherer) Record(id stored.ID) *Record { return g.records[id] }
 
@@ -123,7 +142,7 @@ func (g *Gatherer) Changed() time.Time {
 
 // Timeline builds the timeline of what it holds.
 func (g *Gatherer) Timeline(now time.Time) *timeline.Timeline {
-	return timeline.BuildFromBlocks(g.blocks, now)
+	return timeline.BuildWithPasts(g.blocks, g.pasts, now)
 }
 
 // Subjects looks up subjects by their IDs, among which there may be zeros and repeats.
@@ -151,11 +170,9 @@ func (g *Gatherer) Sorted(keep func(*Record) bool) []observation.Observation {
 		kept[record.Object().Identity()] = keep(record)
 	}
 	order := make([]keyed, 0, g.count)
-	for _, block := range g.blocks {
-		for i := range block {
-			if o := &block[i]; kept[stored.Object{Cluster: o.Cluster, Ref: o.Subject}.Identity()] {
-				order = append(order, keyed{o.Key(), o})
-			}
+	for o := range g.all() {
+		if kept[stored.Object{Cluster: o.Cluster, Ref: o.Subject}.Identity()] {
+			order = append(order, keyed{o.Key(), o})
 		}
 	}
 	slices.SortStableFunc(order, compareKeyed)

@@ -36,6 +36,10 @@ type Record struct {
 	Size    int
 	Changed time.Time
 
+	// Pieces is how many stored pieces stand for its earlier observations, which Size leaves out.
+	Pieces    int
+	pastUntil time.Time
+
 	// Aside is set if it was read only in case a rule has a use for it, as one of a namespace's or cluster's objects.
 	Aside bool
 
@@ -151,7 +155,7 @@ func (g *Gatherer) noteNames(o *observation.Observation) {
 }
 
 func (g *Gatherer) whole(subjects []stored.Subject) {
-	g.check(g.source.Observations(g.ctx, g.deepen(subjects, Whole), g.take))
+	g.check(g.source.Observations(g.ctx, g.readPasts(g.deepen(subjects, Whole)), g.take))
 }
 
 func (g *Gatherer) outlines(pods []stored.Subject) {

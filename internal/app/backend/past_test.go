@@ -1,0 +1,53 @@
+package backend
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"podline/internal/analysis/document"
+	"podline/internal/observation"
+	"podline/internal/store/stored"
+	"podline/test/script"
+)
+
+// record appends observations as a recorder would, a part at a time, and summarises after each.
+func (f *fixture) record(t tester, in input, parts int) {
+	sorted := slices.SortedStableFunc(slices.Values(in.observations), func(a, b observation.Observation) int { return a.Stamp().Compare(b.Stamp()) })
+	for part := range slices.Chunk(sorted, len(sorted)/parts+1) {
+		f.set(part[len(part)-1].Stamp())
+		must(t, f.store.Append(t.Context(), observation.Batch{Observations: part}))
+		must(t, f.store.Flush(t.Context()))
+		must(t, f.Summarise(t.Context()))
+	}
+	f.set(in.now)
+}
+
+func TestALongHistoryInPiecesGivesWhatAFreshDerivationDoes(t *testing.T) {
+	s := script.Run(t, script.CrashLoop(400))
+	subject := document.Subject{Kind: observation.PodKind, Namespace: script.Namespace, Name: "web"}
+	for _, parts := range []int{1, 7} {
+		f := open(t)
+		f.record(t, input{s.Observations, s.Now}, parts)
+		pods, err := f.store.Named(t.Context(), "", subject.Ref())
+		must(t, err)
+		if pieces, err := f.store.Pasts(t.Context(), stored.IDs(pods), stored.Period{}); len(pieces) < 3 {
+			t.Fatalf("it is stored in %d pieces: %v", len(pieces), err)
+		}
+		for _, hours := range []time.Duration{0, 3, 20, 36} {
+			q := asking(subject)
+			if hours > 0 {
+				q.From, q.To = script.Start.Add(hours*time.Hour), script.Start.Add((hours+1)*time.Hour)
+			}
+			got, want := f.load(t, q), q.Derive(s.Observations, s.Now)
+			if hours > 0 {
+				// A range knows since when events are throttled only from its own pieces.
+				got.Pods[0].Throttling = want.Pods[0].Throttling
+			}
+			same(t, "the pod", got.Pods, want.Pods)
+			if got.Findings[0].Summary != want.Findings[0].Summary {
+				t.Errorf("it leads with %q, want %q", got.Findings[0].Summary, want.Findings[0].Summary)
+			}
+		}
+	}
+}

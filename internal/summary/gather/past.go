@@ -1,0 +1,85 @@
+package gather
+
+import (
+	"slices"
+	"time"
+
+	"podline/internal/analysis/timeline"
+	"podline/internal/observation"
+	"podline/internal/store/stored"
+)
+
+// A long history is derived a piece at a time. These count observations.
+const (
+	// PieceSize is how many make a piece.
+	PieceSize = 500
+
+	// overlap is how many are read on either side of a piece's end. It is more than the runs that a run's cause depends on take.
+	overlap = 400
+)
+
+// unsettled is how far back a history is still written to, by late events and by the stretches that each scrape extends.
+const unsettled = 30 * time.Minute
+
+// WithPasts has the Gatherer read the finished part of a long history as stored pieces, of which it takes
+// just those in a period. It then holds only the rest as observations.
+func (g *Gatherer) WithPasts(within stored.Period) *Gatherer {
+	g.pasts, g.pastsWithin = timeline.Pasts{}, within
+	return g
+}
+
+// readPasts reads those of the subjects that have a past, and returns the others.
+func (g *Gatherer) readPasts(subjects []stored.Subject) []stored.Subject {
+	if g.pasts == nil || !slices.ContainsFunc(subjects, func(s stored.Subject) bool { return s.IsPod() }) {
+		return subjects
+	}
+	rows, err := g.source.Pasts(g.ctx, stored.IDs(subjects), g.pastsWithin)
+	g.check(err)
+	for i, row := range rows {
+		record := g.records[row.Pod]
+		past := g.pasts[record.UID]
+		if row.Lanes != nil {
+			piece := timeline.Past{After: row.From, Until: row.To}
+			g.check(piece.Decode(row.Lanes))
+			past.Pieces = append(past.Pieces, piece)
+		}
+		past.Until, record.pastUntil = row.To, row.To
+		g.pasts[record.UID] = past
+		record.Pieces++
+		if i+1 == len(rows) || rows[i+1].Pod != row.Pod {
+			g.check(g.source.ObservationsSince(g.ctx, record.Subject, row.ReadFrom, g.take))
+		}
+	}
+	return slices.DeleteFunc(subjects, func(s stored.Subject) bool { return g.records[s.ID].Pieces > 0 })
+}
+
+// NewPasts returns the pieces of a pod's timeline that are finished, and have yet to be stored.
+func (g *Gatherer) NewPasts(id stored.ID, pod *timeline.Pod, now time.Time) []stored.Past {
+	record := g.records[id]
+	if record.Size < PieceSize+overlap || pod.Snapshot || pod.UID == "" {
+		return nil
+	}
+	var stamps []time.Time
+	for o := range g.all() {
+		if o.Subject.UID == pod.UID && o.Kind() != observation.KindPodSpec {
+			stamps = append(stamps, o.Stamp())
+		}
+	}
+	slices.SortFunc(stamps, time.Time.Compare)
+	first, _ := slices.BinarySearchFunc(stamps, record.pastUntil, time.Time.Compare)
+
+	var pasts []stored.Past
+	after := record.pastUntil
+	for end := first + PieceSize; end+overlap < len(stamps) && stamps[end].Before(now.Add(-unsettled)); end += PieceSize {
+		until := observation.Instant(stamps[end])
+		if !until.After(after) {
+			continue
+		}
+		piece := pod.PastBetween(after, until)
+		pasts = append(pasts, stored.Past{
+			Period: stored.Period{From: after, To: until}, Began: piece.Began(), ReadFrom: stamps[max(end-overlap, 0)], Lanes: piece.Encode(),
+		})
+		after = until
+	}
+	return pasts
+}
