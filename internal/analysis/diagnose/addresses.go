@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"podline/internal/analysis/lastwords"
+	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -17,9 +18,9 @@ const unresolved = "dns:"
 // dependencyIn returns what a program's last words say that it could not reach, or "".
 func dependencyIn(words lastwords.Words) string {
 	switch {
-	case words.Address == "" || words.Reason == lastwords.Credentials:
+	case words.Address == "" || words.Reason == messages.Credentials:
 		return ""
-	case words.Reason == lastwords.DNS:
+	case words.Reason == messages.DNS:
 		return unresolved + words.Address
 	}
 	return words.Address
@@ -91,7 +92,7 @@ func (h *probeHistory) unreached(c container) string {
 	if len(h.failures) == 0 || (h.spec != nil && h.spec.Handler != observation.ExecHandler) {
 		return ""
 	}
-	address := lastwords.AddressIn(lastOutput(h.failures))
+	address := messages.AddressIn(lastOutput(h.failures))
 	host, _ := splitAddress(address)
 	if host == c.pod.IP || host == "localhost" || net.ParseIP(host).IsLoopback() || (h.spec == nil && c.pod.IP == "") {
 		return ""

@@ -33,7 +33,7 @@ var inferringRules = []string{"cronjob-overrun", "rollout-without-readiness", "s
 
 func TestNoOtherRuleIsNeededToSeeAFailure(t *testing.T) {
 	needed := map[string]bool{}
-	everyScript(t, func(t *testing.T, s *script.Script, whole *document.Document) {
+	everyScript(t, func(_ *testing.T, s *script.Script, whole *document.Document) {
 		for _, f := range whole.Findings {
 			// That one is no rule about a fault, but what is said when there is none.
 			if whole.Verdict.State != document.Failing || f.Code == "unexplained" {

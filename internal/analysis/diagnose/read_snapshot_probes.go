@@ -11,9 +11,6 @@ import (
 // A paste has no history of readiness, only events with a count and two ages.
 // What is here reads that history from how densely the failures lie, and where.
 
-// slowPeriod stands for the period of a probe that is not shown. It is half as long again as the default. A judgement.
-const slowPeriod = 15 * time.Second
-
 // startInEvents returns the latest that its events say the current run can have started, or zero.
 func (c container) startInEvents() time.Time {
 	var started time.Time

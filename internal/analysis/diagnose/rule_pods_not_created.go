@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
@@ -25,9 +24,6 @@ The controller retries by itself, with a delay that grows to about 17 minutes. A
 	explains: podsMissing,
 	checks:   []check{on(findPodsNotCreated)},
 })
-
-// refusalBreak is the calm that ends an episode of refusals. A judgement.
-const refusalBreak = time.Minute
 
 func findPodsNotCreated(w workload) *Finding {
 	refused := w.refusals()

@@ -22,7 +22,7 @@ The cause is on the node, not in the app. A few failures while a new node's netw
 })
 
 var sandboxFixes = map[string]string{
-	"network": "Look at the network plugin's pod on %s, and at whether the node or its subnet has addresses left.",
+	"network": "Look at the network plugin's pod on %s.",
 	"runtime": "Look at the container runtime on %s.",
 	"":        "Look at the container runtime and the network plugin on %s.",
 }
@@ -35,7 +35,11 @@ func findSandboxFailed(p pod) *Finding {
 	}
 	reason := messages.Sandbox.Reason(gist(b.message))
 	why := either(reason == "network", "its network cannot be set up", "its sandbox cannot be made")
-	f := b.finding(p, fmt.Sprintf(sandboxFixes[reason], p.nodeName()),
+	fix := fmt.Sprintf(sandboxFixes[reason], p.nodeName())
+	if messages.OutOfAddresses(b.message) {
+		fix = sentence("See whether %s or its subnet has addresses left. If so, look at the network plugin's pod there", p.nodeName())
+	}
+	f := b.finding(p, fix,
 		sentence("%s, because %s on %s", b.couldNotStart(p), why, p.nodeName()), reporting("The kubelet", gist(b.message)))
 	f.Reason, f.suspects = reason, p.onItsNode()
 	return f

@@ -27,6 +27,9 @@ const (
 
 	// retriesInABlip is how many attempts their delay, which doubles from 5 ms, fits into a blip.
 	retriesInABlip = 12
+
+	// refusalBreak is the calm that ends an episode of refused pods. A judgement.
+	refusalBreak = time.Minute
 )
 
 // Starting and stopping. These are judgements.
@@ -73,6 +76,9 @@ const (
 
 	// longestPeriod is the longest period that is assumed of a probe which is not shown. A judgement.
 	longestPeriod = time.Minute
+
+	// slowPeriod is the period by which the failures of such a probe are counted. It is half as long again as the default. A judgement.
+	slowPeriod = 15 * time.Second
 
 	// looping is how many ends in one episode make a loop. A judgement.
 	looping = 3

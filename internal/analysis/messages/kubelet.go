@@ -71,6 +71,11 @@ var Sandbox = Table{
 	says("runtime", `runtime|containerd|crio|runc|shim|sandbox image|reserve sandbox name|cgroup`),
 }
 
+var addressing = regexp.MustCompile(`(?i)\bips?\b|ipam|addresses`)
+
+// OutOfAddresses reports whether a sandbox failed at getting its IP address.
+func OutOfAddresses(message string) bool { return addressing.MatchString(message) }
+
 // Volume tells why a volume does not attach or mount.
 var Volume = Table{
 	says("multi-attach", `Multi-Attach error|already (exclusively )?attached|already used by pod|VolumeInUse`),

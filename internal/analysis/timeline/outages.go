@@ -92,12 +92,11 @@ func whyUnready(p *Pod, around Span) string {
 // splitPlannedOutages ends a planned outage when its workload is scaled up again.
 // What follows is planned too only if it is no longer than a start.
 func (s *Service) splitPlannedOutages(t *Timeline) {
-	const longestStart = 2 * time.Minute
 	var outages []Outage
 	for _, outage := range s.Outages {
 		scaledUp := outage.scaledUpAt()
 		rest := spanTo(scaledUp, outage.end())
-		if scaledUp.IsZero() || (rest.Length(s.KnownUntil(t.Now)) <= longestStart && !endedBadly(outage.Workload, rest)) {
+		if scaledUp.IsZero() || isOnlyStarting(outage.Workload, rest, s.KnownUntil(t.Now)) {
 			outages = append(outages, outage)
 			continue
 		}
@@ -106,6 +105,16 @@ func (s *Service) splitPlannedOutages(t *Timeline) {
 		outages = append(outages, outage, broken)
 	}
 	s.Outages = outages
+}
+
+// isOnlyStarting reports whether a span is no longer than a start, and nothing went wrong in it.
+func isOnlyStarting(w *Workload, span Span, now time.Time) bool {
+	// These are judgements. A refusal passes when a service account is made just after its workload.
+	const longestStart, passingRefusal = 2 * time.Minute, 15 * time.Second
+	refused := slices.ContainsFunc(w.ConditionsBelow(), func(c Condition) bool {
+		return c.Type == "ReplicaFailure" && c.Status == "True" && c.Overlaps(span) && c.Length(now) >= passingRefusal
+	})
+	return span.Length(now) <= longestStart && !refused && !endedBadly(w, span)
 }
 
 func (o Outage) scaledUpAt() time.Time {
