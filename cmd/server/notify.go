@@ -19,6 +19,7 @@ import (
 type notifyFlags struct {
 	receiverFlags
 	severity severityFlag
+	labels   []string
 	chosen   notify.Options
 }
 
@@ -28,6 +29,7 @@ func (f *notifyFlags) register(cmd *cobra.Command) {
 	f.severity.register(cmd, "notify-severity", "least `severity` to notify of: warning or critical")
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.chosen.Namespaces, "notify-namespace", nil, "notify only of this `namespace`; may be repeated")
+	flags.StringSliceVar(&f.labels, "notify-label", nil, "copy the label with this `key` from the workload or its namespace, to route by; NAME=KEY renames it; may be repeated")
 	flags.BoolVar(&f.chosen.Logs, "notify-logs", false, "let notifications quote what a program said as it failed, which may hold secrets")
 	flags.DurationVar(&f.chosen.Wait, "notify-wait", 30*time.Second, "how long to wait for a cause and its consequences, to tell them as one")
 	flags.DurationVar(&f.chosen.Quiet, "notify-resolve-after", 5*time.Minute, "how long trouble must have been over to count as resolved")
@@ -43,6 +45,13 @@ func (f *notifyFlags) options() (notify.Options, error) {
 		if checkNamespace(namespace) != nil {
 			return options, fmt.Errorf("--notify-namespace is %q, which is not the name of a namespace", namespace)
 		}
+	}
+	for _, text := range f.labels {
+		label, err := notify.ParseLabel(text)
+		if err != nil {
+			return options, fmt.Errorf("--notify-label: %w", err)
+		}
+		options.Labels = append(options.Labels, label)
 	}
 	var err error
 	options.Receivers, err = f.receivers()

@@ -18,6 +18,7 @@ import (
 	"podline/internal/collector"
 	"podline/internal/importer"
 	"podline/internal/importer/demo"
+	"podline/internal/notify"
 	"podline/internal/observation"
 	"podline/internal/store"
 	"podline/internal/store/stored"
@@ -60,6 +61,9 @@ func (f *serveFlags) openSource(cmd *cobra.Command, paths []string, options data
 		return openDatabase(ctx, f.database, options)
 	}
 
+	if len(f.notify.labels) > 0 {
+		config.Watch = append(config.Watch, notify.LabelledKind)
+	}
 	clusters, err := f.kubeconfig.clusters()
 	if errors.Is(err, errNoKubeconfig) {
 		slog.Info("found no kubeconfig, so this is the demo; record a cluster with --kubeconfig, or browse a database with --no-cluster")

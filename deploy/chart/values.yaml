@@ -103,6 +103,8 @@ notify:
   caConfigMap: {name: "", key: ca.crt}
   severity: warning # the least, or critical
   namespaces: [] # default: all
+  # Labels to copy from a workload or its namespace, such as team. Podline then also lists the namespaces.
+  labels: []
   # Quote what a program said as it failed: its probes' output, termination messages and any captured logs.
   logs: false
 

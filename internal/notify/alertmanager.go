@@ -90,6 +90,7 @@ func alertOf(m Message, now time.Time) alert {
 		},
 		StartsAt: s.Began, EndsAt: now.Add(alertLifetime), GeneratorURL: s.URL,
 	}
+	maps.Copy(a.Labels, s.Labels)
 	if m.Type == Resolved {
 		a.EndsAt = m.Timestamp
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -81,9 +80,6 @@ func (c *courier) deliver(ctx context.Context) (time.Duration, error) {
 		if !next[0].failed.IsZero() { // so the fault was the receiver's
 			c.backoff = 0
 			setAside(waiting, time.Time{})
-		}
-		if slices.ContainsFunc(messages, func(m Message) bool { return m.Type == Resolved }) {
-			c.refreshAt = now // another story may share the alert that has ended
 		}
 	case failed.isFinal():
 		c.count(func(tally *status.Receiver) { tally.Dropped += taken })

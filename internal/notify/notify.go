@@ -16,6 +16,7 @@ import (
 	"podline/internal/access"
 	"podline/internal/analysis/diagnose"
 	"podline/internal/base/loop"
+	"podline/internal/observation"
 	"podline/internal/query/overview"
 	"podline/internal/store/stored"
 )
@@ -30,6 +31,9 @@ type Options struct {
 
 	// Logs lets a message quote what a program said.
 	Logs bool
+
+	// Labels are copied to each story from where it began.
+	Labels []Label
 
 	// Wait is how long a chain has to form, and Quiet how long a story must have been over to count as ended.
 	Wait, Quiet time.Duration
@@ -49,6 +53,8 @@ type Store interface {
 	Outbox(ctx context.Context, receiver string, limit int) ([]stored.Message, error)
 	OutboxLength(ctx context.Context, receiver string) (int, error)
 	RemoveMessages(ctx context.Context, ids []int64) error
+	Named(ctx context.Context, cluster string, ref observation.Ref) ([]stored.Subject, error)
+	Recent(ctx context.Context, subject stored.Subject, by time.Time, limit int, visit stored.Visitor) error
 	Now() time.Time
 }
 

@@ -161,6 +161,9 @@ func (r *review) announce(ctx context.Context, stories []*overview.Outline) erro
 	for i := range entries {
 		entry := &entries[i]
 		a := &announcement{Story: storyOf(entry, r.BaseURL), Workloads: r.byID[entry.ID].Workloads, At: r.clock.Wall, Told: entry.Severity}
+		if err := r.label(ctx, &a.Story); err != nil {
+			return err
+		}
 		r.keep(a)
 		r.send(Opened, a.Story)
 	}

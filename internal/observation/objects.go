@@ -96,6 +96,9 @@ type Workload struct {
 
 	// Hosts are fingerprints of the hosts that its template's variables, arguments and probes name.
 	Hosts []string `json:"hosts,omitempty" stored:"15"`
+
+	// Labels are its own, and are kept where Release is.
+	Labels map[string]string `json:"labels,omitempty" stored:"20"`
 }
 
 // The values of Workload.Strategy, besides RollingUpdate.

@@ -95,6 +95,9 @@ func TestRightsAreTheLeast(t *testing.T) {
 	if got := clusterWide("captureLogs: true"); !slices.Contains(got, "pods/log") {
 		t.Errorf("to capture logs it may read %v", got)
 	}
+	if got := clusterWide("{namespaces: [shop], notify: {labels: [team]}}"); !slices.Contains(got, "namespaces") {
+		t.Errorf("to copy a namespace's labels it may read %v", got)
+	}
 	if got := clusterWide("namespaces: [shop]"); got != nil {
 		t.Errorf("kept to a namespace, it may still read %v", got)
 	}
@@ -187,7 +190,7 @@ func TestReplicasShareADatabaseFromASecret(t *testing.T) {
 }
 
 func TestReceiversComeFromASecret(t *testing.T) {
-	const values = "{notify: {secretName: chat, namespaces: [shop], logs: true}, monitoring: {workloadNames: true}}"
+	const values = "{notify: {secretName: chat, namespaces: [shop], labels: [team], logs: true}, monitoring: {workloadNames: true}}"
 	deployment := ofKind[appsv1.Deployment](t, run(t, helmTemplate(t, "podline", values)), "Deployment")[0]
 	container := deployment.Spec.Template.Spec.Containers[0]
 	help := string(harness.Run(t, append(container.Args, "--help")...))
@@ -198,7 +201,7 @@ func TestReceiversComeFromASecret(t *testing.T) {
 			t.Errorf("%s comes from %+v", variable.Name, from)
 		}
 	}
-	for _, want := range []string{"--notify-namespace=shop", "--notify-logs=true", "--metrics-names"} {
+	for _, want := range []string{"--notify-namespace=shop", "--notify-label=team", "--notify-logs=true", "--metrics-names"} {
 		if len(container.Env) != 7 || !slices.Contains(container.Args, want) {
 			t.Errorf("want %s and seven variables, got %v and %v", want, container.Args, container.Env)
 		}

@@ -108,10 +108,11 @@ func TestACrashLoopIsToldOnceToEachReceiver_Cluster(t *testing.T) {
 	}
 	flags := append([]string{
 		"--kubeconfig", lab.Kubeconfig, "-n", namespace, "--db", filepath.Join(t.TempDir(), "podline.db"), "--capture-logs", "--probe-counters=off",
-		"--notify-namespace", namespace, "--notify-wait=15s", "--notify-resolve-after=40s",
+		"--notify-namespace", namespace, "--notify-label=team,example.com/tier,service=app", "--notify-wait=15s", "--notify-resolve-after=40s",
 	}, receivers...)
 	first := harness.Serve(t, flags...)
-	lab.Apply(namespace, deployment("checkout", 3, cannotConnect...))
+	lab.Apply(namespace, "{apiVersion: v1, kind: Namespace, metadata: {name: $NAMESPACE, labels: {team: platform, example.com/tier: gold}}}")
+	lab.Apply(namespace, strings.Replace(deployment("checkout", 3, cannotConnect...), "{name: checkout}", "{name: checkout, labels: {team: payments}}", 1))
 	alertsOf := func(p *harness.Process) string { return string(p.Get("/api/v2/alerts")) }
 	alerts := func() string { return alertsOf(alertmanager) + alertsOf(peer) }
 
@@ -122,7 +123,7 @@ func TestACrashLoopIsToldOnceToEachReceiver_Cluster(t *testing.T) {
 			return fmt.Errorf("the receivers are %+v", r)
 		}
 		return errors.Join(
-			holds(alertsOf(alertmanager), `"workload":"checkout"`),
+			holds(alertsOf(alertmanager), `"team":"payments"`, `"example_com_tier":"gold"`, `"service":"checkout"`),
 			holds(alertsOf(peer), `"alertname":"PodlineFinding"`, `"workload":"checkout"`, `"code":"app-crash"`, `"fix":`),
 			holds(string(first.Get("/metrics")), `code="app-crash",namespace="`+namespace+`"`, `podline_notifications_waiting{receiver="webhook"} 1`))
 	})
@@ -145,6 +146,9 @@ func TestACrashLoopIsToldOnceToEachReceiver_Cluster(t *testing.T) {
 	refused, messages := webhook.received()
 	if len(messages) != 2 || messages[0].ID != refused[0] || messages[0].Type != notify.Opened || messages[1].Type != notify.Resolved {
 		t.Errorf("the webhook refused %v, and took %+v", refused, messages)
+	}
+	if team := messages[1].Data.Labels["team"]; team != "payments" {
+		t.Errorf("the end, by which time the workload had lost its label, goes to the team %q", team)
 	}
 	if told := chat.Messages(); len(told) != 2 || !strings.HasPrefix(told[1], "Resolved: ") {
 		t.Errorf("Slack has %q", told)
@@ -196,4 +200,10 @@ func TestEveryPeerIsReachedThroughItsGateway(t *testing.T) {
 	for _, peer := range peers {
 		harness.Must(t, holds(string(peer.Get("/api/v2/alerts")), "A test from Podline"))
 	}
+}
+
+func TestALabelThatCannotBeCopiedIsRefused(t *testing.T) {
+	t.Parallel()
+	harness.Must(t, podline(t, "serve", "--demo", "--notify-label", "severity").check(1, "my_severity=severity"))
+	harness.Must(t, podline(t, "serve", "--demo", "--notify-label", "the team").check(1, "not the key of a label"))
 }

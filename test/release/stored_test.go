@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"podline/internal/store/storetest"
 	"podline/test/harness"
@@ -100,4 +101,24 @@ func TestFilesOpenWhole(t *testing.T) {
 	})
 	const redacted = "redacted.json.gz"
 	second.wantWhole(t, harness.Run(t, "explain", "-o", "json", second.path(redacted)), redacted, "Observations")
+}
+
+// A publication, as for a blue/green upgrade, refuses every change to a table that has no key.
+func TestAPublishedDatabaseUpgradesAndRecords(t *testing.T) {
+	address := second.restore(t, storetest.Postgres(t))
+	storetest.Exec(t, address, `DO $$ BEGIN
+		EXECUTE format('CREATE PUBLICATION %I FOR TABLE %s', current_schema(),
+			(SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables WHERE schemaname = current_schema()));
+	END $$`)
+	defer storetest.Exec(t, address, `DO $$ BEGIN EXECUTE format('DROP PUBLICATION %I', current_schema()); END $$`)
+
+	u := startUpgrade(t, address)
+	u.pass(time.Minute, nil)
+	u.deliver()
+	storetest.Exec(t, address, `DO $$ DECLARE keyless text; BEGIN
+		SELECT string_agg(relname, ', ') INTO keyless FROM pg_class c
+		WHERE relkind = 'r' AND relnamespace = to_regnamespace(current_schema())
+			AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary);
+		ASSERT keyless IS NULL, 'these tables have no key: ' || keyless;
+	END $$`)
 }

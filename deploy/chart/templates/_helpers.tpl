@@ -113,6 +113,10 @@ labels: {{- include "podline.labels" . | nindent 2 }}
 {{- with .Values.notify }}{{ if or .secretName (.alertmanager).urls }}
   {{- $flags = merge $flags (dict "notify-severity" .severity "notify-namespace" (join "," .namespaces) "notify-logs" (ternary "true" "" (not (empty .logs)))) }}
 {{- end }}{{ end }}
+{{- /* Also without a receiver, since another cluster's replica may send what this one records. */}}
+{{- with (.Values.notify).labels }}
+- {{ printf "--notify-label=%s" (join "," .) | quote }}
+{{- end }}
 {{- if .Values.monitoring.workloadNames }}
 - --metrics-names
 {{- end }}

@@ -98,7 +98,7 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 {{ include "podline.subjects" $ }}
 {{- end }}
-{{- if or (not .Values.namespaces) (include "podline.signsIn" .) }}
+{{- if or (not .Values.namespaces) (include "podline.signsIn" .) (.Values.notify).labels }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -125,6 +125,11 @@ rules:
     resources: [namespaces]
     resourceNames: [kube-system]
     verbs: [get]
+  {{- end }}
+  {{- if (.Values.notify).labels }}
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
   {{- end }}
   {{- if include "podline.scrapes" . }}
   # Never nodes/proxy, which also allows running commands in any container.

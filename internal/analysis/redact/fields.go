@@ -28,7 +28,7 @@ var treatments = byField(
 		Event.Container Endpoint.Service Endpoint.Slice ProbeCount.Container Log.Container Usage.Container Series.Container`},
 	group{(*redactor).label, `
 		Ref.UID Subject.UID PodSpec.MirrorUID Running.ID Termination.ID Node.BootID Event.Name Service.Host Workload.Hosts State.Hosts
-		PodSpec.Labels Node.Labels State.Labels Service.Selector Node.Taints PodSpec.ReadinessGates PodSpec.SchedulingGates Deletion.Finalizers
+		PodSpec.Labels Workload.Labels Node.Labels State.Labels Service.Selector Node.Taints PodSpec.ReadinessGates PodSpec.SchedulingGates Deletion.Finalizers
 		Placement.NodeSelector Placement.NodeAffinity Placement.AntiAffinity Placement.Spread Placement.Tolerations
 		PodStatus.IP Service.ClusterIP Endpoint.Address Log.Address Port.Name Probe.Port Probe.Path Probe.Command
 		Relation.Selector Relation.Port Relation.Via State.Group Service.TargetPorts ServicePort.Name ServicePort.Target Workload.Revision Workload.CurrentRevision`},

@@ -35,8 +35,14 @@ func Find(ctx context.Context, client *rest.RESTClient, name string) ([]Kind, er
 	return slices.DeleteFunc(kinds, func(k Kind) bool { return !k.IsCalled(word) }), err
 }
 
+// core is the group without a name.
+var core = metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{{Version: "v1"}}}
+
 // InGroup returns the kinds of one group, and none if it is not served.
 func InGroup(ctx context.Context, client *rest.RESTClient, name string) ([]Kind, error) {
+	if name == "" {
+		return kindsOf(ctx, client, core)
+	}
 	var group metav1.APIGroup
 	err := get(ctx, client, "/apis/"+name, &group)
 	switch {
@@ -55,7 +61,6 @@ func All(ctx context.Context, client *rest.RESTClient) ([]Kind, error) {
 	if err := get(ctx, client, "/apis", &served); err != nil {
 		return nil, err
 	}
-	core := metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{{Version: "v1"}}}
 	groups := append([]metav1.APIGroup{core}, served.Groups...)
 	found := make([][]Kind, len(groups))
 	var requests errgroup.Group

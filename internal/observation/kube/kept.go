@@ -145,7 +145,7 @@ var (
 // Workloads, besides their templates.
 var (
 	workloadPaths = under("metadata",
-		"ownerReferences", "annotations."+RevisionAnnotation, "annotations."+appsv1.DeprecatedTemplateGeneration)
+		"labels", "ownerReferences", "annotations."+RevisionAnnotation, "annotations."+appsv1.DeprecatedTemplateGeneration)
 
 	replicaSetPaths = slices.Concat(
 		under("spec", "replicas", "minReadySeconds"),

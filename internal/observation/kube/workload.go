@@ -66,7 +66,7 @@ func workloadOf(meta *metav1.ObjectMeta, template *corev1.PodTemplateSpec) *obse
 	}
 	// A Deployment's ReplicaSets and a CronJob's Jobs would only repeat their owner's.
 	if owner := workload.Owner; owner == nil || observation.ClassOf(owner.Kind) != observation.WorkloadClass {
-		workload.Release, workload.Write = releaseOf(meta), writeOf(meta)
+		workload.Release, workload.Write, workload.Labels = releaseOf(meta), writeOf(meta), nilIfEmpty(meta.Labels)
 	}
 	return workload
 }
