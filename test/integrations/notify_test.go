@@ -154,8 +154,8 @@ func TestACrashLoopIsToldOnceToEachReceiver_Cluster(t *testing.T) {
 		t.Errorf("Slack has %q", told)
 	}
 	t.Log(strings.Join(chat.Messages(), "\n\n"))
-	harness.Must(t, holds(string(second.Get(strings.TrimPrefix(messages[1].Data.URL, second.URL))), "app-crash"))
-	if sent := fmt.Sprint(messages, chat.Messages()); strings.Contains(sent, "fatal: dial") {
+	harness.Must(t, holds(string(second.Get(strings.TrimPrefix(messages[1].Data.URL, first.URL))), "app-crash"))
+	if sent := fmt.Sprint(messages, chat.Messages()); strings.Contains(sent, "connect: connection refused") {
 		t.Errorf("a log was quoted unasked: %s", sent)
 	}
 	if shown := page + first.Log() + second.Log(); strings.Contains(shown, harness.SlackSecret) || strings.Contains(shown, webhookServer.URL) {
