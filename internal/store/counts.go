@@ -111,10 +111,10 @@ func (q countQuery) from(firstHour, lastHour int64) (clauses string, args []any,
 	var where clause
 	where.add(`hour BETWEEN ? AND ?`, firstHour, lastHour)
 	where.facets(q.filter)
-	index, workload := `NOT INDEXED`, `0`
+	index, workload := `{{byRowID}}`, `0`
 	if q.workloads != nil {
 		where.add(`workload`+inList, numbers(q.workloads))
-		index, workload = `INDEXED BY counts_by_workload`, `workload`
+		index, workload = `{{using "counts_by_workload"}}`, `workload`
 	}
 	return ` FROM counts ` + index + where.String(), where.args, workload
 }

@@ -27,7 +27,7 @@ func (w *writer) saveDependencies(s *stored.Summary, old lastSummary, _ facets) 
 	if len(s.DependsOn) == 0 {
 		return nil
 	}
-	return w.exec(`INSERT INTO dependents (topic, subject, until) SELECT DISTINCT value, ?, ? FROM json_each(?) topics`,
+	return w.exec(`INSERT INTO dependents (topic, subject, until) SELECT DISTINCT value, ?, ? FROM {{each "?"}} topics`,
 		int64(s.ID), end(s.DependsUntil), numbers(topicKeys(s.DependsOn)))
 }
 

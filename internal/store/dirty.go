@@ -23,12 +23,12 @@ func (s *Store) Due(ctx context.Context, pass stored.Pass, limit int) ([]stored.
 	}
 	if pass.NewlyFailing != nil {
 		where.add(`d.subject IN (SELECT max(n.id) FROM subjects n WHERE n.id`+inList+` AND NOT EXISTS (
-			SELECT 1 FROM episodes e INDEXED BY episodes_by_subject WHERE e.subject = n.id AND e.severity > 1 AND e.last = ?
+			SELECT 1 FROM episodes e {{using "episodes_by_subject"}} WHERE e.subject = n.id AND e.severity > 1 AND e.last = ?
 		) GROUP BY coalesce(n.owner, n.id))`, numbers(pass.NewlyFailing), forever)
 	}
 	s.ownClusters(&where, "scopes.cluster")
 	return all(ctx, s.readers, func(w *stored.Work) []any { return append(subjectFields(&w.Subject), &w.Writes) },
-		`SELECT `+subjectColumns+`, d.writes FROM dirty d CROSS JOIN subjects s ON s.id = d.subject`+withScope+where.String()+`
+		`SELECT `+subjectColumns+`, d.writes FROM dirty d {{thenJoin}} subjects s ON s.id = d.subject`+withScope+where.String()+`
 		ORDER BY d.subject LIMIT ?`, append(where.args, limit)...)
 }
 

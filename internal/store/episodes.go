@@ -18,7 +18,7 @@ func episodesOf(f stored.Filter) *clause {
 }
 
 // byTime is the index that holds all that a filter asks about.
-const byTime = ` FROM episodes INDEXED BY episodes_by_time`
+const byTime = ` FROM episodes {{using "episodes_by_time"}}`
 
 // Troubles sums up the episodes that the filter selects, by story and workload.
 func (s *Store) Troubles(ctx context.Context, f stored.Filter) ([]stored.Trouble, error) {
@@ -27,7 +27,7 @@ func (s *Store) Troubles(ctx context.Context, f stored.Filter) ([]stored.Trouble
 
 // TroublesLike is Troubles for the stories that have a pattern.
 func (s *Store) TroublesLike(ctx context.Context, f stored.Filter, pattern string) ([]stored.Trouble, error) {
-	return s.troubles(ctx, ` FROM episodes INDEXED BY episodes_by_pattern`, episodesOf(f).and(`pattern = ? AND severity > 1`, pattern))
+	return s.troubles(ctx, ` FROM episodes {{using "episodes_by_pattern"}}`, episodesOf(f).and(`pattern = ? AND severity > 1`, pattern))
 }
 
 func (s *Store) troubles(ctx context.Context, from string, where *clause) ([]stored.Trouble, error) {
@@ -54,7 +54,7 @@ func episodeFields(e *stored.Episode) []any {
 }
 
 func (s *Store) episodes(ctx context.Context, index string, where *clause) ([]stored.Episode, error) {
-	return all(ctx, s.readers, episodeFields, `SELECT `+episodeColumns+` FROM episodes e INDEXED BY `+index+where.String(), where.args...)
+	return all(ctx, s.readers, episodeFields, `SELECT `+episodeColumns+` FROM episodes e {{using "`+index+`"}}`+where.String(), where.args...)
 }
 
 // Episodes returns those that the filter selects.
@@ -71,7 +71,7 @@ func (s *Store) EpisodesOf(ctx context.Context, f stored.Filter, subjects []stor
 func (s *Store) EpisodesIn(ctx context.Context, f stored.Filter, stories []string) ([]stored.Episode, error) {
 	where := episodesOf(f).and(`story`+inList, texts(stories))
 	return all(ctx, s.readers, episodeFields,
-		`SELECT `+episodeColumns+` FROM episodes e INDEXED BY episodes_by_story`+where.String()+` ORDER BY story, first, id`, where.args...)
+		`SELECT `+episodeColumns+` FROM episodes e {{using "episodes_by_story"}}`+where.String()+` ORDER BY story, first, id`, where.args...)
 }
 
 // StoryOf returns the ID of the story that an ID leads to: its own, or that of the episode which it was named after.
@@ -87,8 +87,8 @@ func (s *Store) LatestEpisodes(ctx context.Context, f stored.Filter, offset, lim
 	f.IsJoint = false // what follows from one has another code
 	const selected = `SELECT id, finding, severity, first FROM episodes `
 	own, joint := episodesOf(f).and(`NOT joint`), jointEpisodesOf(f)
-	from := ` FROM (` + selected + `INDEXED BY episodes_by_time` + own.String() +
-		` UNION ALL ` + selected + `j INDEXED BY episodes_by_time` + joint.String() + `) selected`
+	from := ` FROM (` + selected + `{{using "episodes_by_time"}}` + own.String() +
+		` UNION ALL ` + selected + `j {{using "episodes_by_time"}}` + joint.String() + `) selected`
 	args := slices.Concat(own.args, joint.args)
 
 	total, err := one(ctx, s.readers, scalar[int], `SELECT count(DISTINCT finding)`+from, args...)
@@ -112,7 +112,7 @@ func jointEpisodesOf(f stored.Filter) *clause {
 	where := &clause{}
 	where.findings(f)
 	where.during(f)
-	return where.and(`joint AND EXISTS (SELECT 1 FROM episodes INDEXED BY episodes_by_story`+member.String()+`)`, member.args...)
+	return where.and(`joint AND EXISTS (SELECT 1 FROM episodes {{using "episodes_by_story"}}`+member.String()+`)`, member.args...)
 }
 
 // WholeEpisodes returns a set of episodes, perhaps with repeats.
@@ -128,7 +128,7 @@ func (s *Store) WholeEpisodes(ctx context.Context, which stored.EpisodeSet, dept
 	)
 	read := func(condition string, args ...any) {
 		more, err := all(ctx, s.readers, fields, `SELECT `+episodeColumns+`, cluster, kind, namespace, name, uid, reason, rated, `+
-			strings.Join(parts, ", ")+` FROM episodes e CROSS JOIN subjects s ON s.id = e.subject`+withScope+`WHERE `+condition, args...)
+			strings.Join(parts, ", ")+` FROM episodes e {{thenJoin}} subjects s ON s.id = e.subject`+withScope+`WHERE `+condition, args...)
 		found, errs = append(found, more...), append(errs, err)
 	}
 	if len(which.Keys) > 0 {

@@ -40,7 +40,7 @@ func (w *writer) saveEpisodes(s *stored.Summary, old lastSummary, now facets) (e
 		err = errors.Join(err, w.exec(upsertEpisode, values...))
 	}
 	if old.hasEpisodes {
-		err = errors.Join(err, w.exec(`DELETE FROM episodes WHERE subject = ? AND NOT joint AND id NOT`+inList, int64(s.ID), texts(keys)))
+		err = errors.Join(err, w.exec(`DELETE FROM episodes WHERE subject = ? AND NOT joint AND id`+notInList, int64(s.ID), texts(keys)))
 	}
 	for _, r := range s.Relinks {
 		err = errors.Join(err, w.exec(`INSERT INTO relinks (cluster, due, first, last) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,

@@ -97,22 +97,23 @@ func (c *clause) selector(column string, selector labels.Selector) {
 	if selector == nil {
 		return
 	}
+	among := `{{among "` + column + `"}} `
 	requirements, _ := selector.Requirements()
 	for _, r := range requirements {
 		sets, values := `SELECT labels FROM labels WHERE key = ?`, r.ValuesUnsorted()
 		switch r.Operator() {
 		case selection.Equals, selection.DoubleEquals, selection.In:
-			c.add(column+` IN (`+sets+` AND value`+inList+`)`, r.Key(), texts(values))
+			c.add(among+`(`+sets+` AND value`+inList+`)`, r.Key(), texts(values))
 		case selection.NotEquals, selection.NotIn:
 			c.add(column+` NOT IN (`+sets+` AND value`+inList+`)`, r.Key(), texts(values))
 		case selection.Exists:
-			c.add(column+` IN (`+sets+`)`, r.Key())
+			c.add(among+`(`+sets+`)`, r.Key())
 		case selection.DoesNotExist:
 			c.add(column+` NOT IN (`+sets+`)`, r.Key())
 		case selection.GreaterThan:
-			c.add(column+` IN (`+sets+isNumber+` > CAST(? AS bigint))`, r.Key(), values[0])
+			c.add(among+`(`+sets+isNumber+` > CAST(? AS bigint))`, r.Key(), values[0])
 		case selection.LessThan:
-			c.add(column+` IN (`+sets+isNumber+` < CAST(? AS bigint))`, r.Key(), values[0])
+			c.add(among+`(`+sets+isNumber+` < CAST(? AS bigint))`, r.Key(), values[0])
 		}
 	}
 }

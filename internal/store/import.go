@@ -74,7 +74,7 @@ type snapshotGuard struct {
 }
 
 func (w *writer) newSnapshotGuard(staged *staging) (*snapshotGuard, error) {
-	recorded, err := all(w.ctx, w.tx, scalar[string], `SELECT scopes.cluster FROM scopes CROSS JOIN subjects s ON s.scope = scopes.id
+	recorded, err := all(w.ctx, w.tx, scalar[string], `SELECT scopes.cluster FROM scopes {{thenJoin}} subjects s ON s.scope = scopes.id
 		WHERE s.kind = 'Cluster' AND EXISTS (SELECT 1 FROM observations WHERE subject = s.id AND kind = ?)`, observation.KindCoverage)
 	if err != nil {
 		return nil, err

@@ -70,6 +70,6 @@ func (s *Store) ownClusters(where *clause, column string) {
 	case !takesTheRest:
 		where.add(column+inList, texts(own))
 	case len(others) > 0:
-		where.add(column+` NOT`+inList, texts(others))
+		where.add(column+notInList, texts(others))
 	}
 }

@@ -31,8 +31,8 @@ func (s *Store) Observations(ctx context.Context, subjects []stored.Subject, vis
 // Outlines visits enough of the pods' observations to tell when they lived and
 // served: their specs, endpoints and ends, and their last status.
 func (s *Store) Outlines(ctx context.Context, pods []stored.Subject, visit stored.Visitor) error {
-	return decodeEach(ctx, s.readers, pods, selectObservations+`WHERE o.subject IN (SELECT value FROM json_each(?1)) AND o.kind IN (?2, ?3, ?4)
-		UNION ALL SELECT o.subject, o.kind, o.sequence, o.at, o.body FROM json_each(?1) pod CROSS JOIN observations o
+	return decodeEach(ctx, s.readers, pods, selectObservations+`WHERE o.subject {{in "?1"}} AND o.kind IN (?2, ?3, ?4)
+		UNION ALL SELECT o.subject, o.kind, o.sequence, o.at, o.body FROM {{each "?1"}} pod CROSS JOIN observations o
 		WHERE o.subject = pod.value AND o.kind = ?5 AND o.series = 0
 			AND o.sequence = (SELECT max(sequence) FROM observations WHERE subject = pod.value AND kind = ?5 AND series = 0)`,
 		[]any{numbers(stored.IDs(pods)), observation.KindPodSpec, observation.KindGone, observation.KindEndpoint, observation.KindPodStatus},
@@ -81,7 +81,7 @@ func (s *Store) Sizes(ctx context.Context, subjects []stored.ID, most int) (map[
 	}
 	var id, size int64
 	err := each(ctx, s.readers, `SELECT asked.value,
-			(SELECT count(*) FROM (SELECT 1 FROM observations WHERE subject = asked.value LIMIT ?2) capped) FROM json_each(?1) asked`,
+			(SELECT count(*) FROM (SELECT 1 FROM observations WHERE subject = asked.value LIMIT ?2) capped) FROM {{each "?1"}} asked`,
 		[]any{numbers(subjects), most}, func(rows *sql.Rows) error {
 			err := rows.Scan(&id, &size)
 			sizes[stored.ID(id)] = int(size)

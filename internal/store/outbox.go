@@ -12,7 +12,7 @@ import (
 // With no receivers it forgets what was announced, so that the next start with one is a first start.
 func (s *Store) UseReceivers(ctx context.Context, names []string) error {
 	return s.writeUnder(ctx, []stored.Lock{stored.NotifyingLock}, func(w *writer) error {
-		if err := w.exec(`DELETE FROM outbox WHERE receiver NOT`+inList, texts(names)); err != nil {
+		if err := w.exec(`DELETE FROM outbox WHERE receiver`+notInList, texts(names)); err != nil {
 			return err
 		}
 		if len(names) == 0 {
@@ -77,6 +77,6 @@ func (s *Store) OpenCounts(ctx context.Context, f stored.Filter) ([]stored.OpenC
 	}
 	return all(ctx, s.readers, fields, `SELECT cluster, namespace, s.name, code, severity, sum(n)
 		FROM (SELECT workload, code, severity, count(*) AS n FROM episodes`+where.String()+` GROUP BY workload, code, severity) e
-		CROSS JOIN subjects s ON s.id = e.workload`+withScope+`
+		{{thenJoin}} subjects s ON s.id = e.workload`+withScope+`
 		GROUP BY 1, 2, 3, 4, 5 ORDER BY severity DESC, 1, 2, 3, 4`, where.args...)
 }

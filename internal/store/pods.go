@@ -39,30 +39,30 @@ func podsOf(f stored.Filter) (string, *clause) {
 	if f.Code != "" || f.Severity > 0 {
 		found := episodesOf(f)
 		where.add(`subject IN (SELECT subject FROM episodes`+found.String()+`)`, found.args...)
-		return `pods NOT INDEXED`, where
+		return `pods {{byRowID}}`, where
 	}
 	named := firstNamedValue(f.Selector)
 	switch {
 	case !slices.Contains([]string{"", stored.RunningStatus, stored.DeletedStatus}, f.Status):
 		where.add(rareStatus)
-		return `pods INDEXED BY pods_by_status`, where
+		return `pods {{using "pods_by_status"}}`, where
 	case f.Subjects != nil:
 		where.add(`subject`+inList, numbers(f.Subjects))
-		return `pods NOT INDEXED`, where
+		return `pods {{byRowID}}`, where
 	case f.Workloads != nil:
 		where.add(`workload`+inList, numbers(f.Workloads))
-		return `pods INDEXED BY pods_by_workload`, where
+		return `pods {{using "pods_by_workload"}}`, where
 	case f.Nodes != nil:
 		where.add(`subject IN (SELECT id FROM subjects WHERE node`+inList+`)`, numbers(f.Nodes))
-		return `pods NOT INDEXED`, where
+		return `pods {{byRowID}}`, where
 	case !f.Scopes.All && (len(f.Scopes.IDs) == 1 || named == nil):
 		where.add(`scope`+inList, numbers(f.Scopes.IDs))
-		return `pods INDEXED BY pods_by_scope`, where
+		return `pods {{using "pods_by_scope"}}`, where
 	case named != nil:
 		where.selector("labels", named)
-		return `pods INDEXED BY pods_by_labels`, where
+		return `pods {{using "pods_by_labels"}}`, where
 	}
-	return `pods INDEXED BY pods_by_trouble`, where
+	return `pods {{using "pods_by_trouble"}}`, where
 }
 
 // rareStatus is the condition of the index pods_by_status.
@@ -84,7 +84,7 @@ func (s *Store) Statuses(ctx context.Context, scopes stored.Scopes) ([]string, e
 	where.add(rareStatus + ` AND status > ''`)
 	where.scopes("scope", scopes)
 	return all(ctx, s.readers, scalar[string],
-		`SELECT DISTINCT status FROM pods INDEXED BY pods_by_status`+where.String()+` ORDER BY 1`, where.args...)
+		`SELECT DISTINCT status FROM pods {{using "pods_by_status"}}`+where.String()+` ORDER BY 1`, where.args...)
 }
 
 // firstNamedValue returns the first part of a selector that asks for particular values, or nil.

@@ -8,27 +8,19 @@ import (
 	"strings"
 )
 
-var (
-	parameter = regexp.MustCompile(`\?\d*`)
+var postgresStatements = newTranslator(fragments{
+	in:    `= ANY(%s)`,
+	notIn: `!= ALL(%s)`,
+	each:  `(SELECT unnest(%s) AS value)`,
 
-	// These turn SQLite's lists into arrays, and leave out what steers its planner.
-	postgresRewrites = []struct {
-		pattern *regexp.Regexp
-		with    string
-	}{
-		{regexp.MustCompile(`NOT IN \(SELECT value FROM json_each\(([^)]+)\)\)`), `!= ALL($1)`},
-		{regexp.MustCompile(`IN \(SELECT value FROM json_each\(([^)]+)\)\)`), `= ANY($1)`},
-		{regexp.MustCompile(`json_each\(([^)]+)\)`), `(SELECT unnest($1) AS value)`},
-		// A plus sign also hides a column's statistics, and a long list would then seem to leave no row.
-		{regexp.MustCompile(`\+(\w+ != ALL)`), `$1`},
-		// Negated twice, a subquery is hashed once. As a join it is walked for each row whenever its size is misjudged.
-		{regexp.MustCompile(`(\+\w+|labels) IN \(SELECT`), `NOT $1 NOT IN (SELECT`},
-		{regexp.MustCompile(`INDEXED BY \w+|NOT INDEXED`), ``},
-		{regexp.MustCompile(`CROSS (JOIN \w+( \w+)? ON )`), `$1`},
-	}
+	thenJoin: `JOIN`,
+	// A plus sign would also hide the column's statistics, and a long list would then seem to leave no row.
+	unindexed: `%s`,
+	// Negated twice, a subquery is hashed once. As a join it is walked for each row whenever its size is misjudged.
+	among: `NOT %s NOT IN`,
+})
 
-	postgresStatements = newTranslations()
-)
+var parameter = regexp.MustCompile(`\?\d*`)
 
 // forPostgres returns a statement and its arguments as PostgreSQL takes them.
 func forPostgres(statement string, args []any) (string, []any, error) {
@@ -40,14 +32,7 @@ func forPostgres(statement string, args []any) (string, []any, error) {
 			return "", nil, err
 		}
 	}
-	translate := func(statement string) string {
-		statement = numberParameters(statement, values)
-		for _, rewrite := range postgresRewrites {
-			statement = rewrite.pattern.ReplaceAllString(statement, rewrite.with)
-		}
-		return statement
-	}
-	return postgresStatements.of(statement, translate), values, nil
+	return postgresStatements.translate(statement, func(s string) string { return numberParameters(s, values) }), values, nil
 }
 
 // numberParameters numbers them as SQLite does. It gives each the type of its value, where PostgreSQL would guess.

@@ -19,13 +19,13 @@ const (
 )
 
 const selectCandidates = `SELECT ` + subjectColumns + `, s.imported,
-		scopes.cluster IN (SELECT cluster FROM cursors WHERE contact >= ?3 UNION ALL SELECT value FROM json_each(?4) resumed),
+		scopes.cluster IN (SELECT cluster FROM cursors WHERE contact >= ?3 UNION ALL SELECT value FROM {{each "?4"}} resumed),
 		EXISTS (SELECT 1 FROM subjects WHERE owner = s.id)
 		OR EXISTS (SELECT 1 FROM subjects WHERE node = s.id)
 		OR EXISTS (SELECT 1 FROM members WHERE service = s.id)
 		OR EXISTS (SELECT 1 FROM pods WHERE workload = s.id AND subject != s.id)
 		OR s.kind = 'Cluster' AND EXISTS (
-			SELECT 1 FROM scopes other CROSS JOIN pods ON pods.scope = other.id WHERE other.cluster = scopes.cluster)
+			SELECT 1 FROM scopes other {{thenJoin}} pods ON pods.scope = other.id WHERE other.cluster = scopes.cluster)
 	FROM subjects s` + withScope + `WHERE s.review < ?1 `
 
 // Review applies a decision to the next subjects that a review selects, and reports whether there were any.
@@ -191,7 +191,7 @@ func (s *Store) OldestReview(ctx context.Context) (time.Time, error) {
 // Services whose findings ended before the cutoff, and so have gone with their pods.
 func (s *Store) Tidy(ctx context.Context, cutoff time.Time) error {
 	return s.write(ctx, func(w *writer) error {
-		outdated, err := all(w.ctx, w.tx, scalar[stored.ID], `SELECT subject FROM episodes CROSS JOIN subjects s ON s.id = subject
+		outdated, err := all(w.ctx, w.tx, scalar[stored.ID], `SELECT subject FROM episodes {{thenJoin}} subjects s ON s.id = subject
 			WHERE severity IN (1, 2, 3) AND last < ?1 AND NOT of_pod AND s.imported < ?1`, millis(cutoff))
 		clear(w.scopes) // some are about to be deleted
 		return errors.Join(err, w.markDirty(outdated, w.now),

@@ -95,7 +95,7 @@ func (s *Store) matches(typed string, sections ...section) (query string, args [
 // and that match what was typed or are listed under a workload that does. The result is not nil.
 func (s *Store) SearchTroubled(ctx context.Context, f stored.Filter, typed string) ([]stored.ID, error) {
 	where := episodesOf(f)
-	where.add(`(+subject IN (SELECT docid FROM matches) OR +workload IN (SELECT docid FROM matches))`)
+	where.add(`({{among "+subject"}} (SELECT docid FROM matches) OR {{among "+workload"}} (SELECT docid FROM matches))`)
 	matches, args := s.matches(typed, workloadSection, troubledSection)
 	found, err := all(ctx, s.readers, idField, `WITH matches AS MATERIALIZED (`+matches+`)
 		SELECT DISTINCT subject FROM episodes`+where.String(), append(args, where.args...)...)

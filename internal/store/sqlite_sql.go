@@ -14,9 +14,21 @@ var sqliteWords = strings.NewReplacer(
 	"greatest(", "max(", "least(", "min(",
 )
 
-var sqliteStatements = newTranslations()
+var sqliteStatements = newTranslator(fragments{
+	in:    `IN (SELECT value FROM json_each(%s))`,
+	notIn: `NOT IN (SELECT value FROM json_each(%s))`,
+	each:  `json_each(%s)`,
 
-func forSQLite(statement string) string { return sqliteStatements.of(statement, sqliteWords.Replace) }
+	using:     `INDEXED BY %s`,
+	byRowID:   `NOT INDEXED`,
+	thenJoin:  `CROSS JOIN`,
+	unindexed: `+%s`,
+	among:     `%s IN`,
+})
+
+func forSQLite(statement string) string {
+	return sqliteStatements.translate(statement, sqliteWords.Replace)
+}
 
 var sqliteDialect = dialect{
 	// With max(), SQLite takes the other columns from the row that has it.

@@ -4,12 +4,13 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"strings"
-
-	"k8s.io/utils/lru"
 )
 
-// inList follows a column, and takes a list. A list is one argument, so that a statement's text does not depend on its length.
-const inList = ` IN (SELECT value FROM json_each(?))`
+// These follow a column, and take a list. A list is one argument, so that a statement's text does not depend on its length.
+const (
+	inList    = ` {{in "?"}}`
+	notInList = ` {{notIn "?"}}`
+)
 
 // The kinds of list. SQLite is given them as JSON, and PostgreSQL as arrays.
 type (
@@ -62,18 +63,4 @@ func indexable(name string) string {
 		return name
 	}
 	return strings.ToValidUTF8(name[:longest], "")
-}
-
-// translations remember how an engine writes each statement. They are bounded, since a label selector shapes its own.
-type translations struct{ cache *lru.Cache }
-
-func newTranslations() translations { return translations{lru.New(1000)} }
-
-func (t translations) of(statement string, translate func(string) string) string {
-	if translated, ok := t.cache.Get(statement); ok {
-		return translated.(string)
-	}
-	translated := translate(statement)
-	t.cache.Add(statement, translated)
-	return translated
 }

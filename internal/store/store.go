@@ -3,8 +3,9 @@
 //
 // Each statement is written once, in what both engines accept, with these liberties:
 //   - Parameters are ? or ?N, and each must be used.
-//   - A list is one parameter, made by numbers or texts and read with inList or json_each.
-//   - INDEXED BY, NOT INDEXED and CROSS JOIN … ON steer SQLite's planner alone. A plus sign before a column keeps both from using its index.
+//   - A list is one parameter, made by numbers or texts and read with inList.
+//   - What stands in double braces is one of the fragments, which each engine writes in its own way.
+//   - A plus sign before a column keeps both engines from using its index.
 //   - The larger and smaller of some values are greatest and least.
 //
 // The files that begin with sqlite and postgres hold the rest.

@@ -17,9 +17,9 @@ func (s *Store) Scopes(ctx context.Context) ([]stored.Scope, error) {
 const (
 	subjectColumns = `s.id, scopes.cluster, scopes.namespace, s.kind, s.name, s.uid,
 		coalesce(s.owner, 0), coalesce(s.node, 0), s.created, s.gone, s.scope`
-	withScope      = ` CROSS JOIN scopes ON scopes.id = s.scope `
+	withScope      = ` {{thenJoin}} scopes ON scopes.id = s.scope `
 	selectSubjects = `SELECT ` + subjectColumns + ` FROM subjects s` + withScope
-	selectByScope  = `SELECT ` + subjectColumns + ` FROM scopes CROSS JOIN subjects s ON s.scope = scopes.id `
+	selectByScope  = `SELECT ` + subjectColumns + ` FROM scopes {{thenJoin}} subjects s ON s.scope = scopes.id `
 )
 
 func subjectFields(s *stored.Subject) []any {
@@ -69,7 +69,7 @@ func (s *Store) AllWatches(ctx context.Context, cluster string) ([]stored.Subjec
 // Objects returns what the scopes hold other than pods and coverage, by name.
 func (s *Store) Objects(ctx context.Context, scopes []stored.ID) ([]stored.Subject, error) {
 	// Two ranges of the index step over the pods, which are most of it.
-	const side = selectSubjects + `WHERE s.scope IN (SELECT value FROM json_each(?1)) AND s.kind != 'Cluster' AND s.kind `
+	const side = selectSubjects + `WHERE s.scope {{in "?1"}} AND s.kind != 'Cluster' AND s.kind `
 	return all(ctx, s.readers, subjectFields, side+`< 'Pod' UNION ALL `+side+`> 'Pod' ORDER BY 2, 3, 5, 4`, numbers(scopes))
 }
 
@@ -85,7 +85,7 @@ func (s *Store) Revisions(ctx context.Context, owner stored.ID, limit int) ([]st
 func (s *Store) CreatedAround(
 	ctx context.Context, owners []stored.ID, at time.Time, within time.Duration, limit int,
 ) ([]stored.Subject, error) {
-	const side = `SELECT * FROM (` + selectSubjects + `WHERE s.owner IN (SELECT value FROM json_each(?1))
+	const side = `SELECT * FROM (` + selectSubjects + `WHERE s.owner {{in "?1"}}
 		AND s.kind = 'Pod' AND s.created BETWEEN `
 	return all(ctx, s.readers, subjectFields,
 		side+`?2 - ?3 AND ?2 - 1 ORDER BY s.created DESC, s.name LIMIT ?4) earlier UNION ALL `+
@@ -106,17 +106,17 @@ func (s *Store) Members(ctx context.Context, group stored.Group) ([]stored.Membe
 	return all(ctx, s.readers, func(m *stored.Member) []any {
 		return []any{(*int64)(&m.ID), (*int64)(&m.Scope), timeColumn{&m.Created}, timeColumn{&m.Gone}, (*int64)(&m.Workload)}
 	}, `WITH RECURSIVE owners (id) AS (
-			SELECT value FROM json_each(?1) asked
-			UNION SELECT s.id FROM owners CROSS JOIN subjects s ON s.owner = owners.id WHERE s.kind != 'Pod'
+			SELECT value FROM {{each "?1"}} asked
+			UNION SELECT s.id FROM owners {{thenJoin}} subjects s ON s.owner = owners.id WHERE s.kind != 'Pod'
 		)
 		SELECT s.id, s.scope, s.created, s.gone, coalesce(p.workload, 0)
 		FROM subjects s LEFT JOIN pods p ON p.subject = s.id
 		WHERE (s.created > 0 OR p.subject IS NOT NULL) AND s.id IN (
 			SELECT id FROM subjects WHERE owner IN (SELECT id FROM owners) AND kind = 'Pod'
-			UNION ALL SELECT subject FROM pods WHERE workload IN (SELECT value FROM json_each(?1))
-			UNION ALL SELECT pod FROM members WHERE service IN (SELECT value FROM json_each(?2))
-			UNION ALL SELECT id FROM subjects WHERE node IN (SELECT value FROM json_each(?3))
-			UNION ALL SELECT id FROM subjects WHERE scope IN (SELECT value FROM json_each(?4)) AND kind = 'Pod'
+			UNION ALL SELECT subject FROM pods WHERE workload {{in "?1"}}
+			UNION ALL SELECT pod FROM members WHERE service {{in "?2"}}
+			UNION ALL SELECT id FROM subjects WHERE node {{in "?3"}}
+			UNION ALL SELECT id FROM subjects WHERE scope {{in "?4"}} AND kind = 'Pod'
 		) ORDER BY greatest(coalesce(p.severity, 0), 1) DESC, s.gone = 0 DESC, s.created DESC, s.name, s.uid`,
 		numbers(group.Workloads), numbers(group.Services), numbers(group.Nodes), numbers(group.Scopes))
 }

@@ -17,7 +17,7 @@ func (s *Store) hadPod(f stored.Filter) *clause {
 	// Between its first pod and its last it may have had none, which takes a second look. Up to the present, its last will do.
 	if isPast := to < millis(s.Now().Add(-time.Second)); isPast {
 		had.add(`(last <= ? OR EXISTS (
-			SELECT 1 FROM pods p INDEXED BY pods_by_workload WHERE p.workload = workloads.subject AND p.last >= ? AND p.first <= ?))`,
+			SELECT 1 FROM pods p {{using "pods_by_workload"}} WHERE p.workload = workloads.subject AND p.last >= ? AND p.first <= ?))`,
 			to, from, to)
 	}
 	return had
@@ -28,11 +28,11 @@ func (s *Store) knownWorkloads(f stored.WorkloadFilter) *clause {
 	known := s.hadPod(f.Filter)
 	if f.Watched != nil {
 		known.add(`(+scope`+inList+` OR +scope`+inList+` AND NOT EXISTS (
-			SELECT 1 FROM pods p INDEXED BY pods_by_workload WHERE p.workload = workloads.subject AND NOT p.ready AND p.phase != 'Succeeded'))`,
+			SELECT 1 FROM pods p {{using "pods_by_workload"}} WHERE p.workload = workloads.subject AND NOT p.ready AND p.phase != 'Succeeded'))`,
 			numbers(f.Watched), numbers(f.Snapshots))
 	}
 	if len(f.Unready) > 0 {
-		known.add(`+subject NOT`+inList, numbers(f.Unready))
+		known.add(`{{unindexed "subject"}}`+notInList, numbers(f.Unready))
 	}
 	return known
 }
@@ -52,7 +52,7 @@ func (c *clause) workloads(f stored.WorkloadFilter) {
 	c.add(`scope = scopes.id`)
 	c.selector("+labels", f.Selector)
 	if f.Nodes != nil {
-		c.add(`+subject IN (SELECT p.workload FROM subjects s CROSS JOIN pods p ON p.subject = s.id WHERE s.node`+inList+`)`,
+		c.add(`{{among "+subject"}} (SELECT p.workload FROM subjects s {{thenJoin}} pods p ON p.subject = s.id WHERE s.node`+inList+`)`,
 			numbers(f.Nodes))
 	}
 }
@@ -60,7 +60,7 @@ func (c *clause) workloads(f stored.WorkloadFilter) {
 // The two ways through the workloads.
 const (
 	byNamespace = ` FROM scopes CROSS JOIN workloads`
-	byID        = ` FROM workloads NOT INDEXED CROSS JOIN scopes`
+	byID        = ` FROM workloads {{byRowID}} CROSS JOIN scopes`
 )
 
 // A workloadQuery is a way through the workloads, and the conditions that they must meet.
@@ -74,13 +74,13 @@ type workloadQuery struct {
 func (s *Store) Workloads(ctx context.Context, f stored.WorkloadFilter, limit int) (known, other stored.Workloads, err error) {
 	selected := &clause{}
 	selected.workloads(f)
-	listed := workloadQuery{byNamespace, selected.and(`+subject NOT`+inList, numbers(f.Except))}
+	listed := workloadQuery{byNamespace, selected.and(`{{unindexed "subject"}}`+notInList, numbers(f.Except))}
 
 	var total workloadCounts
 	if found, args := s.workloadsFound(f); found != "" {
 		const worthSorting = 1000
 		lookedUp := workloadQuery{byID, listed.where.and(`subject IN (`+found+`)`, args...)}
-		listed.where.add(`+subject IN (`+found+`)`, args...)
+		listed.where.add(`{{among "+subject"}} (`+found+`)`, args...)
 		total, err = s.countWorkloads(ctx, f, lookedUp)
 		if total.known+total.other <= worthSorting {
 			listed = lookedUp
@@ -105,7 +105,7 @@ func (s *Store) workloadsFound(f stored.WorkloadFilter) (query string, args []an
 	case f.Saying != "":
 		return s.matches(f.Saying, workloadSection, troubledSection)
 	case f.Subjects != nil:
-		const listedUnder = `SELECT coalesce((SELECT workload FROM pods WHERE subject = found.value), found.value) FROM json_each(?) found`
+		const listedUnder = `SELECT coalesce((SELECT workload FROM pods WHERE subject = found.value), found.value) FROM {{each "?"}} found`
 		return listedUnder, []any{numbers(f.Subjects)}
 	}
 	return "", nil
@@ -146,8 +146,8 @@ func (s *Store) UnreadyWorkloads(ctx context.Context, scopes stored.Scopes) ([]s
 	var unready clause
 	unready.add(`NOT ready AND NOT gone AND phase IN ('Pending', 'Running') AND status != 'Terminating'`) // as the index has it
 	unready.scopes("scope", scopes)
-	return all(ctx, s.readers, idField, `SELECT workload FROM (SELECT DISTINCT workload FROM pods INDEXED BY pods_unready`+unready.String()+`) some_unready
-		WHERE NOT EXISTS (SELECT 1 FROM pods p INDEXED BY pods_by_workload WHERE p.workload = some_unready.workload AND p.last = ? AND p.ready)`,
+	return all(ctx, s.readers, idField, `SELECT workload FROM (SELECT DISTINCT workload FROM pods {{using "pods_unready"}}`+unready.String()+`) some_unready
+		WHERE NOT EXISTS (SELECT 1 FROM pods p {{using "pods_by_workload"}} WHERE p.workload = some_unready.workload AND p.last = ? AND p.ready)`,
 		append(unready.args, forever)...)
 }
 
@@ -175,6 +175,6 @@ func (s *Store) Tallies(ctx context.Context, f stored.Filter, workloads []stored
 			count(*) FILTER (WHERE succeeded > 0), count(*) FILTER (WHERE succeeded = 0 AND surviving = 0) FROM (
 			SELECT workload, count(*) AS pods, count(*) FILTER (WHERE NOT gone) AS present, count(*) FILTER (WHERE ready) AS ready,
 				count(*) FILTER (WHERE phase = 'Succeeded') AS succeeded, count(*) FILTER (WHERE phase != 'Failed' AND NOT gone) AS surviving
-			FROM pods INDEXED BY pods_by_workload`+where.String()+` GROUP BY workload, owner
+			FROM pods {{using "pods_by_workload"}}`+where.String()+` GROUP BY workload, owner
 		) revisions GROUP BY workload`, where.args...)
 }

@@ -33,6 +33,7 @@ func (c *cluster) tick() {
 		at, pause, err = c.summariser.Step(c.t.Context(), at)
 		must(c.t, err)
 	}
+	must(c.t, c.summariser.Link(c.t.Context()))
 }
 
 func (c *cluster) codes() []string {
