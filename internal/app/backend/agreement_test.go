@@ -14,7 +14,7 @@ import (
 	"podline/test/script"
 )
 
-func listFindings(t *testing.T, v *View, f overview.Filter) []overview.Finding {
+func listFindings(t tester, v *View, f overview.Filter) []overview.Finding {
 	t.Helper()
 	list, err := v.Overview.Findings(t.Context(), f, paging.Range{Limit: paging.MaxLimit})
 	must(t, err)
@@ -22,7 +22,7 @@ func listFindings(t *testing.T, v *View, f overview.Filter) []overview.Finding {
 }
 
 // wantAgreement fails unless the list and the overview tell what a document derived in one piece does.
-func wantAgreement(t *testing.T, f *fixture, whole *document.Document) {
+func wantAgreement(t tester, f *fixture, whole *document.Document) {
 	t.Helper()
 	var got, want []string
 	for _, finding := range whole.Findings {
@@ -35,11 +35,19 @@ func wantAgreement(t *testing.T, f *fixture, whole *document.Document) {
 	}
 	same(t, "the findings", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
 
+	pods, err := f.admin.Overview.Pods(t.Context(), overview.Filter{}, paging.Range{Limit: paging.MaxLimit})
+	must(t, err)
+	for _, row := range pods.Items {
+		if page := f.load(t, asking(row.Subject)); (row.Verdict == document.Failing) != (page.Verdict.State == document.Failing) {
+			t.Fatalf("pod %s is %s in the list, and its page says %+v", row.Name, row.Verdict, page.Verdict)
+		}
+	}
+
 	o := readOverview(t, f.admin, overview.Filter{From: whole.Now.Add(-30 * 24 * time.Hour)})
 	for _, finding := range whole.Findings {
 		isTold := slices.ContainsFunc(o.Entries, func(e overview.Entry) bool { return slices.Contains(e.Codes, finding.Code) })
 		if finding.Severity != diagnose.Info && !isTold && !finding.SpansWorkloads() {
-			t.Errorf("no entry tells of %s", finding.Code)
+			t.Fatalf("no entry tells of %s", finding.Code)
 		}
 	}
 }

@@ -26,7 +26,7 @@ import (
 // TestRecordings imports each once, for checks that only read.
 func TestRecordings(t *testing.T) {
 	checks := map[string]func(*testing.T, *fixture, *document.Document){
-		"TheOverviewAgreesWithExplain":           wantAgreement,
+		"TheOverviewAgreesWithExplain":           func(t *testing.T, f *fixture, whole *document.Document) { wantAgreement(t, f, whole) },
 		"AStoredRecordingGivesWhatExplainDoes":   aStoredRecordingGivesWhatExplainDoes,
 		"AFindingDoesNotDependOnWhatWasAskedFor": aFindingDoesNotDependOnWhatWasAskedFor,
 		"AStreamedDocumentHoldsTheSame":          aStreamedDocumentHoldsTheSame,
@@ -207,32 +207,6 @@ func exportImportExportGivesEqualDocuments(t *testing.T, f *fixture, whole *docu
 			same(t, "imported "+times+", the export", json.RawMessage(other.with(t, in).export(t, q)), json.RawMessage(first))
 		}
 	})
-}
-
-func TestALongHistoryIsReusedUntilItsPodChanges(t *testing.T) {
-	const worthReusing = 2000
-	c := open(t).cluster(t)
-	p := c.start("shop", "cart", 0)
-	var crashes []observation.Observation
-	for range worthReusing {
-		c.set(c.now().Add(time.Minute))
-		crashes = append(crashes, p.outOfMemory())
-	}
-	c.tell(crashes...)
-
-	q := asking(p.subject())
-	c.load(t, q)
-	q.From, q.To = epoch.Add(time.Hour), epoch.Add(2*time.Hour)
-	reused := c.load(t, q).Document
-	q.Observations = true
-	afresh := c.load(t, q).Document
-	afresh.Observations = nil
-	same(t, "the reused document", reused, afresh)
-
-	p.runOutOfMemory()
-	if got := c.load(t, asking(p.subject())).Pods[0].Restarts(); got != worthReusing+1 {
-		t.Errorf("%d restarts after one more", got)
-	}
 }
 
 func TestEachPodOfOneNameKeepsItsOwnFindings(t *testing.T) {

@@ -51,15 +51,23 @@ func (l *listener) pass(d time.Duration) {
 	}
 }
 
-func (l *listener) want(t *testing.T, told ...string) []notify.Message {
+func (l *listener) sent(t *testing.T) []notify.Message {
 	t.Helper()
 	rows, err := l.store.Outbox(t.Context(), "webhook", 100)
 	must(t, err)
 	messages := make([]notify.Message, len(rows))
-	var got []string
 	for i, row := range rows {
 		must(t, json.Unmarshal(row.Body, &messages[i]))
-		got = append(got, strings.TrimPrefix(messages[i].Type, "finding.")+" "+messages[i].Data.Subject.Name)
+	}
+	return messages
+}
+
+func (l *listener) want(t *testing.T, told ...string) []notify.Message {
+	t.Helper()
+	messages := l.sent(t)
+	var got []string
+	for _, m := range messages {
+		got = append(got, strings.TrimPrefix(m.Type, "finding.")+" "+m.Data.Subject.Name)
 	}
 	if !slices.Equal(got, told) {
 		t.Fatalf("want %q, got %q: %s", told, got, pretty(t, messages))

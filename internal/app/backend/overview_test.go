@@ -14,7 +14,7 @@ import (
 	"podline/internal/store/stored"
 )
 
-func readOverview(t *testing.T, v *View, f overview.Filter) *overview.Overview {
+func readOverview(t tester, v *View, f overview.Filter) *overview.Overview {
 	t.Helper()
 	o, err := v.Overview.Read(t.Context(), f, paging.Range{Limit: paging.MaxLimit})
 	must(t, err)

@@ -70,17 +70,11 @@ func TestTimeAloneBringsAFinding(t *testing.T) {
 
 func TestALostNodeReachesItsPodsSummaries(t *testing.T) {
 	c := open(t).cluster(t)
-	report := func(status string) {
-		c.tell(observation.Observation{
-			Subject: observation.Ref{Kind: observation.NodeKind, Name: "node-1"},
-			Node:    &observation.Node{Conditions: []observation.Condition{{Type: "Ready", Status: status, Since: c.now()}}},
-		})
-	}
-	report("True")
+	c.report("True")
 	c.start("shop", "cart", 0)
 	c.wait(time.Hour)
 	c.summarise()
-	report("Unknown")
+	c.report("Unknown")
 	c.summarise()
 	c.wait(time.Minute)
 	c.tick()
