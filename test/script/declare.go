@@ -24,10 +24,11 @@ func inNamespace(kind, name string) observation.Ref {
 //
 //	pod NAME [uid=] [app=] [deployment= revision=] [job=] [daemonset=] [policy=] [grace=] [gate=] [partial]
 //	    [statefulset=] [unscheduled] [scheduler=] [select=KEY:VALUE] [claim=] [configmap=] [secret=] [priority=] [device=CLAIM]
+//	    [node=] [namespace=]
 //	container NAME [kind=] [port=] [liveness=PORT] [readiness=PORT] [startup=PORT] [path=] [exec=A,B]
 //	          [delay=] [period=] [threshold=] [memory=] [image=] [prestop=] [poststart] [partial]
 //	          [cpu=REQUEST] [grpc=KIND] [udp] [env=NAME:FINGERPRINT]
-//	service NAME [app=] [publish] [headless] [target=] [udp] [empty]
+//	service NAME [app=] [publish] [headless] [target=] [udp] [empty] [namespace=]
 //	deployment NAME [minReady=]    with the current pod as its template
 //	snapshot                       nothing is watched, as in a paste
 //	counters                       the kubelet's counters are read throughout
@@ -67,10 +68,11 @@ func (s *Script) declarePod(name string, o map[string]string) {
 		return
 	}
 	s.pod = &pod{ref: inNamespace(observation.PodKind, name), spec: observation.PodSpec{
-		Node: Node, Labels: map[string]string{"app": cmp.Or(o["app"], "web")}, Partial: o["partial"] != "",
+		Node: cmp.Or(o["node"], Node), Labels: map[string]string{"app": cmp.Or(o["app"], "web")}, Partial: o["partial"] != "",
 		RestartPolicy: cmp.Or(o["policy"], "Always"), GraceSeconds: new(int64(s.number(o["grace"], 30))),
 	}}
 	s.pod.ref.UID, s.pods[uid] = uid, s.pod
+	s.pod.ref.Namespace = cmp.Or(o["namespace"], Namespace)
 	spec := &s.pod.spec
 	if o["gate"] != "" {
 		spec.ReadinessGates = []string{o["gate"]}

@@ -11,14 +11,14 @@ import (
 
 // objectStep takes one of:
 //
-//	node STATUS [name=] [boot=] [cordoned] [message=A_B] [pressure=CONDITION] [label=KEY:VALUE] [taint=] [cpu=]
+//	node STATUS [name=] [boot=] [cordoned] [message=A_B] [pressure=CONDITION] [label=KEY:VALUE] [taint=] [cpu=] [zone=]
 //	cron NAME JOB                         the CronJob makes a Job
 //	job NAME CONDITION [REASON]
 //	service NAME [as it is declared]
 //	workload KIND/NAME replicas=N [existing=] [available=] [ordered] [paused] [condition=TYPE/STATUS/REASON [message=A_B]]
 //	rollout NAME [replicas=] [restart]    the Deployment comes to want the current pod's revision
 //	object KIND/NAME [FIELD=VALUE]...
-//	    A workload, a rollout and an object also take [by=MANAGER] [helm=RELEASE] [argo=APPLICATION].
+//	    A workload, a rollout and an object also take [by=MANAGER] [helm=RELEASE] [argo=APPLICATION] [needs=SERVICE,…].
 //	    A workload also takes [strategy=] [partition=] [revision=] [owner=KIND/NAME].
 //	general KIND/NAME YAML
 //	on KIND/NAME REASON [xCOUNT] [since=TIME] MESSAGE
@@ -46,7 +46,8 @@ func (s *Script) objectStep(what, name string, words []string) {
 	case "object":
 		state := &observation.State{Fields: options(words)}
 		state.Release, state.Write = s.origin(state.Fields)
-		maps.DeleteFunc(state.Fields, func(key, _ string) bool { return key == "by" || key == "helm" || key == "argo" })
+		state.Hosts = hostsIn(state.Fields["needs"])
+		maps.DeleteFunc(state.Fields, func(key, _ string) bool { return key == "by" || key == "helm" || key == "argo" || key == "needs" })
 		s.observe(refOf(name), observation.Observation{State: state})
 	case "general":
 		s.general(refOf(name), words)
@@ -79,7 +80,7 @@ func (s *Script) node(status string, o map[string]string) {
 	ready := observation.Condition{Type: "Ready", Status: status, Since: s.at, Message: strings.ReplaceAll(o["message"], "_", " ")}
 	node := &observation.Node{
 		Conditions: []observation.Condition{ready}, BootID: o["boot"], Unschedulable: o["cordoned"] != "",
-		Labels: map[string]string{"kubernetes.io/os": "linux"}, Allocatable: observation.Resources{CPU: o["cpu"]},
+		Labels: map[string]string{"kubernetes.io/os": "linux"}, Allocatable: observation.Resources{CPU: o["cpu"]}, Zone: o["zone"],
 	}
 	if o["pressure"] != "" {
 		node.Conditions = append(node.Conditions, observation.Condition{Type: o["pressure"], Status: "True", Since: s.at})
@@ -102,7 +103,17 @@ func (s *Script) service(name string, o map[string]string) {
 		service.TargetPorts = []string{o["target"]}
 		service.Ports = []observation.ServicePort{{Number: 80, Target: o["target"], Protocol: protocolOf(o)}}
 	}
-	s.observe(inNamespace(observation.ServiceKind, name), observation.Observation{Service: service})
+	service.Host = hostsIn(name)[0]
+	ref := observation.Ref{Kind: observation.ServiceKind, Namespace: cmp.Or(o["namespace"], Namespace), Name: name}
+	s.observe(ref, observation.Observation{Service: service})
+}
+
+// hostsIn returns stand-ins for the fingerprints of some Services' names.
+func hostsIn(names string) (hosts []string) {
+	for name := range strings.FieldsFuncSeq(names, func(r rune) bool { return r == ',' }) {
+		hosts = append(hosts, observation.Fingerprint(name, "script"))
+	}
+	return hosts
 }
 
 func protocolOf(o map[string]string) string {
@@ -124,6 +135,7 @@ func (s *Script) workload(o map[string]string) *observation.Workload {
 		Counts: &observation.Counts{Wanted: wanted, Existing: existing, Updated: existing, Ready: available, Available: available},
 	}
 	workload.Release, workload.Write = s.origin(o)
+	workload.Hosts = hostsIn(o["needs"])
 	workload.Strategy, workload.Partition, workload.Revision = o["strategy"], s.number(o["partition"], 0), o["revision"]
 	if o["owner"] != "" {
 		workload.Owner = new(refOf(o["owner"]))

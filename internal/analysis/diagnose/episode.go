@@ -37,6 +37,17 @@ type Clues struct {
 	// Dependency is an address that its subject could not reach. It may come from a log, and is never shown.
 	Dependency string `json:"dependency,omitempty"`
 
+	// Needs are what its pod may have failed for want of, and Provides what its subject's failure takes away.
+	Needs    []string `json:"needs,omitempty"`
+	Provides []string `json:"provides,omitempty"`
+
+	// Place is where its pod runs, if the failure may come from outside the pod.
+	Place Place `json:"place,omitzero"`
+
+	// FromStart is set if its pod failed soon after it was made, and Restarted if a liveness probe killed its container.
+	FromStart bool `json:"fromStart,omitzero"`
+	Restarted bool `json:"restarted,omitzero"`
+
 	// Onset is when its subject went from steady to failing, if it did so in a way that others may share.
 	Onset time.Time `json:"onset,omitzero"`
 
@@ -68,6 +79,9 @@ func (j *Judge) Episodes(about Subject) []Episode {
 		episodes[i] = newEpisode(f, object.Common())
 	}
 	j.markOnsets(object, episodes)
+	if p, isPod := object.(*timeline.Pod); isPod {
+		j.podCase(p).markNeeds(episodes)
+	}
 	j.markPast(object, episodes)
 	return episodes
 }
@@ -84,7 +98,7 @@ func (j *Judge) Notes(p *timeline.Pod) []Episode {
 }
 
 func newEpisode(f Finding, about *timeline.Object) Episode {
-	f.Clues = Clues{Suspects: f.suspects, After: f.after, Delay: f.delay, Dependency: f.dependency, Undated: about.Snapshot}
+	f.Clues = Clues{Suspects: f.suspects, After: f.after, Delay: f.delay, Dependency: f.dependency, Provides: f.provides, Undated: about.Snapshot}
 	return Episode{Finding: f, Rated: f.Severity, Key: KeyOf(f.ID, f.Extent().From), AsOf: about.AsOf}
 }
 

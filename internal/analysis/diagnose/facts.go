@@ -32,6 +32,8 @@ type containerFacts struct {
 
 	// dips are the times at which it ran, had been ready and was not.
 	dips timeline.Spans
+	// lapsesAgain is set if its one dip in a window came soon after another.
+	lapsesAgain bool
 
 	// flapping is set if its readiness has come and gone more than once.
 	flapping *flapping

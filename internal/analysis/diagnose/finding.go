@@ -71,6 +71,7 @@ type Finding struct {
 	// A rule gives its Clues through these.
 	suspects   []Subject
 	dependency string
+	provides   []string
 	delay      time.Duration
 	after      string
 }

@@ -11,7 +11,7 @@ import (
 
 // markOnsets notes which of a subject's failures began out of the blue, with no cause of their own.
 func (j *Judge) markOnsets(object timeline.Subject, episodes []Episode) {
-	if !slices.ContainsFunc(episodes, func(e Episode) bool { return e.IsFailure() }) {
+	if !slices.ContainsFunc(episodes, func(e Episode) bool { return e.CanBeCause() }) {
 		return
 	}
 	switch o := object.(type) {
@@ -39,7 +39,7 @@ func (p pod) markOnsets(episodes []Episode) {
 	onsets := p.onsets()
 	for i := range episodes {
 		e := &episodes[i]
-		if !e.IsFailure() {
+		if !e.CanBeCause() {
 			continue
 		}
 		at := p.onsetOf(e, onsets)

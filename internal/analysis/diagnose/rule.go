@@ -63,6 +63,8 @@ type Rule struct {
 	ofObject bool
 	// ownCause marks a failure that lies in its pod alone, so that it shares no onset with others.
 	ownCause bool
+	// dependent marks a failure of a pod that may be for want of something outside it: a Service, DNS or a sound node.
+	dependent bool
 
 	checks []check
 }

@@ -21,7 +21,8 @@ The reason is in the program's own output, which {kubectl logs --previous} shows
 	ReadsLogs: true,
 	rank:      endingRank,
 	explains:  runEnded | notUp | probeFailing,
-	checks:    []check{on(findCrashes), on(findFatalLog)},
+	dependent: true,
+	checks:    []check{on(findCrashes), on(findFatalLog), reads(Configs, pod.namesConfigsAndFails)},
 })
 
 func findCrashes(c container) *Finding {

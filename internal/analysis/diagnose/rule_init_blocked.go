@@ -17,10 +17,11 @@ A native sidecar holds the app back in the same way until it has started.
 
 The reason is in the init container's own output, so {kubectl logs} needs {-c} and its name.`,
 
-	rank:     initRank,
-	explains: notUp | runEnded,
-	follows:  []string{"app-crash", "oom-killed", "start-failed", "startup-kill", "liveness-kill"},
-	checks:   []check{on(findInitBlocked)},
+	rank:      initRank,
+	explains:  notUp | runEnded,
+	follows:   []string{"app-crash", "oom-killed", "start-failed", "startup-kill", "liveness-kill"},
+	dependent: true,
+	checks:    []check{on(findInitBlocked)},
 })
 
 func findInitBlocked(p pod) *Finding {

@@ -19,6 +19,7 @@ A liveness probe should fail only when a restart would help. One that checks a d
 	rank:      killRank,
 	explains:  runEnded | notUp | probeFailing,
 	follows:   append([]string{"job-restarted-by-probe"}, probeFaults...),
+	dependent: true,
 	checks:    []check{on(findLivenessKill)},
 })
 

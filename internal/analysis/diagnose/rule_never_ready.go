@@ -22,6 +22,7 @@ This is {info} while the pod is still young, for a standby that answers "not rea
 	rank:      readinessRank,
 	explains:  notUp | probeFailing,
 	follows:   append([]string{"probe-errored-ignored"}, probeFaults...),
+	dependent: true,
 	checks:    []check{on(container.neverReady)},
 })
 

@@ -23,6 +23,7 @@ The kubelet does not record how long a failed probe would have taken, or how muc
 	rank:      probeRank,
 	explains:  probeFailing,
 	follows:   []string{"slow-start-killed"},
+	dependent: true,
 	checks:    []check{onEachProbe(findProbeTimeout)},
 })
 

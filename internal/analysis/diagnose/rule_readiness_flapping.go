@@ -19,6 +19,7 @@ A sidecar's readiness counts for the whole pod, so it can take a healthy app out
 	rank:      readinessRank,
 	explains:  notUp | probeFailing,
 	follows:   probeFaults,
+	dependent: true,
 	checks:    []check{on(findReadinessFlapping)},
 })
 

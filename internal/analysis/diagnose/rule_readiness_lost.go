@@ -16,13 +16,15 @@ var _ = register(&Rule{
 
 A readiness probe restarts nothing, so a container that is stuck this way stays so until it recovers or someone deletes it.
 
-It is {info} where another replica took over at that moment, as a new leader does.`,
+It is {info} where another replica took over at that moment, as a new leader does. So is a first lapse of under two minutes, unless it took a Service down or has a cause that others share.`,
 
 	Reasons:   messages.Reasons(),
 	ReadsLogs: true,
 	rank:      readinessRank,
 	explains:  notUp | probeFailing,
 	follows:   probeFaults,
+	dependent: true,
+	dormant:   true,
 	checks:    []check{on(findReadinessLost)},
 })
 
@@ -33,7 +35,8 @@ func findReadinessLost(c container) *Finding {
 	h, dip := c.probes[observation.Readiness], c.dips[0]
 	// A program that says what is wrong, or that its page is gone, will not pass with time.
 	certain := c.complaint(h) != lastwords.Words{} || h.mostlySays(brokenAnswer.matches)
-	if length := dip.Length(c.pod.now); !c.pod.lasted(dip, longLapse) && (!certain || length < certainFault) {
+	isLong := c.pod.lasted(dip, longLapse)
+	if !isLong && dip.Length(c.pod.now) < certainFault {
 		return nil
 	}
 	f := &Finding{
@@ -50,6 +53,9 @@ func findReadinessLost(c container) *Finding {
 			c.lowerTitle(), c.pod.tense(dip), c.pod.lasting(dip), either(dip.Open, "passes", "passed"))
 		f.Evidence = append(f.Evidence, timeline.Evidence{At: dip.From, Text: sentence("Pod %s stayed ready", twin.Name)})
 		f.Fix = prose(c.readOutput("See what happened to it", false), when(dip.Open, c.pod.replacementAdvice()))
+	}
+	if !isLong && !certain && !c.lapsesAgain {
+		f.Severity = Info
 	}
 	if c.standsBy(h) && c.pod.handedOver(dip) {
 		f.Severity, verdict = Info, "Another replica became ready as it did so, as when a leader steps down."

@@ -6,8 +6,10 @@ import (
 	"podline/internal/analysis/messages"
 )
 
+const sandboxFailedCode = "sandbox-failed"
+
 var _ = register(&Rule{
-	Code:  "sandbox-failed",
+	Code:  sandboxFailedCode,
 	Title: "The pod's sandbox cannot be made",
 	Doc: `Before it starts any container, the kubelet has the runtime make the pod's sandbox, and the network plugin give it an address. While that fails, the pod stays in ContainerCreating and has no logs.
 
@@ -18,6 +20,7 @@ The cause is on the node, not in the app. A few failures while a new node's netw
 	explains:    notUp | runEnded,
 	follows:     []string{"node-lost", "node-restarted", "node-pressure"},
 	fromOutside: true,
+	dependent:   true,
 	checks:      []check{on(findSandboxFailed)},
 })
 

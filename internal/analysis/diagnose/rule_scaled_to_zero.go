@@ -40,7 +40,7 @@ func findScaledToZero(w workload) *Finding {
 		servedByOthers := len(s.Levels) == 0 && slices.ContainsFunc(service{s, w.scene}.selected(), isReadyNow)
 		if len(spans) > 0 && !servedByOthers {
 			names, idle = append(names, s.Name), append(idle, spans...)
-			f.Addresses = append(f.Addresses, addressesOf(s)...)
+			f.Addresses, f.provides = append(f.Addresses, addressesOf(s)...), append(f.provides, providedBy(s)...)
 		}
 	}
 	if len(idle) == 0 {

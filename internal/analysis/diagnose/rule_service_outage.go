@@ -21,7 +21,7 @@ The cause given is what happened to the last pod that was serving. The finding t
 
 	rank:     serviceRank,
 	explains: noEndpoint,
-	follows:  []string{"selector-mismatch", "service-wrong-port", "change-broke", "node-restarted", anyFailure},
+	follows:  []string{"selector-mismatch", "service-wrong-port", "change-broke", "readiness-lost", "node-restarted", anyFailure},
 	dormant:  true,
 	checks:   []check{on(findOutages), reads(PodHistories|Neighbours|Routes, service.everIdle)},
 })

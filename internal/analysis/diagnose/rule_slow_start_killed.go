@@ -24,6 +24,7 @@ A startup probe holds liveness back until it passes once. Its allowance is a cei
 	ReadsLogs: true,
 	rank:      probeRank,
 	explains:  runEnded | notUp | probeFailing,
+	dependent: true,
 	checks:    []check{onEachProbe(killedWhileStarting)},
 })
 

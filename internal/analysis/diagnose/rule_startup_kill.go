@@ -18,6 +18,7 @@ The container therefore has {initialDelaySeconds} plus {failureThreshold} times 
 	rank:      killRank,
 	explains:  runEnded | notUp | probeFailing,
 	follows:   append([]string{"job-restarted-by-probe"}, probeFaults...),
+	dependent: true,
 	checks:    []check{on(findStartupKill)},
 })
 

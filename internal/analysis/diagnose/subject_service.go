@@ -53,7 +53,7 @@ func (s service) selected() []*timeline.Pod {
 
 // report completes a finding about the Service with what links others to it.
 func (s service) report(f *Finding) *Finding {
-	f.Addresses = addressesOf(s.Service)
+	f.Addresses, f.provides = addressesOf(s.Service), providedBy(s.Service)
 	f.Workload = soleWorkload(s.selected())
 	return f
 }

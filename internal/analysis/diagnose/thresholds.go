@@ -101,6 +101,9 @@ const (
 	// longLapse is how long one loss of readiness must last to be reported. A judgement.
 	longLapse = 2 * time.Minute
 
+	// ownLapse is how long one must last to be an episode with a cause of its own, rather than a part of flapping. A judgement.
+	ownLapse = 45 * time.Second
+
 	// provenReady is a time that probes cannot have failed throughout, in a pod that is ready. A judgement.
 	provenReady = 4 * time.Minute
 

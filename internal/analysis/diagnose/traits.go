@@ -36,7 +36,7 @@ func (f *Finding) HasOwnCause() bool {
 // IsWidespread reports whether its trouble is that of many workloads. It began before each of theirs.
 func (f *Finding) IsWidespread() bool {
 	isLostNode := f.Subject.Kind == observation.NodeKind && ruleOf(f.Code).explains.has(nodeDown)
-	return f.IsFailure() && (f.SpansWorkloads() || isLostNode)
+	return f.IsFailure() && (f.IsJoint() || isLostNode)
 }
 
 // Class is 0 for a failure, and more for what matters less.

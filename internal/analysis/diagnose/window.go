@@ -118,6 +118,9 @@ func (c container) during(w window) container {
 
 	facts := *c.containerFacts
 	facts.dips, facts.flapping = inWindow(w, facts.dips), nil
+	facts.lapsesAgain = facts.lapsesAgain || len(facts.dips) == 1 && slices.ContainsFunc(c.dips, func(dip timeline.Span) bool {
+		return dip != facts.dips[0] && dip.Overlaps(facts.dips[0].Widened(episodeBreak, 0))
+	})
 	facts.keptItsReadiness = len(facts.dips) == 0
 	if w.isPast() {
 		facts.stuck, facts.endsUnexplained = nil, false
@@ -151,6 +154,8 @@ func (c container) troubles() timeline.Spans {
 		isGrave bool
 	}
 	var all []trouble
+	ready := c.steadyReadiness()
+	wasReadyIn := func(run timeline.Run) bool { return ready.Overlaps(run.Extent().Widened(-time.Second, -time.Second)) }
 	for i, run := range c.Runs {
 		if run.Open || (!run.Troubled() && run.Cause != timeline.CauseExit) {
 			continue
@@ -162,12 +167,16 @@ func (c container) troubles() timeline.Spans {
 		if age, dated := run.Lasted(); dated {
 			down.calm = min(timeToRecover(age), episodeBreak)
 		}
+		// A loop in which it never became ready is over once it does.
+		if i+1 < len(c.Runs) && c.Spec.Readiness != nil && !wasReadyIn(run) && wasReadyIn(c.Runs[i+1]) {
+			down.calm = blip
+		}
 		all = append(all, down)
 	}
-	for _, dip := range c.dips {
-		// Short lapses are one trouble, flapping. A long one is an outage of its own.
-		if dip.Length(c.pod.now) >= persistent {
-			all = append(all, trouble{dip, recovery, true})
+	for i, dip := range c.dips {
+		// Short or like lapses are one trouble, flapping. Any other is an outage, with a cause of its own.
+		if length := dip.Length(c.pod.now); length >= persistent || (length >= ownLapse && !c.isInSeries(i)) {
+			all = append(all, trouble{dip, blip, true})
 		} else {
 			all = append(all, trouble{Span: dip, calm: episodeBreak})
 		}
@@ -178,7 +187,7 @@ func (c container) troubles() timeline.Spans {
 	var calm time.Duration
 	for _, t := range all {
 		if t.isGrave {
-			calm = recovery
+			calm = min(calm, blip)
 		}
 		if n := len(spans) - 1; n >= 0 && (spans[n].Open || t.From.Sub(spans[n].To) <= calm) {
 			spans[n] = timeline.Unite([]timeline.Span{spans[n], t.Span}, calm)[0]
@@ -192,3 +201,18 @@ func (c container) troubles() timeline.Spans {
 
 // timeToRecover is how long a run must last to have far outlived one that failed at some age.
 func timeToRecover(age time.Duration) time.Duration { return max(3*age, recovery) }
+
+// isInSeries reports whether a dip is one of several in a row that are about as long.
+func (c container) isInSeries(i int) bool {
+	length := c.dips[i].Length(c.pod.now)
+	isUnlike := func(dip timeline.Span) bool {
+		more := dip.Length(c.pod.now) - length
+		return more > length/4 || (-more > length/4 && !dip.Open)
+	}
+	for first := max(0, i-looping+1); first <= i && first+looping <= len(c.dips); first++ {
+		if !slices.ContainsFunc(c.dips[first:first+looping], isUnlike) {
+			return true
+		}
+	}
+	return false
+}

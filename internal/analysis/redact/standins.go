@@ -18,6 +18,7 @@ type redactor struct {
 	standIns, slips map[string]string
 	taken           map[string]bool
 	addresses       map[netip.Addr]string
+	subnets         map[netip.Addr]*[4]byte // the latest stand-in in each /24
 	random          *rand.Rand
 }
 
@@ -25,6 +26,7 @@ func newRedactor() *redactor {
 	return &redactor{
 		names: map[string]bool{}, standIns: map[string]string{"": ""}, slips: map[string]string{}, taken: map[string]bool{},
 		addresses: map[netip.Addr]string{}, random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), fields: map[reflect.Type][]treatment{},
+		subnets: map[netip.Addr]*[4]byte{},
 	}
 }
 
@@ -84,10 +86,26 @@ func (r *redactor) address(text string) string {
 	if r.addresses[ip] == "" {
 		// These ranges are not routed, so a stand-in is nobody's public address.
 		n := len(r.addresses) + 1
-		r.addresses[ip] = netip.AddrFrom4([4]byte{240, byte(n >> 16), byte(n >> 8), byte(n)}).String()
 		if ip.Is6() {
 			r.addresses[ip] = fmt.Sprintf("fd00::%d:%d", n/10000, n%10000)
+		} else {
+			r.addresses[ip] = r.inSameSubnet(ip)
 		}
 	}
 	return r.addresses[ip]
+}
+
+// inSameSubnet returns a new stand-in that keeps neighbours together and a gateway first, since a pod reaches its node through that.
+func (r *redactor) inSameSubnet(ip netip.Addr) string {
+	subnet := netip.PrefixFrom(ip, 24).Masked().Addr()
+	if r.subnets[subnet] == nil {
+		n := len(r.subnets)
+		r.subnets[subnet] = &[4]byte{240, byte(n >> 8), byte(n), 1}
+	}
+	latest := r.subnets[subnet]
+	if ip == subnet.Next() {
+		return netip.AddrFrom4([4]byte{latest[0], latest[1], latest[2], 1}).String()
+	}
+	latest[3]++
+	return netip.AddrFrom4(*latest).String()
 }

@@ -57,7 +57,7 @@ func (r *redactor) eachToken(text string, rewrite func(before, token, after stri
 
 // name is for what people have named. It gets a stand-in even if it is made of Kubernetes' words.
 func (r *redactor) name(text string) string {
-	if !r.learning || text == "default" || messages.IsMeshContainer(text) {
+	if !r.learning || text == "default" || messages.IsMeshContainer(text) || messages.IsPlatformName(text) {
 		return r.label(text)
 	}
 	for _, token := range tokenForm.FindAllString(text, -1) {

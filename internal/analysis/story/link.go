@@ -49,23 +49,38 @@ func Link(episodes []Episode, now time.Time, isSettled func(*Episode) bool) []Ep
 		}
 	}
 	for _, e := range l.all {
-		if l.fresh[e] && e.Rated != diagnose.Info {
+		if l.fresh[e] && (e.Rated != diagnose.Info || isSlightLapse(e)) {
 			l.link(e)
 		}
 	}
+	l.findFaultyPlaces()
+	l.raiseLinked()
 	l.findSharedOnsets()
-	for _, e := range l.all {
-		if cause := l.byKey[e.Cause]; cause != nil && cause.Severity == diagnose.Info && !cause.Clues.Past {
-			cause.Severity = diagnose.Warning
-		}
-	}
 	l.nameStories()
 
 	linked := make([]Episode, len(l.all))
 	for i, e := range l.all {
 		linked[i] = *e
 	}
+	Reconsider(linked)
 	return linked
+}
+
+// raiseLinked makes a warning of an info episode that has turned out to be part of a failure.
+func (l *linker) raiseLinked() {
+	for _, e := range l.all {
+		if cause := l.byKey[e.Cause]; cause != nil && cause.Severity == diagnose.Info && !cause.Clues.Past {
+			cause.Severity = diagnose.Warning
+		}
+		if e.Cause != "" && isSlightLapse(e) {
+			e.Severity = diagnose.Warning
+		}
+	}
+}
+
+// isSlightLapse reports whether an episode is too short to matter by itself, and yet may be part of something larger.
+func isSlightLapse(e *Episode) bool {
+	return e.Rated == diagnose.Info && e.CanBeCause() && e.Clues.Place.Node != "" && !e.Clues.Past
 }
 
 // Bearing returns the times at which a change to any episode may change this one's cause.
@@ -79,9 +94,10 @@ type linker struct {
 	byKey map[string]*Episode
 	fresh map[*Episode]bool
 
-	// about and addressed hold those that can be causes.
+	// about, addressed and providing hold those that can be causes.
 	about     map[diagnose.Subject][]*Episode
 	addressed map[address][]*Episode
+	providing map[address][]*Episode
 
 	// troubles joins the episodes that are one trouble, as those of replicas are, and until holds when each of those ended.
 	troubles groups
@@ -97,7 +113,7 @@ type address struct{ cluster, name string }
 func newLinker(episodes []Episode, now time.Time) *linker {
 	l := &linker{
 		now: now, byKey: make(map[string]*Episode, len(episodes)), fresh: map[*Episode]bool{},
-		about: map[diagnose.Subject][]*Episode{}, addressed: map[address][]*Episode{},
+		about: map[diagnose.Subject][]*Episode{}, addressed: map[address][]*Episode{}, providing: map[address][]*Episode{},
 		until: map[*Episode]timeline.Span{}, joint: map[string]*Episode{}, wasUnder: map[*Episode]*Episode{},
 	}
 	episodes = slices.Clone(episodes)
@@ -133,6 +149,10 @@ func (l *linker) index(e *Episode) {
 		at := address{e.Subject.Cluster, name}
 		l.addressed[at] = append(l.addressed[at], e)
 	}
+	for _, need := range e.Clues.Provides {
+		at := address{e.Subject.Cluster, need}
+		l.providing[at] = append(l.providing[at], e)
+	}
 }
 
 func byBeginning(a, b *Episode) int {
@@ -167,7 +187,10 @@ type relation struct {
 
 // link takes the nearest cause, so that a chain leaves no step out.
 func (l *linker) link(e *Episode) {
-	relations := []relation{{l.onItself, lateCause}, {l.dependencies, lag}, {l.onSuspects, lateCause}, {l.changes, lag}}
+	relations := []relation{{l.onItself, lateCause}, {l.dependencies, lag}, {l.onSuspects, lateCause}, {l.changes, lag}, {l.providers, lag}}
+	if e.Rated == diagnose.Info {
+		relations = []relation{{l.dependencies, lag}, {l.providers, lag}}
+	}
 	for _, r := range relations {
 		causes := slices.DeleteFunc(r.candidates(e), func(cause *Episode) bool {
 			return !heldAtOnset(cause, e, r.lead) || l.outlives(e, cause) || l.followsFrom(cause, e)

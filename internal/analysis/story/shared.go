@@ -76,7 +76,9 @@ func (l *linker) bursts(onsets []*Episode) [][]*Episode {
 		burst := withoutOutsiders(onsets[first:next])
 		workloads := len(workloadsOf(burst))
 
-		wasShared := slices.ContainsFunc(burst, func(e *Episode) bool { return l.wasUnder[e] != nil })
+		wasShared := slices.ContainsFunc(burst, func(e *Episode) bool {
+			return l.wasUnder[e] != nil && l.wasUnder[e].Code == diagnose.SharedOnsetCode
+		})
 		standsOut := workloads >= usual/usualShare && slices.ContainsFunc(burst, func(e *Episode) bool { return l.fresh[e] })
 		switch {
 		case workloads < several || (!wasShared && !standsOut):

@@ -57,7 +57,7 @@ func TestEveryRuleScriptGivesTheSameThroughTheStore(t *testing.T) {
 	if must(t, err); len(paths) == 0 {
 		t.Fatal("there are no scripts")
 	}
-	for _, path := range paths {
+	for _, path := range append(paths, "../../analysis/story/testdata/needs.txt") {
 		for _, s := range script.Load(t, path) {
 			t.Run(filepath.Base(path)+"/"+s.Name, func(t *testing.T) {
 				t.Parallel()

@@ -45,6 +45,7 @@ func Visible(ctx context.Context, viewer access.Viewer, episodes []story.Episode
 			e.Cause = ""
 		}
 	}
+	story.Reconsider(visible)
 	return visible
 }
 

@@ -193,6 +193,7 @@ func (g *Gatherer) Successors(pod stored.Subject) {
 func (g *Gatherer) twins(pods []stored.Subject) {
 	const anyTime = 10 * 365 * 24 * time.Hour
 	done := map[stored.ID]bool{}
+	var nodes []stored.ID
 	for _, pod := range pods {
 		record := g.records[pod.ID]
 		neverReady := record.ran && !record.wasReady
@@ -204,6 +205,11 @@ func (g *Gatherer) twins(pods []stored.Subject) {
 		if neverReady {
 			nearest = nearestSiblings // only one of them leads
 		}
-		g.briefly(g.list(g.source.CreatedAround(g.ctx, []stored.ID{pod.Owner}, pod.Created, anyTime, nearest)))
+		twins := g.list(g.source.CreatedAround(g.ctx, []stored.ID{pod.Owner}, pod.Created, anyTime, nearest))
+		g.briefly(twins)
+		for _, twin := range twins {
+			nodes = append(nodes, twin.Node)
+		}
 	}
+	g.check(g.source.LatestStates(g.ctx, g.deepen(g.Subjects(nodes), Background), g.take)) // for their zones
 }

@@ -1,0 +1,32 @@
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	"podline/internal/observation"
+)
+
+// HostsOf returns the fingerprints of the hosts that a pod's template named, and its ConfigMaps at a time.
+// Only a timeline fresh from Build knows.
+func (t *Timeline) HostsOf(p *Pod, at time.Time) []string {
+	var hosts []string
+	if w := t.Workload(p); w != nil {
+		maker := w.Spec
+		for _, part := range w.parts {
+			if p.Owner != nil && part.Kind == observation.ReplicaSetKind && part.Name == p.Owner.Name {
+				maker = new(part.spec())
+			}
+		}
+		if maker != nil {
+			hosts = slices.Clone(maker.Hosts)
+		}
+	}
+	for _, use := range p.Spec().Configs {
+		if config := t.Resource(p.Cluster, observation.Ref{Kind: use.Kind, Namespace: p.Namespace, Name: use.Name}); config != nil && config.State != nil {
+			hosts = append(hosts, config.versions.At(at).Hosts...)
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
