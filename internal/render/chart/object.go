@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"podline/internal/analysis/health"
 	"podline/internal/analysis/timeline"
@@ -12,7 +13,13 @@ import (
 
 // Object returns the lanes of an object of any kind: what its status comes to, each of its conditions, and its events.
 func Object(r *timeline.Resource) *Group {
-	lanes := []*Lane{boundsLane(r), healthLane(r)}
+	status := healthLane(r)
+	for i := range status.Facts {
+		status.Facts[i].Echo = slices.ContainsFunc(r.Conditions, func(c timeline.Condition) bool {
+			return c.From.Equal(r.Health[i].From) && strings.HasPrefix(r.Health[i].Sign, c.Type+"=")
+		})
+	}
+	lanes := []*Lane{boundsLane(r), status}
 	for i := range r.Conditions {
 		c := &r.Conditions[i]
 		if lanes[len(lanes)-1].Label != c.Type {
@@ -26,8 +33,42 @@ func Object(r *timeline.Resource) *Group {
 		lane := lanes[len(lanes)-1]
 		lane.Facts = append(lane.Facts, bar(c.Span, Bars, healthStates[level], words))
 	}
-	lanes = append(lanes, eventsLane(string(timeline.EventsLane), r.Events))
+	lanes = append(append(lanes, routeLanes(r)...), eventsLane(string(timeline.EventsLane), r.Events))
 	return &Group{Lanes: slices.DeleteFunc(lanes, func(l *Lane) bool { return len(l.Facts) == 0 })}
+}
+
+// routeLanes draws where each of a route's addresses led.
+func routeLanes(r *timeline.Resource) []*Lane {
+	const mostLanes = 20
+	var lanes []*Lane
+	versions := r.Versions()
+	for i, version := range versions {
+		span := versions.Span(i, r.Lifetime())
+		for _, route := range version.State.Relations {
+			if route.Verb != observation.RoutesTo {
+				continue
+			}
+			target := strings.TrimSuffix(route.Name+":"+route.Port, ":")
+			id := "route/" + route.Via + "/" + target
+			at := slices.IndexFunc(lanes, func(l *Lane) bool { return l.ID == id })
+			if at < 0 && len(lanes) < mostLanes {
+				at, lanes = len(lanes), append(lanes, &Lane{ID: id, Label: cmp.Or(route.Via, "any address"), Form: Plain})
+			}
+			if at < 0 {
+				continue
+			}
+			if facts := lanes[at].Facts; i > 0 && slices.Contains(versions[i-1].State.Relations, route) {
+				facts[len(facts)-1].To, facts[len(facts)-1].Open = span.To, span.Open
+			} else {
+				fact := bar(span, Bars, Reported, remark{"to " + target, "It " + timeline.DescribeRelation(route) + "."})
+				if i == 0 { // the first state stands for the time before it was seen
+					fact.Basis = timeline.Inferred
+				}
+				lanes[at].Facts = append(facts, fact)
+			}
+		}
+	}
+	return lanes
 }
 
 var healthStates = map[health.Level]State{
@@ -58,6 +99,9 @@ func boundsLane(r *timeline.Resource) *Lane {
 			fmt.Sprintf("%d, within %d to %d", b.Desired, max(b.Min, 1), b.Max),
 			fmt.Sprintf("Autoscaler %s asked for %s, within its bounds of %d to %d.", r.Name, timeline.Plural(int(b.Desired), "pod"), max(b.Min, 1), b.Max),
 		})
+		if b.Desired == 0 {
+			fact = bar(b.Span, Bars, Reported, remark{"no decision", "Autoscaler " + r.Name + " had decided on no number of pods."})
+		}
 		fact.Level, fact.Filled = float32(b.Max)/most, float32(b.Desired)/most
 		lane.Facts = append(lane.Facts, fact)
 	}
