@@ -26,7 +26,7 @@ const (
 )
 
 // Survey reads once what bears on a workload, Service or namespace, which is all of that namespace
-// with its nodes and volumes. For a node it reads the node, the pods on it and their budgets.
+// with its nodes and volumes, and that of any Service which it needs and lacks. For a node it reads the node, the pods on it and their budgets.
 // An object of a general kind needs the Kind that Find gave.
 func (c *Collector) Survey(ctx context.Context, about observation.Ref, kind Kind) (*Snapshot, error) {
 	s := &survey{Collector: c, about: about, kind: kind.resource, seen: observation.Moment{Latest: now()}}
@@ -39,6 +39,11 @@ func (c *Collector) Survey(ctx context.Context, about observation.Ref, kind Kind
 	}
 	for _, plan := range plans {
 		if err := s.read(ctx, plan()); err != nil {
+			return nil, err
+		}
+	}
+	if about.Namespace != "" {
+		if err := s.readNeeds(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +82,8 @@ func (s *survey) read(ctx context.Context, listings []listing) error {
 		group.Go(func() error {
 			r := l.resource
 			_, err := s.api.list(ctx, r, l.namespace, l.with.AsSelector().String(), s.add)
-			isEssential := r.Name == s.about.Kind || (r.Name == observation.PodKind && l.namespace != "")
+			isOwn := l.namespace == "" || s.about.Namespace == "" || l.namespace == s.about.Namespace
+			isEssential := isOwn && (r.Name == s.about.Kind || (r.Name == observation.PodKind && l.namespace != ""))
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			switch {
@@ -120,11 +126,13 @@ func (s *survey) noteListed(l listing) {
 	})
 }
 
-func (s *survey) ofNamespace() []listing {
+func (s *survey) ofNamespace() []listing { return s.ofWhole(s.about.Namespace) }
+
+func (s *survey) ofWhole(namespace string) []listing {
 	var listings []listing
 	for _, r := range resourcesFor(s.config) {
 		if r.Namespaced && !r.OnlyIfNamed {
-			listings = append(listings, listing{resource: r, namespace: s.about.Namespace})
+			listings = append(listings, listing{resource: r, namespace: namespace})
 		}
 	}
 	return listings
@@ -162,12 +170,9 @@ func (s *survey) ofNode() []listing {
 
 // eventsOfTroubledPods spares a list of every event in the cluster.
 func (s *survey) eventsOfTroubledPods() []listing {
-	isTroubled := func(c observation.ContainerStatus) bool { return c.Last != nil || c.Ready == nil || !*c.Ready }
 	var listings []listing
-	for _, o := range s.result.Observations {
-		if o.PodStatus != nil && o.PodStatus.Phase != string(corev1.PodSucceeded) && slices.ContainsFunc(o.PodStatus.Containers, isTroubled) {
-			listings = append(listings, listing{resourceNamed(observation.EventsResource), o.Subject.Namespace, about(observation.PodKind, o.Subject.Name)})
-		}
+	for pod := range s.troubledPods() {
+		listings = append(listings, listing{resourceNamed(observation.EventsResource), pod.Namespace, about(observation.PodKind, pod.Name)})
 	}
 	return listings
 }

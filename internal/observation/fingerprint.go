@@ -12,3 +12,14 @@ func ShowEdit(before, after string) bool {
 	sumAfter, keyAfter, _ := strings.Cut(after, ".")
 	return keyBefore == keyAfter && sumBefore != sumAfter
 }
+
+// Hosts returns the fingerprints of the hosts that the observation's workload or ConfigMap names.
+func (o *Observation) Hosts() []string {
+	switch {
+	case o.Workload != nil:
+		return o.Workload.Hosts
+	case o.State != nil:
+		return o.State.Hosts
+	}
+	return nil
+}

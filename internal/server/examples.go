@@ -17,6 +17,9 @@ var examples = []templates.Example{
 	{Name: "case5", Question: "Why did my rolling update take the Service down?"},
 }
 
+// demoOpening is the cluster that the demo opens on. The others stage dozens of failures at once, as no real cluster does.
+const demoOpening = "day"
+
 // demoTour leads to the demo's answer to each of the examples' questions, and to its night.
 var demoTour = []templates.TourStop{
 	{Question: examples[0].Question, Path: "/workloads/cases/Deployment/running-unhealthy"},
@@ -30,5 +33,7 @@ var demoTour = []templates.TourStop{
 		Question: "What would a stricter liveness probe have done?", Path: "/workloads/vitals/Deployment/stalls",
 		Query: []string{"app:liveness.failureThreshold", "2"},
 	},
+	{Question: "Why are four workloads failing at once?", Path: "/workloads/shop/Deployment/cart"},
+	{Question: "Is it the program, or the node?", Path: "/nodes/day-node-3"},
 	{Question: "A bad night, with 19 incidents at once. What changed, and what broke first?", Path: "/", Query: []string{"cluster", "night"}},
 }

@@ -55,6 +55,12 @@ func (s *Server) overviewPage(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.Demo && !v.Site.Query.Has("cluster") && pager.Page == 1 {
+		v.Tour = demoTour
+	}
+	if s.Demo && len(v.Site.Query) == 0 {
+		v.Site.Query.Set("cluster", demoOpening)
+	}
 	err = s.withUsableFilter(v.Site, func(filter overview.Filter) error {
 		v.Overview, err = view.Overview.Read(ctx, filter, part)
 		return err
@@ -63,9 +69,6 @@ func (s *Server) overviewPage(c echo.Context) error {
 		return err
 	}
 	v.Pager, v.Pager.Total = pager, v.Total
-	if s.Demo && !v.Site.Query.Has("cluster") && pager.Page == 1 {
-		v.Tour = demoTour
-	}
 	v.Frame = chart.Frame{Clock: chart.Clock{Zone: v.Site.Zone, Now: v.Now}, From: v.From, To: v.To, Width: plotWidth(c)}
 	return showPaged(c, v.Site, v.Pager, templates.OverviewPage(v))
 }
@@ -136,6 +139,9 @@ func (s *Server) subjectPage(kind string) echo.HandlerFunc {
 		v := templates.SubjectView{Timeline: s.draw(c, site, page.Document), Subject: page.Subjects[0], Namesakes: page.Namesakes}
 		v.Pods, v.Pods.Total = pager, page.Total
 		v.CouldCaptureLogs, v.HasStoryPages = s.CouldCaptureLogs, true
+		if v.Needs, err = view.History.Needs(ctx, v.Subject); err != nil {
+			return err
+		}
 		v.Tuning, err = s.tuningPanel(c, site, page)
 		if err != nil {
 			return err

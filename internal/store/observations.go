@@ -96,10 +96,11 @@ func (s *Store) LatestCoverage(ctx context.Context, subjects []stored.Subject, v
 		[]any{numbers(stored.IDs(subjects)), observation.KindCoverage}, visit)
 }
 
-// LatestStates visits the last state of each of the nodes, and its end if it has had one.
-func (s *Store) LatestStates(ctx context.Context, nodes []stored.Subject, visit stored.Visitor) error {
-	return decodeEach(ctx, s.readers, nodes, s.selectLastOfSeries(`subject`+inList+` AND kind IN (?, ?)`),
-		[]any{numbers(stored.IDs(nodes)), observation.KindGone, observation.KindNode}, visit)
+// LatestStates visits the last state of each of some objects other than pods, and its end if it has had one.
+func (s *Store) LatestStates(ctx context.Context, objects []stored.Subject, visit stored.Visitor) error {
+	return decodeEach(ctx, s.readers, objects, s.selectLastOfSeries(`subject`+inList+` AND kind IN (?, ?, ?, ?, ?)`), []any{
+		numbers(stored.IDs(objects)), observation.KindGone, observation.KindNode, observation.KindService, observation.KindWorkload, observation.KindState,
+	}, visit)
 }
 
 // errDamaged marks an observation that cannot be decoded.

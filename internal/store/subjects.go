@@ -141,10 +141,10 @@ func (s *Store) PresentPods(ctx context.Context, cluster string, limit int) ([]s
 		selectByScope+`WHERE scopes.cluster = ? AND s.kind = 'Pod' AND s.gone = 0 LIMIT ?`, cluster, limit)
 }
 
-// PresentCronJobs returns up to limit of a cluster's CronJobs that have not gone.
-func (s *Store) PresentCronJobs(ctx context.Context, cluster string, limit int) ([]stored.Subject, error) {
+// PresentOfKinds returns up to limit of a cluster's objects of some kinds that have not gone.
+func (s *Store) PresentOfKinds(ctx context.Context, cluster string, kinds []string, limit int) ([]stored.Subject, error) {
 	return all(ctx, s.readers, subjectFields,
-		selectByScope+`WHERE scopes.cluster = ? AND s.kind = 'CronJob' AND s.gone = 0 ORDER BY s.id LIMIT ?`, cluster, limit)
+		selectByScope+`WHERE scopes.cluster = ? AND s.kind`+inList+` AND s.gone = 0 ORDER BY s.id LIMIT ?`, cluster, texts(kinds), limit)
 }
 
 // NamedIn returns the subjects in the scopes that have a name and one of the kinds.

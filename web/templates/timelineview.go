@@ -11,6 +11,7 @@ import (
 	"podline/internal/analysis/document"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
+	"podline/internal/query/history"
 	"podline/internal/render/chart"
 )
 
@@ -28,6 +29,9 @@ type Timeline struct {
 
 	// Tuning is set on a workload's page.
 	Tuning *Tuning
+
+	// Needs is set on the page of a workload or Service.
+	Needs history.Needs
 
 	// Unlinked is set where the subjects have no pages of their own.
 	Unlinked bool

@@ -33,8 +33,7 @@ func providedBy(s *timeline.Service) []string {
 	if s.Spec == nil {
 		return nil
 	}
-	answersNames := s.Name == messages.DNSService || slices.ContainsFunc(s.Spec.Ports, func(port observation.ServicePort) bool { return port.Number == 53 })
-	return filter([]string{s.Spec.Host, when(messages.IsDNSNamespace(s.Namespace) && answersNames, ClusterDNS)}, func(need string) bool { return need != "" })
+	return filter([]string{s.Spec.Host, when(messages.IsClusterDNS(s.Ref, s.Spec), ClusterDNS)}, func(need string) bool { return need != "" })
 }
 
 func (p pod) isNetworkAgent() bool {

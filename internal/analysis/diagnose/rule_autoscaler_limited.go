@@ -106,7 +106,7 @@ var metricFailures = []string{
 
 func (a autoscaler) noMetrics() *Finding {
 	f, message := a.unable(a.withoutMetrics(), metricFailures, func(c timeline.Condition) time.Duration {
-		if missingRequest.MatchString(c.Message) {
+		if missingRequest.MatchString(c.Message) || a.lackedARequest(c.Span) != "" {
 			return blip // waiting mends nothing
 		}
 		return metricsDelay
@@ -115,6 +115,9 @@ func (a autoscaler) noMetrics() *Finding {
 		return nil
 	}
 	latest := last(f.Episodes)
+	if !missingRequest.MatchString(message) {
+		message = cmp.Or(a.lackedARequest(latest), message)
+	}
 	f.Reason = "no-metrics"
 	f.Fix = "Check the API that serves this metric, with `kubectl get apiservices`, and that the workload has ready pods to measure."
 	since := a.lasting(latest)
@@ -128,6 +131,17 @@ func (a autoscaler) noMetrics() *Finding {
 		since, either(latest.Open, "can", "could"), a.target)
 	f.Summary = prose(strings.Replace(lead, "can not", "cannot", 1), reporting("It", message))
 	return f
+}
+
+// lackedARequest returns an event's message that says so within a span, or "". The condition keeps only its
+// last message, and once the request is back, that is about new pods which have yet to be measured.
+func (a autoscaler) lackedARequest(span timeline.Span) string {
+	for _, e := range withReason(a.Events, metricFailures...) {
+		if e.Overlaps(span) && missingRequest.MatchString(e.Message) {
+			return e.Message
+		}
+	}
+	return ""
 }
 
 // sinceRollout names the rollout that changed a request just before the span, or returns "".

@@ -112,12 +112,21 @@ func (w workload) blameRelease(f *Finding, r release, damage damage) {
 	case damage.span.Open:
 		f.Summary = prose(lead, comparison, when(len(damage.spared) > 0, capital(stillServing(damage.spared))+"."))
 		f.Fix = w.wayBack(r)
+	case r.Outcome == timeline.RolloutUnfinished && w.gaveUp(r, damage):
+		f.Summary = prose(lead, comparison, "Its controller has taken those pods away, but the workload still asks for that revision.")
+		f.Fix, f.Episodes = w.wayBack(r), timeline.Spans{timeline.Since(damage.span.From)}
 	case r.Outcome == timeline.RolloutUndone:
 		f.Summary = prose(sentence("%s, until a rollback ended it after %s", clause(lead), timeline.Duration(r.EndedAt.Sub(r.At))), comparison)
 	default:
 		f.Summary = prose(lead, comparison, "The failures have ended.")
 	}
 	f.Fix = cmp.Or(f.Fix, "Find what was wrong with that revision before it is rolled out again.")
+}
+
+// gaveUp reports whether only pods from before a release are left, as when a canary has been aborted.
+func (w workload) gaveUp(r release, damage damage) bool {
+	isOfIt := func(p *timeline.Pod) bool { return p.Revision == r.To && isActive(p) }
+	return w.GoneAt.IsZero() && len(damage.spared) > 0 && !slices.ContainsFunc(w.Pods(), isOfIt)
 }
 
 func (w workload) cleared(edit trial) bool {

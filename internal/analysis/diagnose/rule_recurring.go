@@ -81,7 +81,7 @@ func findRhythms(w workload) []*Finding {
 	lapses, pods := w.lapses()
 	var reports []*Finding
 	for _, r := range rhythmsIn(lapses) {
-		cronJob := w.cronJobBehind(r)
+		r, cronJob := w.explainRhythm(r)
 		// A container's own finding gives the rhythm of its restarts.
 		restarts := slices.ContainsFunc(pods, func(p *timeline.Pod) bool { return p.Restarts() >= rhythmic })
 		if cronJob != nil || (len(r.lapses) > rhythmic && !restarts) {
@@ -113,6 +113,18 @@ func (w workload) rhythmFinding(r rhythm, cronJob *timeline.Workload, pods []*ti
 			"Looser probes would only hide that its requests wait too."
 	}
 	return f
+}
+
+// explainRhythm returns the CronJob behind a rhythm, or nil, and the lapses that it explains. One at either end may be on the beat by chance.
+func (w workload) explainRhythm(r rhythm) (rhythm, *timeline.Workload) {
+	for _, lapses := range []timeline.Spans{r.lapses, r.lapses[:len(r.lapses)-1], r.lapses[1:]} {
+		if part := (rhythm{lapses, r.period}); len(lapses) >= rhythmic {
+			if cronJob := w.cronJobBehind(part); cronJob != nil {
+				return part, cronJob
+			}
+		}
+	}
+	return r, nil
 }
 
 // cronJobBehind returns the one CronJob that ran at each lapse and seldom otherwise, or nil.

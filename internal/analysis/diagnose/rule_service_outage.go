@@ -111,7 +111,8 @@ func continues(earlier, later timeline.Outage) bool {
 	served := later.From.Sub(earlier.To)
 	isLapse := func(o timeline.Outage) bool { return !o.Open && o.To.Sub(o.From) < recovery }
 	isFlapping := earlier.Pod == later.Pod && isLapse(earlier) && isLapse(later) && served < longestSilence
-	return earlier.Cause == later.Cause && (served < recovery || isFlapping)
+	isLonger := later.To.Sub(later.From) >= max(ownLapse, 3*earlier.To.Sub(earlier.From)/2)
+	return earlier.Cause == later.Cause && (served < recovery || (isFlapping && !isLonger))
 }
 
 func (s service) rolledOut(outage timeline.Outage) bool {

@@ -13,6 +13,9 @@ import (
 // IsChange reports whether it blames a change. That does its harm through another finding, which is the nearer cause.
 func (f *Finding) IsChange() bool { return ruleOf(f.Code).rank == changeRank }
 
+// IsStuckRollout reports whether it tells of a rollout that does not finish.
+func (f *Finding) IsStuckRollout() bool { return f.Code == "rollout-stuck" }
+
 // CanBeCause reports whether anything can follow from it. A dormant rule's info findings can, and then become warnings.
 func (f *Finding) CanBeCause() bool { return f.IsFailure() || ruleOf(f.Code).dormant }
 

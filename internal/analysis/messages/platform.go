@@ -3,6 +3,8 @@ package messages
 import (
 	"slices"
 	"strings"
+
+	"podline/internal/observation"
 )
 
 // Nothing in the API marks the parts of the platform, so they are known by the names that their makers give them.
@@ -17,13 +19,18 @@ func IsNetworkAgent(name string) bool {
 	return name == "aws-node" || slices.ContainsFunc(networkAgents, func(words string) bool { return strings.Contains("-"+name+"-", "-"+words+"-") })
 }
 
-// IsDNSNamespace reports whether some distribution runs the cluster's DNS in a namespace.
-func IsDNSNamespace(name string) bool { return name == "kube-system" || name == "openshift-dns" }
+// dnsService is what most distributions call the Service of the cluster's DNS, whichever server is behind that.
+const dnsService = "kube-dns"
 
-// DNSService is what most distributions call its Service, whichever server is behind that.
-const DNSService = "kube-dns"
+var dnsNamespaces = []string{"kube-system", "openshift-dns"}
+
+// IsClusterDNS reports whether a Service is the one through which pods resolve names.
+func IsClusterDNS(ref observation.Ref, service *observation.Service) bool {
+	answersNames := slices.ContainsFunc(service.Ports, func(port observation.ServicePort) bool { return port.Number == 53 })
+	return slices.Contains(dnsNamespaces, ref.Namespace) && (answersNames || ref.Name == dnsService)
+}
 
 // IsPlatformName reports whether Podline knows a part of the platform by a name.
 func IsPlatformName(name string) bool {
-	return name == DNSService || IsDNSNamespace(name) || IsNetworkAgent(name)
+	return name == dnsService || slices.Contains(dnsNamespaces, name) || IsNetworkAgent(name)
 }

@@ -236,7 +236,9 @@ func (l *linker) onItself(e *Episode) []*Episode {
 	return those(l.about[e.Subject.Object()], func(cause *Episode) bool {
 		own, other := e.Subject.Container, cause.Subject.Container
 		sameContainer := own == other || own == "" || other == ""
-		return sameContainer && (cause.Code == e.Clues.After || e.Follows(&cause.Finding))
+		// One clock dates both, so a trouble that may have come from outside does not follow from another that was over.
+		wasOver := e.Clues.Place.Node != "" && cause.Clues.Place.Node != "" && !e.Clues.Undated && !cause.Span().Widened(0, lag/2).Overlaps(timeline.Since(e.Span().From))
+		return sameContainer && !wasOver && (cause.Code == e.Clues.After || e.Follows(&cause.Finding))
 	})
 }
 
@@ -248,8 +250,11 @@ func (l *linker) onSuspects(e *Episode) []*Episode {
 	return causes
 }
 
-// changes returns the change that broke the episode's pod.
+// changes returns the change that broke the episode's pod or rollout.
 func (l *linker) changes(e *Episode) []*Episode {
+	if e.IsStuckRollout() {
+		return those(l.about[e.Subject.Object()], func(cause *Episode) bool { return cause.IsChange() && cause.Reason == "rollout" })
+	}
 	if e.Workload == nil || e.Subject.Kind != observation.PodKind || e.IsFromOutside() {
 		return nil
 	}

@@ -35,6 +35,10 @@ func TestDemoShowsWhatTheRawRecordingDoes(t *testing.T) {
 
 // dropFingerprints keeps the settings' names. A raw recording gets its fingerprints under a random key.
 func dropFingerprints(o observation.Observation) {
+	if o.Service != nil {
+		o.Service.Host = ""
+	}
+	clear(o.Hosts())
 	if o.Workload == nil || o.Workload.Template == nil {
 		return
 	}

@@ -29,6 +29,8 @@ type Store interface {
 type History struct {
 	store   Store
 	refresh Refresher
+
+	references references
 }
 
 // MaxObservations is the most that a document is derived from in one piece.

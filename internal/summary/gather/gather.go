@@ -27,7 +27,7 @@ type Index interface {
 	Revisions(ctx context.Context, owner stored.ID, limit int) ([]stored.Subject, error)
 	CreatedAround(ctx context.Context, owners []stored.ID, at time.Time, within time.Duration, limit int) ([]stored.Subject, error)
 	PresentPods(ctx context.Context, cluster string, limit int) ([]stored.Subject, error)
-	PresentCronJobs(ctx context.Context, cluster string, limit int) ([]stored.Subject, error)
+	PresentOfKinds(ctx context.Context, cluster string, kinds []string, limit int) ([]stored.Subject, error)
 	Members(ctx context.Context, group stored.Group) ([]stored.Member, error)
 	Memberships(ctx context.Context, pods []stored.ID) ([]stored.Membership, error)
 	Pods(ctx context.Context, f stored.Filter, offset, limit int) ([]stored.Pod, int, error)

@@ -210,7 +210,7 @@ func (g *Gatherer) selected(service stored.Subject) {
 }
 
 func (g *Gatherer) cronJobs(cluster string) {
-	cronJobs := g.list(g.source.PresentCronJobs(g.ctx, cluster, mostCronJobs))
+	cronJobs := g.list(g.source.PresentOfKinds(g.ctx, cluster, []string{observation.CronJobKind}, mostCronJobs))
 	var jobs []stored.Subject
 	for _, cronJob := range cronJobs {
 		jobs = append(jobs, g.list(g.source.Revisions(g.ctx, cronJob.ID, mostJobs))...)

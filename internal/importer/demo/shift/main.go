@@ -1,7 +1,8 @@
 // Command shift moves a recording in time, so that it ends when another does, and renames
 // its cluster and the lab's node. The demo can then show both as of one moment.
+// With UNTIL, it first drops the lines from that time on.
 //
-//	shift RECORDING.jsonl.gz OTHER.jsonl.gz CLUSTER OUT.jsonl.gz
+//	shift RECORDING.jsonl.gz OTHER.jsonl.gz CLUSTER OUT.jsonl.gz [UNTIL]
 package main
 
 import (
@@ -23,10 +24,13 @@ var (
 const toTheSecond = "2006-01-02T15:04:05"
 
 func main() {
-	if len(os.Args) != 5 {
-		log.Fatal("usage: shift RECORDING.jsonl.gz OTHER.jsonl.gz CLUSTER OUT.jsonl.gz")
+	if len(os.Args) != 5 && len(os.Args) != 6 {
+		log.Fatal("usage: shift RECORDING.jsonl.gz OTHER.jsonl.gz CLUSTER OUT.jsonl.gz [UNTIL]")
 	}
 	text, other, cluster := read(os.Args[1]), read(os.Args[2]), os.Args[3]
+	if len(os.Args) == 6 {
+		text = before(text, os.Args[5])
+	}
 	by := end(other).Sub(end(text)).Truncate(time.Second)
 	text = timestamp.ReplaceAllFunc(text, func(found []byte) []byte {
 		at, err := time.Parse(toTheSecond, string(found))
@@ -52,6 +56,16 @@ func read(path string) []byte {
 	text, err := io.ReadAll(in)
 	check(err)
 	return text
+}
+
+// before compares times as text, which RFC 3339 allows.
+func before(recording []byte, until string) []byte {
+	for _, at := range lineTime.FindAllSubmatchIndex(recording, -1) {
+		if string(recording[at[2]:at[3]]) >= until {
+			return recording[:at[0]]
+		}
+	}
+	return recording
 }
 
 func end(recording []byte) time.Time {
