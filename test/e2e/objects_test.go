@@ -155,8 +155,8 @@ func TestABudgetBlocksADrain_Cluster(t *testing.T) {
 	t.Parallel()
 	const node, there = "lab-node-5", "nodeSelector: {kubernetes.io/hostname: lab-node-5},"
 	lab := harness.OwnLab(t)
-	lab.Do("node", "start", "5")
 	t.Cleanup(func() { lab.Do("node", "remove", "5") })
+	lab.Do("node", "start", "5")
 	s := newScene(t, lab.Cluster, "drain")
 	budget := func(name, terms string) string {
 		return fmt.Sprintf(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %[1]s}, spec: {%[2]s, selector: {matchLabels: {app: %[1]s}}}}`,

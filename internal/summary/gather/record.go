@@ -52,6 +52,7 @@ type Record struct {
 	left          time.Time              // about when a pod began to leave
 	selector      map[string]string      // of a Service
 	relations     []observation.Relation // all that a general object has had
+	wasCordoned   bool                   // of a node
 	hasCoverage   bool
 }
 
@@ -65,6 +66,8 @@ func (r *Record) note(o *observation.Observation) {
 		return
 	case o.Service != nil:
 		r.selector = o.Service.Selector
+	case o.Node != nil:
+		r.wasCordoned = r.wasCordoned || o.Node.Unschedulable
 	case o.State != nil:
 		r.noteRelations(o.State)
 	case o.PodStatus != nil:

@@ -92,10 +92,26 @@ func (g *Gatherer) surroundings(s stored.Subject) {
 	if g.records[s.ID] != nil && observation.IsGeneral(s.Kind) {
 		g.relations(s)
 	}
+	if record := g.records[s.ID]; record != nil && record.wasCordoned {
+		g.readAside(func() { g.budgetsOn(s) })
+	}
 	if s.MayOwnPods() || s.Kind == observation.ServiceKind {
 		g.readAside(func() {
 			g.recent(first(g.ofKinds(s.Cluster, []string{s.Namespace}, surroundingKinds...), mostNeighbours), time.Time{})
 		})
+	}
+}
+
+// budgetsOn reads the budgets that may hold up a node's drain, by the namespaces of those of its pods that have been read.
+func (g *Gatherer) budgetsOn(node stored.Subject) {
+	var namespaces []string
+	for _, record := range g.records {
+		if record.IsPod() && record.Node == node.ID {
+			namespaces = append(namespaces, record.Namespace)
+		}
+	}
+	if slices.Sort(namespaces); len(namespaces) > 0 {
+		g.recent(first(g.ofKinds(node.Cluster, namespaces, observation.BudgetKind), mostNeighbours), time.Time{})
 	}
 }
 
