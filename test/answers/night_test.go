@@ -21,7 +21,7 @@ var night = []struct{ subject, chain, words string }{
 	{"thumbnailer-", "oom-killed/child liveness-kill", "A process in container app ran out of memory"},
 	{"edge", "change-broke/configmap app-crash/config", `edge-conf.*would fail if restarted.*unknown directive "retrun"`},
 	{"payments", "change-broke/secret app-crash/credentials", "payments-db.*password authentication failed"},
-	{"cache", "scaled-to-zero app-crash/cannot-connect liveness-kill readiness-lost", "was scaled to zero"},
+	{"cache", "scaled-to-zero app-crash/cannot-connect liveness-kill/cannot-connect readiness-lost/cannot-connect", "was scaled to zero"},
 	{"api", "pods-not-created/quota-memory rollout-stuck", "Revision 2 .* quota team allows limits.memory"},
 	{"auth", "pods-not-created/pod-security service-outage", "Pod Security level, restricted"},
 	{"notify", "pods-not-created/service-account", "service account notify does not exist. 0 of 1"},

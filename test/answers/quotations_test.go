@@ -79,7 +79,7 @@ func collectTexts(value reflect.Value, texts map[string]bool) {
 	switch value = reflect.Indirect(value); {
 	case value.Kind() == reflect.String:
 		texts[value.String()] = true
-	case value.Kind() == reflect.Slice:
+	case value.Kind() == reflect.Slice || value.Kind() == reflect.Map:
 		for _, item := range value.Seq2() {
 			collectTexts(item, texts)
 		}
