@@ -128,7 +128,7 @@ func TestACrashLoopIsToldOnceToEachReceiver_Cluster(t *testing.T) {
 			holds(string(first.Get("/metrics")), `code="app-crash",namespace="`+namespace+`"`, `podline_notifications_waiting{receiver="webhook"} 1`))
 	})
 	page := string(first.Get("/status"))
-	harness.Must(t, holds(page, "Notifications", "it answered 503"))
+	harness.Must(t, holds(page, "Notifications", "Alertmanager 2", "it answered 503"))
 	harness.Must(t, holds(chat.Messages()[0], "Deployment "+namespace+"/checkout", "exit code 1", " of 3 ready", "Fix: "))
 
 	// What waits for the webhook outlasts a kill, and the story is not told again.

@@ -4,7 +4,7 @@ import "time"
 
 // Receiver is how the sending of notifications to one receiver has gone since Podline started.
 type Receiver struct {
-	Name string `json:"name"` // slack, alertmanager or webhook
+	Name string `json:"name"` // slack, alertmanager or webhook; a second of its kind ends in -2
 
 	// Delivered, Waiting and Dropped count messages. Failures counts attempts.
 	Delivered int `json:"delivered"`
