@@ -105,10 +105,10 @@ func (f *exportFlags) run(cmd *cobra.Command, names []string) error {
 
 func (f *exportFlags) query(names []string, format *export.Format, zone *time.Location) (query history.Query, err error) {
 	query.Observations, query.Logs = format == export.JSONFormat || f.redact, f.logs || f.redact
-	if query.From, err = timeFlag("--from", f.from, zone); err != nil {
+	if query.From, err = timeFlag("--from", f.from, time.Time{}, zone); err != nil {
 		return query, err
 	}
-	if query.To, err = timeFlag("--to", f.to, zone); err != nil {
+	if query.To, err = timeFlag("--to", f.to, query.From, zone); err != nil {
 		return query, err
 	}
 	if len(names) == 0 && f.subjects.namespace == "" {
@@ -118,11 +118,11 @@ func (f *exportFlags) query(names []string, format *export.Format, zone *time.Lo
 	return query, err
 }
 
-func timeFlag(flag, text string, zone *time.Location) (time.Time, error) {
+func timeFlag(flag, text string, from time.Time, zone *time.Location) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	t, err := when.Parse(text, time.Now(), zone)
+	t, err := when.ParseEnd(text, from, time.Now(), zone)
 	if err != nil {
 		return t, fmt.Errorf("%s: %w", flag, err)
 	}

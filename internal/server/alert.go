@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"podline/internal/analysis/document"
 	"podline/internal/app/backend"
 	"podline/internal/base/refusal"
 	"podline/internal/observation"
@@ -36,11 +37,16 @@ func (s *Server) followAlert(c echo.Context) error {
 		asked.Cluster = ""
 		found, err = view.History.Resolve(ctx, asked, at)
 	}
-	if err != nil {
-		return err
+	if errors.Is(err, refusal.ErrNotFound) && asked.Namespace != "" {
+		found, err = view.History.Resolve(ctx, document.Subject{Cluster: asked.Cluster, Namespace: asked.Namespace}, at)
 	}
-	if asked.Kind == observation.PodKind && found.Kind != asked.Kind {
+	switch {
+	case err != nil:
+		return err
+	case asked.Kind == observation.PodKind && found.Kind != asked.Kind:
 		query = append(query, templates.MissingPod, asked.Name)
+	case asked.Kind != "" && found.Kind == "":
+		query = append(query, templates.MissingObject, asked.Kind+" "+asked.Name)
 	}
 	return c.Redirect(http.StatusFound, string(site.Link(found, query...)))
 }

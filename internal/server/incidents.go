@@ -71,6 +71,9 @@ func (s *Server) returnForm(c echo.Context, cause error, newer *incident.Inciden
 	}
 	site.Problems[field] = asSentence(problem.Error)
 	outlastDeadline(c)
+	if status == http.StatusNotFound {
+		return render(c, status, templates.UnsavedPage(site, c.Request().PostForm))
+	}
 	return render(c, status, templates.IncidentFormPage(site, c.Request().PostForm, newer))
 }
 

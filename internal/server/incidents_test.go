@@ -32,7 +32,7 @@ func TestAFormThatIsRefusedComesBackFilledIn(t *testing.T) {
 	s.submit("/incidents", url.Values{"title": {"  "}, "note": {"an hour's work"}, "namespace": {"shop"}, "pod": {"web"}}).
 		expect(t, http.StatusBadRequest, `id="problem-title"`, "an hour&#39;s work", `name="pod" value="web"`)
 	s.submit("/incidents", url.Values{"title": {"Mine"}, "namespace": {"shop"}, "pod": {"nobody"}}).
-		expect(t, http.StatusNotFound, `id="problem-form"`, `value="Mine"`)
+		expect(t, http.StatusNotFound, `id="problem-form"`, "Mine")
 }
 
 func TestAFormSentTwiceSavesOneIncident(t *testing.T) {

@@ -18,10 +18,14 @@ import (
 )
 
 func parseTime(query url.Values, name string, now time.Time, zone *time.Location) (time.Time, error) {
+	return parseTimeAfter(query, name, time.Time{}, now, zone)
+}
+
+func parseTimeAfter(query url.Values, name string, from, now time.Time, zone *time.Location) (time.Time, error) {
 	if strings.TrimSpace(query.Get(name)) == "" {
 		return time.Time{}, nil
 	}
-	t, err := when.Parse(query.Get(name), now, zone)
+	t, err := when.ParseEnd(query.Get(name), from, now, zone)
 	if err != nil {
 		return t, invalid(name, "%s: %v", name, err)
 	}
@@ -32,7 +36,7 @@ func parseRange(query url.Values, now time.Time, zone *time.Location) (from, to 
 	if from, err = parseTime(query, "from", now, zone); err != nil {
 		return from, to, err
 	}
-	if to, err = parseTime(query, "to", now, zone); err != nil {
+	if to, err = parseTimeAfter(query, "to", from, now, zone); err != nil {
 		return from, to, err
 	}
 	if !from.IsZero() && !to.IsZero() && !to.After(from) {

@@ -70,6 +70,9 @@ func (s *Server) explainPaste(c echo.Context) error {
 func showPaste(c echo.Context, v templates.PasteView, inputs []importer.Input) error {
 	// A date that cannot be read, such as one half typed, costs only the dating and not the answer.
 	takenAt, err := parseTime(url.Values{"taken-at": {v.TakenAt}}, "taken-at", time.Now(), v.Site.Zone)
+	if err == nil && time.Until(takenAt) > time.Minute {
+		err = invalid("taken-at", "%q is in the future", v.TakenAt)
+	}
 	if err != nil {
 		takenAt = time.Time{}
 		v.Site.Problems["taken-at"] = asSentence(strings.TrimPrefix(err.Error(), "taken-at: "))
@@ -148,6 +151,16 @@ func (s *Server) keepPaste(c echo.Context) error {
 		})
 		if err != nil {
 			return err
+		}
+		from, to, err := parseRange(fields, doc.Now, wanted.zone)
+		if err != nil {
+			return err
+		}
+		if !from.IsZero() {
+			observations := doc.Observations
+			doc.From, doc.To = from, to
+			doc = doc.Request.Derive(observations, doc.Now)
+			doc.Observations = observations
 		}
 		if !wanted.logs {
 			doc.DropLogs()

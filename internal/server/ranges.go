@@ -10,6 +10,7 @@ import (
 	"podline/internal/analysis/document"
 	"podline/internal/analysis/timeline"
 	"podline/internal/base/when"
+	"podline/internal/query/overview"
 	"podline/internal/render/chart"
 	"podline/web/templates"
 )
@@ -41,7 +42,16 @@ func resolvedAddress(site *templates.Site, now time.Time) (templ.SafeURL, bool) 
 
 func (s *Server) resolvingTypedTimes(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if address, ok := resolvedAddress(s.site(c), s.Now()); ok {
+		if !when.NeedsZone(c.QueryParam("from")) && !when.NeedsZone(c.QueryParam("to")) {
+			return next(c)
+		}
+		// In an import, a time of day means the recording's day.
+		ctx, view := s.view(c)
+		now, err := view.Overview.LastRecorded(ctx, overview.Filter{Cluster: c.QueryParam("cluster"), Namespace: pathName(c, "namespace")})
+		if err != nil {
+			now = s.Now() // the page reports it
+		}
+		if address, ok := resolvedAddress(s.site(c), now); ok {
 			return redirect(c, address)
 		}
 		return next(c)
@@ -66,6 +76,6 @@ func narrow(doc *document.Document, from, to time.Time, zone *time.Location) (wa
 		return false, invalid(field, "this range lies outside the incident, which runs from %s to %s", held.Full(held.From),
 			held.Full(saved.To))
 	}
-	doc.From, doc.To = within[0].From, within[0].To
+	doc.Narrow(within[0])
 	return !(timeline.Spans{saved}).Covers(asked), nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"podline/internal/analysis/timeline"
 	"podline/internal/analysis/tuning"
 	"podline/internal/base/refusal"
 	"podline/internal/observation"
@@ -38,7 +39,9 @@ func (s *Server) getTuning(c echo.Context) error {
 // tuningPanel returns nil for a page that is not a workload's. A setting that cannot be used is noted, and left out with the rest.
 func (s *Server) tuningPanel(c echo.Context, site *templates.Site, page *history.Page) (*templates.Tuning, error) {
 	subject := page.Subjects[0]
-	if observation.ClassOf(subject.Kind) != observation.WorkloadClass || page.Snapshot || len(page.Workloads) == 0 {
+	// A ReplicaSet, or a CronJob's Job, is tuned through its owner.
+	isTopmost := slices.ContainsFunc(page.Workloads, func(w *timeline.Workload) bool { return subject.Is(&w.Object) })
+	if observation.ClassOf(subject.Kind) != observation.WorkloadClass || page.Snapshot || !isTopmost {
 		return nil, nil
 	}
 	changes := formSettings(site.Query)
@@ -63,12 +66,23 @@ func (s *Server) tuningPanel(c echo.Context, site *templates.Site, page *history
 	return panel, err
 }
 
-// formSettings returns what the panel's fields hold. Each is named as its setting is.
+// formSettings returns what the panel's fields hold. Each is named as its setting is, and a probe whose fields are all empty is removed.
 func formSettings(query url.Values) []string {
 	var changes []string
+	filled := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
-		if value := strings.TrimSpace(query.Get(name)); templates.IsSetting(name) && value != "" {
+		if !templates.IsSetting(name) {
+			continue
+		}
+		probe, _, _ := strings.Cut(name, ".")
+		value := strings.TrimSpace(query.Get(name))
+		if filled[probe] = filled[probe] || value != ""; value != "" {
 			changes = append(changes, name+"="+value)
+		}
+	}
+	for _, probe := range slices.Sorted(maps.Keys(filled)) {
+		if !filled[probe] {
+			changes = append(changes, probe+"=none")
 		}
 	}
 	return append(changes, query["set"]...)

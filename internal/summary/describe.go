@@ -11,12 +11,6 @@ import (
 	"podline/internal/store/stored"
 )
 
-// Bounds on one subject's summary.
-const (
-	mostMessages   = 20
-	longestMessage = 300
-)
-
 func (b *batch) describePod(d *draft, p *timeline.Pod) {
 	d.Workload = *cmp.Or(p.Workload, &d.Ref)
 	d.Labels = p.Labels
@@ -27,7 +21,7 @@ func (b *batch) describePod(d *draft, p *timeline.Pod) {
 	}
 	d.Counts = countsOf(p, d.episodes, b.clock.Now(d.Cluster))
 
-	names := []string{p.Name, p.Namespace}
+	names := append([]string{p.Name, p.Namespace, startOfUID(p.UID)}, troubleWords(d.episodes, p.Containers)...)
 	if !strings.HasPrefix(p.Name, d.Workload.Name) {
 		names = append(names, d.Workload.Name)
 	}
@@ -44,7 +38,7 @@ func lifeOf(p *timeline.Pod) timeline.Span {
 }
 
 func (b *batch) describeObject(d *draft, subject timeline.Subject) {
-	d.Text = searchText([]string{d.Name, d.Namespace}, subject.Common().Events)
+	d.Text = searchText(append([]string{d.Name, d.Namespace}, troubleWords(d.episodes, nil)...), subject.Common().Events)
 	switch s := subject.(type) {
 	case *timeline.Workload:
 		if s.Spec != nil {
@@ -108,34 +102,4 @@ func notAfter(t, limit time.Time) time.Time {
 		return limit
 	}
 	return t
-}
-
-// searchText returns the names and the latest distinct messages of events that
-// are not part of every pod's life. It holds nothing from a log, so anyone may search it.
-func searchText(names []string, events []timeline.Event) string {
-	var messages []string
-	for _, e := range slices.Backward(events) {
-		message := e.Reason + " " + e.Message[:min(len(e.Message), longestMessage)]
-		if isRoutine(e) || slices.Contains(messages, message) {
-			continue
-		}
-		messages = append(messages, message)
-		if len(messages) == mostMessages {
-			break
-		}
-	}
-	// In order, so that the text stays the same while its events repeat.
-	slices.Sort(messages)
-	return strings.Join(append(names, messages...), " ")
-}
-
-func isRoutine(e timeline.Event) bool {
-	cause, isKill := e.Kill()
-	killedForCause := isKill && cause != timeline.CauseStopped
-	return e.Type != "Warning" && !killedForCause && slices.Contains(routineReasons, e.Reason)
-}
-
-var routineReasons = []string{
-	"Scheduled", "Pulling", "Pulled", "Created", "Started", "Killing", "AddedInterface", "SuccessfulAttachVolume",
-	"SuccessfulCreate", "SuccessfulDelete", "ScalingReplicaSet", "Completed", "SawCompletedJob",
 }

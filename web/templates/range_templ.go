@@ -29,7 +29,7 @@ func rangeLabel(s *Site, frame chart.Frame) string {
 	if frame.From.IsZero() {
 		return "All time" + untilText(frame)
 	}
-	from, to := frame.Time(frame.From), frame.Time(frame.To)
+	from, to := frame.Ends(frame.From, frame.To)
 	if !frame.Relative && frame.To.Sub(frame.From) > 10*time.Minute {
 		from, to = from[:strings.LastIndex(from, ":")], to[:strings.LastIndex(to, ":")]
 	}

@@ -64,6 +64,10 @@ func (w workload) blame(change trial, damage damage) *Finding {
 		back, _ := toolsWayBack(change.Release, change.By, w.Namespace)
 		byHand := "Put " + config + " back as it was, or correct it. Podline keeps no values, so take them from where it is deployed from."
 		f.Fix = prose(cmp.Or(back, byHand), when(len(damage.spared) > 0, "Do not restart the workload until then."))
+		if !change.reign.Open {
+			f.Fix = prose(sentence("%s has been edited again since", config),
+				"If that put it right, each failing pod takes it at its next start, which a backoff can delay by five minutes.")
+		}
 	}
 	return f
 }

@@ -62,7 +62,7 @@ func (w workload) stuckRollout(rollout timeline.Rollout) *Finding {
 	f := &Finding{
 		Severity: Warning,
 		Fix:      "Nothing more needs doing about this rollout.",
-		Evidence: shownAt(timeline.RolloutsLane, rollout.At, "The rollout began.", strings.Join(rollout.Changes, "; ")),
+		Evidence: shownAt(timeline.RolloutsLane, rollout.At, rolloutBegan(rollout.Changes)),
 		Episodes: span,
 		Related:  related(failing),
 	}
@@ -182,4 +182,11 @@ func findBlockedOrdinal(w workload) *Finding {
 		Related:  related(blocking[:1]),
 		suspects: related(blocking[:1]),
 	}
+}
+
+func rolloutBegan(changes []string) string {
+	if len(changes) == 0 {
+		return "The rollout began."
+	}
+	return "The rollout began: " + strings.Join(changes, "; ") + "."
 }

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"podline/internal/analysis/messages"
@@ -120,7 +119,7 @@ func (w workload) blindRollout(rollout timeline.Rollout) *Finding {
 		Fix:   addReadiness,
 		Patch: w.readinessPatch(specsOf(first)),
 		Evidence: []timeline.Evidence{
-			{At: rollout.At, Lane: timeline.RolloutsLane, Text: prose("The rollout began.", strings.Join(rollout.Changes, "; "))},
+			{At: rollout.At, Lane: timeline.RolloutsLane, Text: rolloutBegan(rollout.Changes)},
 			{At: joined, Pod: first.UID, Lane: timeline.ServiceLane(service),
 				Text: sentence("New pod %s got traffic as soon as it started", first.Name)},
 			{At: lastOld.Departure.At, Pod: lastOld.UID, Lane: timeline.ShutdownLane,

@@ -205,3 +205,25 @@ func (d *Document) Keep(findings []diagnose.Finding) {
 		d.Verdict = failing(*lead)
 	}
 }
+
+// Narrow cuts a saved document's range. It keeps the findings that held in it, with their causes, and judges it again.
+func (d *Document) Narrow(within timeline.Span) {
+	d.From, d.To = within.From, within.To
+	c := d.cast()
+	var held []diagnose.Finding
+	var own []story.Episode
+	for _, f := range d.Findings {
+		if !f.Episodes.Overlaps(within) {
+			continue
+		}
+		held = append(held, f)
+		for _, span := range f.Episodes {
+			e := story.Episode{Finding: f}
+			if e.Episodes = (timeline.Spans{span}); c.isOwn(&e) {
+				own = append(own, e)
+			}
+		}
+	}
+	d.Keep(held)
+	d.Verdict = d.judge(own)
+}

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
+	"podline/internal/observation"
 )
 
 // Pod returns the pod with the UID, or nil.
@@ -23,8 +25,9 @@ func (d *Document) Extent() timeline.Span {
 	for _, p := range d.Pods {
 		spans = append(spans, p.Life)
 	}
-	if len(d.Pods) == 0 {
-		for _, f := range d.Findings {
+	// A workload or Service can fail before its first pod, and after its last.
+	for _, f := range d.Findings {
+		if len(d.Pods) == 0 || (f.IsFailure() && !d.IsOnlyPods() && f.Subject.Kind != observation.PodKind && !d.Snapshot) {
 			spans = append(spans, f.Extent())
 		}
 	}
@@ -97,8 +100,15 @@ func (d *Document) Title() string {
 	case len(d.Findings) > 0:
 		name = cmp.Or(d.Findings[0].Subject.Name, name)
 	}
-	if lead := d.Lead(); lead != nil {
-		return name + ": " + lead.Title()
+	lead := d.Lead()
+	if lead == nil {
+		return name
 	}
-	return name
+	// The lead may be about something else, which "it" would not name.
+	c := d.cast()
+	own := slices.IndexFunc(d.Findings, func(f diagnose.Finding) bool { return f.IsFailure() && c.isOwn(&story.Episode{Finding: f}) })
+	if root := story.HomeOf(lead).Name; own > 0 && root != "" && root != name {
+		return name + ": " + d.Findings[own].Title() + ", because of " + root
+	}
+	return name + ": " + lead.Title()
 }

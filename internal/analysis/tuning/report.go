@@ -117,6 +117,7 @@ func Of(d *document.Document, allPods int, changes []string) (*Report, error) {
 		if !reflect.DeepEqual(c.Probes, settings[c.Name]) {
 			c.Tried = settings[c.Name]
 		}
+		runs = sinceRetuned(runs, c.Name, c.Probes)
 		c.Margins = marginsOf(runs, c.Probes, vitals.Bytes(written.Limits.Memory))
 		advice := replay.Recommend(runs, c.Probes)
 		c.Recommended, c.Notes, recommended[c.Name] = differences(c.Name, c.Probes, advice.Probes), advice.Notes, advice.Probes
@@ -150,6 +151,17 @@ func runsOf(d *document.Document, container string) []*replay.Run {
 		}
 	}
 	return runs
+}
+
+// sinceRetuned leaves out the runs that other probes cut short, once some run has had the present ones.
+func sinceRetuned(runs []*replay.Run, container string, present replay.Probes) []*replay.Run {
+	hasPresent := func(r *replay.Run) bool {
+		return reflect.DeepEqual(replay.ProbesOf(&r.Pod.Container(container).Spec), present)
+	}
+	if !slices.ContainsFunc(runs, hasPresent) {
+		return runs
+	}
+	return slices.DeleteFunc(slices.Clone(runs), func(r *replay.Run) bool { return r.Killed() && !hasPresent(r) })
 }
 
 func marginsOf(runs []*replay.Run, probes replay.Probes, limit int64) []replay.Margin {

@@ -231,7 +231,7 @@ func TestAStandingWarningHidesNoOutage(t *testing.T) {
 
 func TestWeekCountsWhatItsPagesShow(t *testing.T) {
 	s := newShop(open(t).cluster(t))
-	for range 8 {
+	for range 14 {
 		s.suffer(outage{"memory", 3})
 		s.suffer(outage{"unready", 4})
 		s.pass(24*time.Hour - 17*time.Minute)
@@ -242,8 +242,12 @@ func TestWeekCountsWhatItsPagesShow(t *testing.T) {
 		f := overview.Filter{From: s.now().Add(-length), To: s.now()}
 		review, err := week.Reader{Overview: s.admin.Overview}.Read(t.Context(), f)
 		must(t, err)
+		got := review.Rows[0].This
 		q := asking(review.Rows[0].Workload)
-		q.From, q.To = f.From, f.To
+		if got.WithoutEndpoints > 0 {
+			q.Subjects = append(q.Subjects, got.Service)
+		}
+		q.From, q.To = got.Span.From, got.Span.To
 		page := s.load(t, q)
 		var restarts int64
 		for _, run := range page.Pods[0].Containers[0].Runs {
@@ -255,7 +259,7 @@ func TestWeekCountsWhatItsPagesShow(t *testing.T) {
 		for _, outage := range page.Services[0].Outages {
 			down += outage.Length(page.Now)
 		}
-		if got := review.Rows[0].This; got.Restarts != restarts || got.WithoutEndpoints != down {
+		if got.Restarts != restarts || got.WithoutEndpoints != down {
 			t.Errorf("in %s, Week has %+v, and the page %d restarts and %s without endpoints", length, got, restarts, down)
 		}
 	}

@@ -39,7 +39,7 @@ var (
 )
 
 // Parse reads a time: now-1h, 90m ago, 14:05, yesterday 23:00, 2026-03-01 09:30, RFC 3339,
-// or Unix seconds or milliseconds. One that names no offset is in the zone.
+// or Unix seconds or milliseconds. One that names no offset is in the zone. A bare time of day is the latest such time.
 func Parse(text string, now time.Time, zone *time.Location) (time.Time, error) {
 	text = tidy(text)
 	t, err := parse(text, now, zone)
@@ -133,7 +133,13 @@ func onTheWall(text string, now time.Time) (time.Time, error) {
 	if text == "" || !isClock || !isDate {
 		return date, errUnreadable
 	}
-	t := time.Date(date.Year(), date.Month(), date.Day(), clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), now.Location())
+	on := func(day int) time.Time {
+		return time.Date(date.Year(), date.Month(), day, clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), now.Location())
+	}
+	t := on(date.Day())
+	if isTimeOfDay(text) && t.After(now) {
+		t = on(date.Day() - 1)
+	}
 	return t, checkOccursOnce(t, clock)
 }
 

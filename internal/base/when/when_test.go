@@ -86,3 +86,16 @@ func TestOnlyTheWallsClockNeedsAZone(t *testing.T) {
 		}
 	}
 }
+
+func TestARangeOfTimesOfDayMayCrossMidnight(t *testing.T) {
+	now := time.Date(2027, time.March, 2, 0, 1, 0, 0, time.UTC)
+	from, err := when.Parse("23:50", now, time.UTC)
+	if err != nil || now.Sub(from) != 11*time.Minute {
+		t.Fatalf("it begins at %s (%v)", from, err)
+	}
+	for text, want := range map[string]time.Duration{"00:07": 17 * time.Minute, "23:55": 5 * time.Minute, "now": 11 * time.Minute} {
+		if to, err := when.ParseEnd(text, from, now, time.UTC); err != nil || to.Sub(from) != want {
+			t.Errorf("%s is %s (%v)", text, to, err)
+		}
+	}
+}

@@ -16,7 +16,7 @@ type Query struct {
 	document.Request
 
 	// Newest settles what a subject leaves open, as a page does: the newest pod
-	// of a name, and one cluster. The document's Request says which.
+	// that had a name in the range, and one cluster. The document's Request says which.
 	Newest bool
 
 	// Observations adds those behind the document. Logs adds the captured logs

@@ -7,6 +7,7 @@ import (
 
 	"podline/internal/access"
 	"podline/internal/analysis/document"
+	"podline/internal/analysis/timeline"
 	"podline/internal/base/refusal"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
@@ -76,7 +77,10 @@ func (v *View) addNamed(ctx context.Context, s *selection, subject *document.Sub
 		return notFound(*subject)
 	}
 	if newest {
-		found = found[:1]
+		lived := slices.IndexFunc(found, func(pod stored.Subject) bool {
+			return !pod.Created.IsZero() && s.request.Span().Overlaps(timeline.Span{From: pod.Created, To: pod.Gone, Open: pod.Gone.IsZero()})
+		})
+		found = found[max(lived, 0):][:1]
 		subject.Cluster, subject.UID = found[0].Cluster, found[0].UID
 	}
 	if isPod {

@@ -76,7 +76,7 @@ func (v *View) newQuery(ctx context.Context, f Filter) (*query, error) {
 	if err != nil {
 		return nil, refusal.New(refusal.ErrInvalid, "selector", "this is not a label selector, such as app=checkout,tier!=db: %v", err)
 	}
-	q := &query{search: strings.TrimSpace(f.Search), Filter: stored.Filter{
+	q := &query{search: searchTerms(f.Search), Filter: stored.Filter{
 		From: f.From, To: f.To, Selector: selector, Status: strings.TrimSpace(f.Status),
 		Code: f.Code, IsJoint: (&diagnose.Finding{Code: f.Code}).IsJoint(), Severity: f.Severity.Rank(), Mutes: v.mutes,
 	}}

@@ -185,3 +185,13 @@ func workloadsOf(troubles []stored.Trouble) []stored.ID {
 	}
 	return ids
 }
+
+// LastRecorded returns the present, or where the filter's clusters are imports, the end of the latest.
+func (v *View) LastRecorded(ctx context.Context, f Filter) (time.Time, error) {
+	q, err := v.newQuery(ctx, f)
+	if err != nil {
+		return time.Time{}, err
+	}
+	_, last := latestCluster(q)
+	return last, nil
+}

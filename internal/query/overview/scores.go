@@ -9,6 +9,7 @@ import (
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/store/stored"
 	"podline/internal/summary/episodes"
@@ -21,6 +22,10 @@ type Score struct {
 
 	// WithoutEndpoints is for how long any of its Services had none, other than by plan.
 	WithoutEndpoints time.Duration
+
+	// Service is one of those, and Span the part of the range that holds all this.
+	Service document.Subject
+	Span    timeline.Span
 }
 
 // Scores returns the score of each workload that has a finding in the filter's range.
@@ -41,9 +46,10 @@ func (v *View) Scores(ctx context.Context, f Filter) ([]*Score, error) {
 	byID := map[stored.ID]*Score{}
 	for _, t := range troubles {
 		if byID[t.Workload] == nil {
-			byID[t.Workload] = &Score{}
+			byID[t.Workload] = &Score{Span: spanOf(t)}
 			scores, workloads = append(scores, byID[t.Workload]), append(workloads, t.Workload)
 		}
+		byID[t.Workload].Span = story.Hull(byID[t.Workload].Span, spanOf(t))
 	}
 	err = v.store.Counts(ctx, q.Filter, workloads, time.Hour, func(workload stored.ID, _ time.Time, count stored.Count) {
 		byID[workload].Restarts += count.Restarts
@@ -56,6 +62,9 @@ func (v *View) Scores(ctx context.Context, f Filter) ([]*Score, error) {
 	}
 	subjects, err := v.subjects(ctx, workloads)
 	for id, score := range byID {
+		margin := max(score.Span.Length(q.To)/10, 5*time.Minute)
+		around := timeline.Between(score.Span.From, score.Span.End(q.To)).Widened(margin, margin)
+		score.Span = timeline.Between(later(around.From, q.From), earlier(around.To, q.To))
 		score.Workload = subjectOf(subjects[id].Cluster, subjects[id].Ref)
 	}
 	return scores, err
@@ -80,6 +89,7 @@ func (v *View) addHarm(ctx context.Context, q *query, scores map[stored.ID]*Scor
 	outages, err := reader.Read(ctx, stored.EpisodeSet{Keys: slices.Collect(maps.Keys(workloadOf))})
 	down := map[stored.ID][]timeline.Span{}
 	for _, e := range outages {
+		scores[workloadOf[e.Key]].Service = document.SubjectOf(e.Subject)
 		for _, part := range e.Parts {
 			now := cmp.Or(e.AsOf, q.clock.KnownUntil(e.Subject.Cluster))
 			down[workloadOf[e.Key]] = append(down[workloadOf[e.Key]], timeline.Between(part.From, part.End(now)))

@@ -35,10 +35,7 @@ func outlinesOf(troubles []stored.Trouble) []*Outline {
 		if t.Story == "" {
 			continue
 		}
-		span := timeline.Between(t.From, t.To)
-		if t.Open {
-			span = timeline.Since(t.From)
-		}
+		span := spanOf(t)
 		o := byID[t.Story]
 		if o == nil {
 			o = &Outline{ID: t.Story, Span: span, pattern: t.Pattern}
@@ -48,6 +45,13 @@ func outlinesOf(troubles []stored.Trouble) []*Outline {
 		o.Severity = diagnose.SeverityOf(max(o.Severity.Rank(), t.Severity))
 	}
 	return outlines
+}
+
+func spanOf(t stored.Trouble) timeline.Span {
+	if t.Open {
+		return timeline.Since(t.From)
+	}
+	return timeline.Between(t.From, t.To)
 }
 
 // rowsOf returns the overview's rows, in its order.

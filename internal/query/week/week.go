@@ -46,6 +46,10 @@ type Row struct {
 type Figures struct {
 	WithoutEndpoints     time.Duration
 	Restarts, NearMisses int64
+
+	// Service is one that was without endpoints, and Span holds all that was counted.
+	Service document.Subject
+	Span    timeline.Span
 }
 
 func (f Figures) compare(other Figures) int {
@@ -103,6 +107,7 @@ func (r Reader) figures(ctx context.Context, f overview.Filter, period *Period) 
 	for _, score := range scores {
 		figures := Figures{WithoutEndpoints: score.WithoutEndpoints, Restarts: score.Restarts, NearMisses: score.NearMisses}
 		if figures != (Figures{}) {
+			figures.Service, figures.Span = score.Service, score.Span
 			all[score.Workload] = figures
 		}
 	}

@@ -120,7 +120,7 @@ func TestTicksFollowTheZonesClock(t *testing.T) {
 		label      string
 	}{
 		{"Europe/Madrid", "2026-10-24T22:30:00Z", 4 * time.Hour, []string{"01:00", "02:00", "02:00", "03:00"}, "25 Oct 2026 · CEST → CET"},
-		{"Europe/Madrid", "2026-03-28T22:30:00Z", 4 * time.Hour, []string{"29 Mar", "01:00", "03:00", "04:00"}, "28 Mar 2026 · CET → CEST"},
+		{"Europe/Madrid", "2026-03-28T22:30:00Z", 4 * time.Hour, []string{"29 Mar", "01:00", "03:00", "04:00"}, "28 Mar – 29 Mar 2026 · CET → CEST"},
 		{"Asia/Kathmandu", "2026-03-01T03:45:00Z", 3 * time.Hour, []string{"10:00", "11:00", "12:00"}, "1 Mar 2026 · +0545"},
 	} {
 		if got, label := labels(c.zone, c.from, c.length); !slices.Equal(got, c.want) || label != c.label {

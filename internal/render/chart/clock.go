@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"strings"
 	"time"
 
 	"podline/internal/analysis/timeline"
@@ -70,15 +71,33 @@ func (c Clock) Span(s timeline.Span) string {
 	case c.Time(s.From) == c.Time(s.To):
 		return c.Time(s.From)
 	}
-	return c.Time(s.From) + " to " + c.Time(s.To) + " (" + timeline.Duration(s.Length(c.Now)) + ")"
+	from, to := c.Ends(s.From, s.To)
+	return from + " to " + to + " (" + timeline.Duration(s.Length(c.Now)) + ")"
 }
 
-// ZoneLabel names a frame's first day and its zone.
+// Ends returns the two times of a range. If the first has a date, so has the second.
+func (c Clock) Ends(from, to time.Time) (string, string) {
+	first, last := c.Time(from), c.Time(to)
+	switch {
+	case c.Relative:
+		last = strings.TrimPrefix(last, "at ")
+	case len(first) > len(last):
+		last = to.In(c.Zone).Format("2 Jan ") + last
+	}
+	return first, last
+}
+
+// ZoneLabel names a frame's days and its zone.
 func (f Frame) ZoneLabel() string {
 	if f.Relative {
 		return f.ZoneName()
 	}
-	return f.From.In(f.Zone).Format("2 Jan 2006") + " · " + f.ZoneName()
+	first, last := f.From.In(f.Zone), f.To.In(f.Zone)
+	days := last.Format("2 Jan 2006")
+	if first.Format("2 Jan 2006") != days {
+		days = first.Format("2 Jan") + " – " + days
+	}
+	return days + " · " + f.ZoneName()
 }
 
 // ZoneName names the zone of a frame's times: by both its names, across a daylight-saving change.

@@ -20,7 +20,13 @@ func Service(t *timeline.Timeline, s *timeline.Service, pods []*timeline.Pod) []
 			fact := bar(level.Span, Bars, Serving, level)
 			fact.Level = float32(level.Ready) / float32(most)
 			levels.Facts = append(levels.Facts, fact)
+		} else if i == 0 && (len(s.Outages) == 0 || s.Outages[0].From.After(level.From)) {
+			levels.Facts = append(levels.Facts, bar(beforeServing(s.Levels), Strip, Unready, remark{"none ready", "No pod behind it had become ready."}))
 		}
+	}
+	if len(s.Levels) == 0 && len(pods) == 0 && s.Spec != nil && len(s.Spec.Selector) > 0 && !s.CreatedAt.IsZero() {
+		life := timeline.Span{From: s.CreatedAt, To: s.GoneAt, Open: s.GoneAt.IsZero()}
+		levels.Facts = append(levels.Facts, bar(life, Strip, Unready, remark{"no pods", "No pod was behind it."}))
 	}
 	for i := range s.Outages {
 		outage := &s.Outages[i]
@@ -45,6 +51,14 @@ func Service(t *timeline.Timeline, s *timeline.Service, pods []*timeline.Pod) []
 		members.Lanes = append(members.Lanes, lane.hatch(t, p, observation.SlicesResource))
 	}
 	return []*Group{{Lanes: []*Lane{levels}}, members, addressGroup(s)}
+}
+
+func beforeServing(levels []timeline.Level) timeline.Span {
+	span := levels[0].Span
+	for i := 0; i < len(levels) && levels[i].Ready == 0; i++ {
+		span.To, span.Open = levels[i].To, levels[i].Open
+	}
+	return span
 }
 
 func addressGroup(s *timeline.Service) *Group {

@@ -100,7 +100,8 @@ func Find(groups []*Group, key Key, now time.Time) (nearest Row, ok bool) {
 			if key.names(row) {
 				return row, true
 			}
-			if row.Echo || row.Track == Unwatched {
+			// A key with a number names one fact. If that is out of the range, nothing else takes its place.
+			if row.Echo || row.Track == Unwatched || (key.Number > 0 && !row.Contains(key.At)) {
 				continue
 			}
 			distance := row.distance(key.At, now)
@@ -118,6 +119,10 @@ func (k Key) names(row Row) bool {
 
 // distance is how far a time is from the fact's nearer end. A fact that holds the time is nearer than one that does not.
 func (f *Fact) distance(at, now time.Time) time.Duration {
+	// Evidence is often dated to the second, and so just before the trouble that it is about.
+	if (f.State.Troubled() || f.State == Short) && f.Track == Bars && timeline.Between(at, at.Add(2*time.Second)).Contains(f.From) {
+		return 0
+	}
 	distance := min(at.Sub(f.From).Abs(), at.Sub(f.End(now)).Abs())
 	if !f.Contains(at) {
 		distance += 24 * time.Hour
@@ -126,5 +131,6 @@ func (f *Fact) distance(at, now time.Time) time.Duration {
 }
 
 func (f *Fact) outweighs(other *Fact) bool {
-	return f.Track != Bars && f.State.Rank() > other.State.Rank()
+	wasWell := other.Track == Bars && other.State.Rank() < Short.Rank()
+	return (f.Track != Bars || wasWell) && f.State.Rank() > other.State.Rank()
 }

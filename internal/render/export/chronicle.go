@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
 	"podline/internal/analysis/timeline"
 	"podline/internal/render/chart"
@@ -35,6 +36,7 @@ func chronicle(d *document.Document, clock chart.Clock) []entry {
 	for _, p := range d.Pods {
 		entries = append(entries, podEntries(p, clock, p.Life.From.Before(d.From))...)
 	}
+	entries = append(entries, findingEntries(d)...)
 	for _, gap := range d.Gaps {
 		what := fmt.Sprintf("Not watched for %s: %s.", timeline.Duration(gap.Length(d.Now)), gap.Reason)
 		entries = append(entries, entry{gap.From, "Podline", what})
@@ -43,6 +45,39 @@ func chronicle(d *document.Document, clock chart.Clock) []entry {
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return !window.Contains(e.at) })
 	slices.SortStableFunc(entries, func(a, b entry) int { return a.at.Truncate(time.Second).Compare(b.at.Truncate(time.Second)) })
 	return slices.Compact(entries)
+}
+
+// findingEntries tell of the failures and changes that the document knows only from its findings.
+func findingEntries(d *document.Document) []entry {
+	var entries []entry
+	changes := d.AllChanges()
+	for i := range d.Findings {
+		f := &d.Findings[i]
+		if !f.IsFailure() || isDrawn(d, f.Subject) {
+			continue
+		}
+		where, span := f.Subject.Kind+" "+f.Subject.Name, f.Episodes[len(f.Episodes)-1]
+		cited := slices.DeleteFunc(slices.Clone(f.Evidence), func(e timeline.Evidence) bool { return e.Lane != timeline.ChangesLane })
+		for _, e := range cited {
+			if !slices.ContainsFunc(changes, func(c timeline.Change) bool { return cites(f, e, c) }) {
+				entries = append(entries, entry{e.At, where, e.Text})
+			}
+		}
+		entries = append(entries, entry{span.From, where, f.Headline()})
+		if !span.Open && span.To.After(span.From) {
+			entries = append(entries, entry{span.To, where, "That ended."})
+		}
+	}
+	return entries
+}
+
+// isDrawn reports whether the document holds a subject's own history.
+func isDrawn(d *document.Document, s diagnose.Subject) bool {
+	found := d.Find(s.Cluster, s.Ref)
+	if service, isService := found.(*timeline.Service); isService {
+		return len(service.Levels) > 0
+	}
+	return found != nil
 }
 
 // fewTimes is how often something may happen and still be told each time.
@@ -82,8 +117,11 @@ func podEntries(p *timeline.Pod, clock chart.Clock, beganEarlier bool) []entry {
 		for _, span := range serving[:min(len(serving), 1)] {
 			add(span.From, "Service "+service+" began to send it traffic.")
 		}
-		if len(serving) == 1 && !serving[0].Open {
+		if len(serving) > 0 && !serving[0].Open {
 			add(serving[0].To, "Service "+service+" stopped sending it traffic.")
+		}
+		if n := len(serving); n > 1 && serving[n-1].Open {
+			add(serving[n-1].From, "Service "+service+" sent it traffic again, and kept on.")
 		}
 	}
 	if p.Throttling != nil {

@@ -106,6 +106,10 @@ func (m *postmortem) ending(lead document.Chain) {
 			return
 		}
 	}
+	if ended := lead.Extent().To; len(lead.Consequences) > 0 && ended.Before(course.To) {
+		m.printf(" Its cause had ended %s before: %s\n", timeline.Duration(course.To.Sub(ended)), withCode(lead.Headline()))
+		return
+	}
 	m.printf(" This export shows no change to what failed just before that.\n")
 }
 

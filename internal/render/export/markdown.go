@@ -54,7 +54,7 @@ func (m *postmortem) when(span timeline.Span) string {
 	case span.Open:
 		return "from " + from + ", and still so " + length + " later"
 	case span.To.After(span.From):
-		return "from " + from + " to " + m.frame.Full(span.To) + " (" + length + ")"
+		return "from " + from + " to " + strings.TrimPrefix(m.frame.Full(span.To), "at ") + " (" + length + ")"
 	}
 	return "at " + from
 }

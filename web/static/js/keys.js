@@ -9,12 +9,15 @@ const keyActions = {
   0: resetZoom,
   '.': () => {
     const first = one('#facts')?.dataset.next;
-    if (first) go(first);
+    return first && go(first);
   },
   '/': () => {
     const base = document.documentElement.dataset.base;
     if (one('#field-q')) one('#field-q')?.focus();
-    else if (base) location.assign(`${base}#field-q`);
+    else if (base) {
+      const tz = new URLSearchParams(location.search).get('tz');
+      location.assign(`${base}${tz ? `?${new URLSearchParams({ tz })}` : ''}#field-q`);
+    }
   },
   '?': () => document.querySelector('dialog')?.showModal(),
 };
@@ -24,11 +27,22 @@ const keyActions = {
  * @returns {boolean} whether the key means something here
  */
 function press(key) {
-  const link = [...document.querySelectorAll('a[data-key]')].find((a) => a.getAttribute('data-key') === key);
-  const href = link?.getAttribute('href');
-  if (href) go(href);
-  else keyActions[key]?.();
-  return Boolean(href) || key in keyActions;
+  const act = () => {
+    const href = linkOfKey(key);
+    return href ? go(href) : keyActions[key]?.();
+  };
+  const isKnown = Boolean(linkOfKey(key)) || key in keyActions;
+  if (key === '.' || key === ',') stepped = stepped.then(act);
+  else act();
+  return isKnown;
+}
+
+/** @type {Promise<unknown>} each step's link is on the page that the step before brings */
+let stepped = Promise.resolve();
+
+/** @param {string} key */
+function linkOfKey(key) {
+  return [...document.querySelectorAll('a[data-key]')].find((a) => a.getAttribute('data-key') === key)?.getAttribute('href');
 }
 
 function startKeys() {

@@ -30,6 +30,23 @@ function showStill(chart, view) {
     if (drawn.width) shape.setAttribute('width', String(Math.max(drawn.width * scale * pixels, 3)));
   }
   drawAxis(chart, view, pixels);
+  labelDays(chart, view);
+
+  // An export is of what is shown.
+  for (const field of document.querySelectorAll('input[data-zoom]')) {
+    field.setAttribute('value', scale > 1 ? String(field.getAttribute('name') === 'from' ? view.from : view.to) : '');
+  }
+}
+
+/**
+ * @param {HTMLElement} chart
+ * @param {TimeRange} view
+ */
+function labelDays(chart, view) {
+  const label = one('.axis .label', chart);
+  if (!label || chart.hasAttribute('data-relative')) return;
+  const days = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeZone: chart.dataset.zone });
+  label.textContent = `${days.formatRange(view.from, view.to)} · ${label.textContent?.split(' · ').at(-1)}`;
 }
 
 /**
