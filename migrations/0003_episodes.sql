@@ -72,6 +72,11 @@ CREATE TABLE pasts (
     PRIMARY KEY (subject, last)
 ) STRICT;
 
+-- A change is in minutes as a minute plus 60, their number, and 0.
+ALTER TABLE counts ADD COLUMN changes INTEGER NOT NULL DEFAULT 0;
+DROP INDEX counts_by_workload;
+CREATE INDEX counts_by_workload ON counts (workload, hour, scope, restarts, failures, changes);
+
 -- Notifications now come from stories. What had ended by the upgrade has been told, unless a notice of it was waiting.
 UPDATE notifying SET since = max(since, coalesce((SELECT min(held) FROM notices), (SELECT max(contact) FROM cursors), 0));
 ALTER TABLE notifying DROP COLUMN severity;

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/document"
+	"podline/internal/importer/demo"
 )
 
 var (
@@ -18,6 +19,16 @@ var (
 	chartRange = regexp.MustCompile(`id="chart"[^>]* data-from="(\d+)"[^>]* data-to="(\d+)"`)
 	exportLink = regexp.MustCompile(`href="(/api/v1/timeline[^"]*format=json[^"]*)"`)
 )
+
+func TestTheWholeDemo(t *testing.T) {
+	observations, now, err := demo.ReadAll(t.Context())
+	must(t, err)
+	s := serve(t, observations, now)
+	t.Run("EveryLinkLeadsToAPageThatShowsWhatItSays", func(t *testing.T) { everyLinkLeadsToAPageThatShowsWhatItSays(t, s) })
+	t.Run("WhatKubectlAndAlertsShowIsFound", func(t *testing.T) { whatKubectlAndAlertsShowIsFound(t, s) })
+	t.Run("NoAddressThatIsOfferedIsADeadEnd", func(t *testing.T) { noAddressThatIsOfferedIsADeadEnd(t, s) })
+	t.Run("APostmortemHasTheTriggerAndTheRecovery", func(t *testing.T) { aPostmortemHasTheTriggerAndTheRecovery(t, s) })
+}
 
 // crawl follows the links from some pages. It opens each page once, and once more for each "Show on the timeline".
 func crawl(s *site, visit func(address *url.URL, page answer), starts ...string) {
@@ -47,8 +58,7 @@ func crawl(s *site, visit func(address *url.URL, page answer), starts ...string)
 	}
 }
 
-func TestEveryLinkLeadsToAPageThatShowsWhatItSays(t *testing.T) {
-	s := serveDemo(t)
+func everyLinkLeadsToAPageThatShowsWhatItSays(t *testing.T, s *site) {
 	for _, query := range []string{"", "?from=now-4m&to=now"} {
 		pages := 0
 		crawl(s, func(address *url.URL, page answer) {
@@ -89,8 +99,7 @@ func wantLeadInView(t *testing.T, s *site, address *url.URL, page answer, drawn 
 	}
 }
 
-func TestWhatKubectlAndAlertsShowIsFound(t *testing.T) {
-	s := serveDemo(t)
+func whatKubectlAndAlertsShowIsFound(t *testing.T, s *site) {
 	pods := decode[struct{ Items []document.Subject }](t, s.get("/api/v1/pods?q="+wrongPort)).Items
 	for search, want := range map[string]string{
 		"OOMKilled": "sessions", "memory": "sessions", "CrashLoopBackOff": "payments", "crashloop": "payments",
@@ -104,10 +113,9 @@ func TestWhatKubectlAndAlertsShowIsFound(t *testing.T) {
 	}
 }
 
-func TestNoAddressThatIsOfferedIsADeadEnd(t *testing.T) {
-	s := serveDemo(t)
+func noAddressThatIsOfferedIsADeadEnd(t *testing.T, s *site) {
 	s.get("/workloads/cases/ReplicaSet/wrong-port-59b4d945c").expect(t, http.StatusOK, wrongPort)
-	s.get("/week?from=now%2B1d").expect(t, http.StatusOK)
+	s.get("/week?from=now%2B1d").expect(t, http.StatusBadRequest, "What hurt most", "begins in the future")
 	s.get("/week?from=now%2B1d&to=now%2B2d").expect(t, http.StatusOK)
 	for _, named := range []string{"workload=deploy/nothing", "workload=nothing", "service=nothing"} {
 		found := s.get("/go?namespace=cases&"+named).expect(t, http.StatusFound)
@@ -116,15 +124,19 @@ func TestNoAddressThatIsOfferedIsADeadEnd(t *testing.T) {
 	s.submit("/incidents/0123456789abcdef", url.Values{"title": {"mine"}}).expect(t, http.StatusNotFound, "mine").lacks(t, "Save the incident")
 }
 
-func TestAPostmortemHasTheTriggerAndTheRecovery(t *testing.T) {
-	s := serveDemo(t)
+func aPostmortemHasTheTriggerAndTheRecovery(t *testing.T, s *site) {
 	chronology := func(query string) answer {
 		a := s.get("/api/v1/timeline?format=markdown&" + query)
 		_, a.body, _ = strings.Cut(a.body, "## What ended it")
 		return a
 	}
 	chronology("namespace=night-shop&workload=deploy/cart").
-		expect(t, http.StatusOK, "| StatefulSet cache was scaled from 1 to 0.", "sent it traffic again", "12 s before")
+		expect(t, http.StatusOK, "| StatefulSet cache was scaled from 1 to 0.", "sent it traffic again", "12 s after this: StatefulSet cache was scaled from 0 to 1.")
 	chronology("namespace=night-data&workload=sts/cache").expect(t, http.StatusOK, "| Service cart |", "| Service orders |")
 	s.get("/api/v1/timeline?format=markdown&namespace=night-shop&workload=deploy/mailer").expect(t, http.StatusOK, ", because of cache\n")
+}
+
+func TestTheOverviewCountsChanges(t *testing.T) {
+	serveScript(t, "pod web-a deployment=web revision=a configmap=conf\n0s rollout web\n0s start\n0s object cm/conf data.a=1\n10m object cm/conf data.a=2\n20m now").
+		get("/").expect(t, http.StatusOK, "<b>1 change</b>")
 }

@@ -23,6 +23,9 @@ func (s *Server) weekPage(c echo.Context) error {
 	}
 	err := s.withUsableFilter(v.Site, func(typed overview.Filter) (err error) {
 		filter := overview.Filter{Cluster: typed.Cluster, Namespace: typed.Namespace, To: cmp.Or(typed.To, s.Now())}
+		if typed.To.IsZero() && typed.From.After(filter.To) {
+			return invalid("from", "this range begins in the future")
+		}
 		filter.From = cmp.Or(typed.From, filter.To.Add(-length))
 		v.Review, err = week.Reader{Overview: view.Overview}.Read(ctx, filter)
 		return err

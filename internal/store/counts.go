@@ -17,6 +17,9 @@ type hourCount struct {
 	minutes []byte
 }
 
+// An hour's minutes are triples: a minute, its restarts and its failures, or else ofChanges plus a minute, its changes and 0.
+const ofChanges = 60
+
 func byHour(counts []stored.MinuteCount) []hourCount {
 	var hours []hourCount
 	for _, c := range counts {
@@ -25,7 +28,11 @@ func byHour(counts []stored.MinuteCount) []hourCount {
 		}
 		h := &hours[len(hours)-1]
 		h.Add(c.Count)
-		for _, n := range []int64{c.Minute % 60, c.Restarts, c.Failures} {
+		numbers := []int64{c.Minute % 60, c.Restarts, c.Failures}
+		if c.Changes > 0 {
+			numbers = append(numbers, ofChanges+c.Minute%60, c.Changes, 0)
+		}
+		for _, n := range numbers {
 			h.minutes = binary.AppendUvarint(h.minutes, uint64(n))
 		}
 	}
@@ -43,12 +50,15 @@ func (h *hourCount) eachMinute(visit func(stored.MinuteCount)) {
 		return int64(n)
 	}
 	for len(rest) > 0 {
-		minute := h.hour*60 + next()
-		visit(stored.MinuteCount{Minute: minute, Count: stored.Count{Restarts: next(), Failures: next()}})
+		minute, count := next(), stored.Count{Restarts: next(), Failures: next()}
+		if minute >= ofChanges {
+			count = stored.Count{Changes: count.Restarts}
+		}
+		visit(stored.MinuteCount{Minute: h.hour*60 + minute%60, Count: count})
 	}
 }
 
-var upsertCounts = upsert("counts", "hour, subject", "scope, workload, node, labels, restarts, failures, minutes")
+var upsertCounts = upsert("counts", "hour, subject", "scope, workload, node, labels, restarts, failures, changes, minutes")
 
 // saveCounts writes only the hours that changed: a long crash loop has hundreds,
 // each on a page of its own.
@@ -71,7 +81,7 @@ func (w *writer) saveCounts(s *stored.Summary, old lastSummary, now facets) erro
 		if same {
 			continue
 		}
-		err := w.exec(upsertCounts, h.hour, id, now.scope, now.workload, now.node, now.labels, h.Restarts, h.Failures, h.minutes)
+		err := w.exec(upsertCounts, h.hour, id, now.scope, now.workload, now.node, now.labels, h.Restarts, h.Failures, h.Changes, h.minutes)
 		if err != nil {
 			return err
 		}
@@ -129,9 +139,9 @@ func (q countQuery) byHour(first, last int64) error {
 		id int64
 		h  hourCount
 	)
-	query := `SELECT ` + workload + `, hour, sum(restarts), sum(failures)` + from + ` GROUP BY ` + group
+	query := `SELECT ` + workload + `, hour, sum(restarts), sum(failures), sum(changes)` + from + ` GROUP BY ` + group
 	return each(q.ctx, q.db, query, args, func(rows *sql.Rows) error {
-		err := rows.Scan(&id, &h.hour, &h.Restarts, &h.Failures)
+		err := rows.Scan(&id, &h.hour, &h.Restarts, &h.Failures, &h.Changes)
 		q.visit(stored.ID(id), time.Unix(h.hour*3600, 0), h.Count)
 		return err
 	})

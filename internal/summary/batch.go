@@ -213,6 +213,7 @@ func (b *batch) judgeObjects(g *gather.Gatherer, drafts []*draft) error {
 	before := g.Len()
 	world, judge := g.Judge(subjects, b.clock.Now(subjects[0].Cluster))
 	share, changed := (g.Len()-before)/len(drafts), g.Changed()
+	changes := changesBySubject(world)
 	for _, d := range drafts {
 		subject := world.Find(d.Cluster, d.Ref)
 		if subject == nil || g.Err() != nil {
@@ -221,6 +222,7 @@ func (b *batch) judgeObjects(g *gather.Gatherer, drafts []*draft) error {
 		d.Affects = nil // it is a topmost owner after all
 		d.judge(judge, subject)
 		b.describeObject(d, subject)
+		d.Counts = inOrder(changes[d.ByName()])
 		if node, ok := subject.(*timeline.Node); ok {
 			d.Affects = b.podsOfTroubled(g, d.Subject, node)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
+	"podline/internal/observation"
 	"podline/internal/store/stored"
 )
 
@@ -42,6 +43,36 @@ func countsOf(p *timeline.Pod, episodes []story.Episode, now time.Time) []stored
 			}
 		}
 	}
+	return inOrder(minutes)
+}
+
+// changesBySubject counts by the minute what was done to each object. Scaling is left out, unless it is to zero or back, since autoscalers never rest.
+func changesBySubject(world *timeline.Timeline) map[observation.Ref]map[int64]stored.Count {
+	counts := map[observation.Ref]map[int64]stored.Count{}
+	for _, change := range world.AllChanges() {
+		if change.Kind == timeline.ScaleChange && !isToOrFromZero(world, change) {
+			continue
+		}
+		if counts[change.Subject] == nil {
+			counts[change.Subject] = map[int64]stored.Count{}
+		}
+		minutes, minute := counts[change.Subject], notAfter(change.At, world.Now).Unix()/60
+		minutes[minute] = stored.Count{Changes: minutes[minute].Changes + 1}
+	}
+	return counts
+}
+
+func isToOrFromZero(world *timeline.Timeline, scaling timeline.Change) bool {
+	w, isWorkload := world.Find(scaling.Cluster, scaling.Subject).(*timeline.Workload)
+	if !isWorkload {
+		return false
+	}
+	before, _ := w.WantedAt(scaling.Extent().From.Add(-time.Second))
+	after, _ := w.WantedAt(scaling.At.Add(time.Second))
+	return before == 0 || after == 0
+}
+
+func inOrder(minutes map[int64]stored.Count) []stored.MinuteCount {
 	counts := make([]stored.MinuteCount, 0, len(minutes))
 	for _, minute := range slices.Sorted(maps.Keys(minutes)) {
 		counts = append(counts, stored.MinuteCount{Minute: minute, Count: minutes[minute]})

@@ -71,6 +71,10 @@ CREATE TABLE pasts (
     PRIMARY KEY (subject, last)
 );
 
+ALTER TABLE counts ADD COLUMN changes bigint NOT NULL DEFAULT 0;
+DROP INDEX counts_by_workload;
+CREATE INDEX counts_by_workload ON counts (workload, hour) INCLUDE (scope, restarts, failures, changes);
+
 UPDATE notifying SET since = greatest(since, coalesce((SELECT min(held) FROM notices), (SELECT max(contact) FROM cursors), 0));
 ALTER TABLE notifying DROP COLUMN severity;
 DROP TABLE notices;

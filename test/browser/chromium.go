@@ -72,7 +72,8 @@ var DemoPages = map[string]string{
 	"pod":       "/pods/cases/wrong-port-59b4d945c-wjmhs",
 	"sidecar":   "/pods/cases/with-sidecar",
 	"workload":  "/workloads/cases/Deployment/rollout-blind",
-	"story":     "/workloads/night-shop/Deployment/checkout",
+	"story":     "/stories/8f4a84df557bc9df", // the night's cache
+	"chain":     "/workloads/night-shop/Deployment/checkout",
 	"quota":     "/workloads/night-quota/Deployment/api",
 	"unknown":   "/pods/cases/hangs?from=now-3d&to=now-2d",
 	"service":   "/services/cases/flapping",

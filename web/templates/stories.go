@@ -84,7 +84,13 @@ func (v *Timeline) lacksLogs(story document.Chain) bool {
 }
 
 func (v *Timeline) firstShown(evidence []timeline.Evidence) (templ.SafeURL, bool) {
-	for _, e := range evidence {
+	for i, e := range evidence {
+		// A rollout can be stuck while every replica is available.
+		if e.Lane == timeline.ReplicasLane && i+1 < len(evidence) {
+			if row, ok := chart.Find(v.Groups, chart.KeyOf(e), v.Frame.Now); ok && row.State == chart.Available {
+				continue
+			}
+		}
 		if url, ok := v.showURL(e); ok {
 			return url, true
 		}

@@ -58,9 +58,11 @@ func findScaledToZero(w workload) *Finding {
 	}
 	f.Evidence = shownAt(timeline.ReplicasLane, latest.From, "It wants 0 replicas.")
 	for _, scale := range w.Scales {
+		shown := shownAt(timeline.ChangesLane, scale.At, sentence("%s %s", w.title(), scale.Describe()))
 		if scale.To == 0 && !scale.At.After(latest.From) {
-			text := sentence("%s %s", w.title(), scale.Describe())
-			f.Evidence[0] = timeline.Evidence{At: scale.At, Lane: timeline.ChangesLane, Text: text}
+			f.Evidence = shown
+		} else if scale.From == 0 && scale.At.After(latest.From) && latest.Contains(scale.At) {
+			f.Evidence = append(f.Evidence, shown...)
 		}
 	}
 	return f

@@ -106,6 +106,11 @@ func (m *postmortem) ending(lead document.Chain) {
 			return
 		}
 	}
+	// The change may be to something that the export does not hold.
+	if i := len(lead.Evidence) - 1; i > 0 && lead.Evidence[i].Lane == timeline.ChangesLane && lead.Evidence[i].At.After(course.From) {
+		m.printf(" That was %s after this: %s\n", timeline.Duration(course.To.Sub(lead.Evidence[i].At)), plain(lead.Evidence[i].Text))
+		return
+	}
 	if ended := lead.Extent().To; len(lead.Consequences) > 0 && ended.Before(course.To) {
 		m.printf(" Its cause had ended %s before: %s\n", timeline.Duration(course.To.Sub(ended)), withCode(lead.Headline()))
 		return

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -102,8 +103,7 @@ func (t *terminal) verdict() {
 
 // verdictName returns the verdict in a word or two, which for a failure that has ended is in the past.
 func verdictName(d *document.Document) string {
-	isOngoing := func(f diagnose.Finding) bool { return f.IsFailingNow() }
-	if d.Verdict.State == document.Failing && !d.Snapshot && !slices.ContainsFunc(d.Findings, isOngoing) {
+	if d.Verdict.Ended {
 		return "Failed"
 	}
 	return d.Verdict.State.Name()
@@ -113,8 +113,14 @@ func (t *terminal) findings() {
 	// Only the first story about each subject is told in full, unless the pods are few.
 	isBrief := len(t.doc.Pods) > fewPods
 	told := map[diagnose.Subject]bool{}
-	for _, story := range t.doc.Chains() {
+	var ended []document.Chain
+	defer func() { t.ended(ended) }()
+	for i, story := range t.doc.Chains() {
 		if story.IsNote() && isBrief {
+			continue
+		}
+		if i > 0 && len(t.doc.Workloads) > fewWorkloads && !story.Course().Open {
+			ended = append(ended, story)
 			continue
 		}
 		fmt.Fprintln(t, "\n"+t.heading(story))
@@ -135,6 +141,25 @@ func (t *terminal) findings() {
 			t.patch(story.Patch)
 		}
 		told[subject] = true
+	}
+}
+
+// fewWorkloads is how many can have what has ended told in full. For more, it would bury what is failing now.
+const fewWorkloads = 5
+
+// ended counts some stories by their codes.
+func (t *terminal) ended(stories []document.Chain) {
+	counts := map[string]int{}
+	for _, story := range stories {
+		counts[story.Code]++
+	}
+	var parts []string
+	for _, code := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) }) {
+		parts = append(parts, timeline.Number(counts[code])+" "+code)
+	}
+	if len(parts) > 0 {
+		fmt.Fprintln(t)
+		t.paragraph("", faint, "Ended: "+strings.Join(parts, ", ")+". Name a workload, or give -o json, to see them.")
 	}
 }
 

@@ -89,16 +89,18 @@ type PodSummary struct {
 	Counted map[string]time.Time
 }
 
-// A Count is how much went wrong.
+// A Count is how much was changed, and how much went wrong.
 type Count struct {
 	Restarts int64 `json:"restarts"`
 	Failures int64 `json:"probeFailures"`
+	Changes  int64 `json:"changes"`
 }
 
 // Add adds another count to c.
 func (c *Count) Add(other Count) {
 	c.Restarts += other.Restarts
 	c.Failures += other.Failures
+	c.Changes += other.Changes
 }
 
 // A MinuteCount is the count of one minute, numbered from 1970.
