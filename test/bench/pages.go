@@ -2,7 +2,9 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -87,6 +89,10 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 	}
 	s.table.add("Recording, with no page asked for", cores(s.usage().cpu-before, calm), "PostgreSQL "+cores(s.schema.serverCPU()-serverBefore, calm), "")
 
+	stories, err := s.stories(ctx)
+	if err != nil {
+		return err
+	}
 	whole := fmt.Sprintf("from=now-%dd", b.days)
 	fixed := func(path string) func(int) string { return func(int) string { return path } }
 	for _, page := range []struct {
@@ -104,6 +110,11 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 		{"Search, as it is typed", 40, func(i int) string { return "/?q=" + url.QueryEscape(typed(i)) }},
 		{fmt.Sprintf("Search of %d days", b.days), 20, func(i int) string { return "/?" + whole + "&q=" + url.QueryEscape(typed(i*2)) }},
 		{"The pod list", 20, fixed("/pods")},
+		{"Week", 20, fixed("/week")},
+		{"A story's page", 20, func(i int) string { return "/stories/" + stories[i%len(stories)] }},
+		{"A workload's page, with tuning", 20, func(i int) string {
+			return "/go?namespace=" + s.world.Sample(i*977).Namespace + "&pod=" + s.world.Sample(i*977).Name + "x"
+		}},
 		{"A namespace's page", 20, fixed("/namespaces/" + s.world.Sample(7).Namespace)},
 	} {
 		if err := s.time(ctx, page.name, page.n, page.path); err != nil {
@@ -115,6 +126,20 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 	}
 	s.table.add("Peak memory after all that", mebibytes(s.usage().peak), "", "")
 	return nil
+}
+
+// stories returns the IDs of the overview's first stories.
+func (s *site) stories(ctx context.Context) ([]string, error) {
+	var body bytes.Buffer
+	var list struct{ Items []struct{ ID string } }
+	if err := errors.Join(get(ctx, s.url+"/api/v1/stories", &body), json.Unmarshal(body.Bytes(), &list)); err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(list.Items))
+	for i, story := range list.Items {
+		ids[i] = story.ID
+	}
+	return ids, nil
 }
 
 // awaitSteady waits out the first reading of every node, which follows a start. It
