@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -38,6 +40,30 @@ func OwnLab(t testing.TB) *Lab {
 	t.Helper()
 	dir, port := cmp.Or(os.Getenv("SPARE_LAB_DIR"), os.Getenv("LAB_DIR")), cmp.Or(os.Getenv("SPARE_LAB_PORT"), os.Getenv("LAB_PORT"))
 	return connectLab(t, dir, port, syscall.LOCK_EX)
+}
+
+// NewLab starts a lab of several nodes, with its add-ons, for one test alone. It skips the test where no lab runs already.
+func NewLab(t testing.TB, nodes int) *Lab {
+	t.Helper()
+	if os.Getenv("LAB_DIR") == "" {
+		t.Skip("needs a machine that can run the lab: set LAB_DIR (see test/lab/README.md)")
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(t, err)
+	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	Must(t, listener.Close())
+
+	l := &Lab{Cluster: &Cluster{t: t}, Dir: "/var/tmp/podline-lab-" + port, port: port}
+	t.Cleanup(func() {
+		l.Do("down")
+		Must(t, os.RemoveAll(l.Dir))
+	})
+	up := l.script(new(exec.Cmd), "up")
+	up.Env = append(up.Env, "LAB_NODES="+strconv.Itoa(nodes), "LAB_ADDONS=1")
+	if output, err := up.CombinedOutput(); err != nil {
+		t.Fatalf("lab up: %v\n%s", err, output)
+	}
+	return connectLab(t, l.Dir, port, syscall.LOCK_EX)
 }
 
 func connectLab(t testing.TB, dir, port string, lock int) *Lab {

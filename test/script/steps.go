@@ -14,7 +14,7 @@ import (
 //
 //	start [restarts=N] [since=TIME]   ready      unready      exit CODE [REASON [MESSAGE]]      backoff SECONDS      log TEXT
 //	wait REASON [MESSAGE]   condition TYPE STATUS [REASON]   phase PHASE [REASON [MESSAGE]]
-//	delete [FINALIZER]      gone       listed READY/ALL STATUS RESTARTS     endpoint SERVICE STATE [slice=]
+//	bind NODE   delete [FINALIZER]   gone      listed READY/ALL STATUS RESTARTS     endpoint SERVICE STATE [slice=]
 //	event REASON [xCOUNT] [since=TIME] MESSAGE        probes KIND since=TIME [ok=] [fail=]      usage (see vitals.go)
 //
 // or one of those in objects.go, or one about the watch:
@@ -50,6 +50,10 @@ func (s *Script) podStep(p *pod, what string, words []string) {
 	switch what {
 	case "gone":
 		s.observe(p.ref, observation.Observation{Gone: &observation.Gone{}})
+	case "bind":
+		p.spec.Node = words[0]
+		s.observe(p.ref, observation.Observation{PodSpec: new(p.spec)})
+		s.podStep(p, "condition", []string{"PodScheduled", "True"})
 	case "event":
 		s.event(p.ref, name, words[0], words[1:])
 	case "log":

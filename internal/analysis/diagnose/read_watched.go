@@ -158,7 +158,7 @@ func (watchedReader) readPod(p pod) podFacts {
 	facts := podFacts{gateShut: p.gateCondition()}
 	facts.withoutNode = p.nodeLoss(func(lost timeline.Span) bool {
 		// A node is NotReady while it joins, and for a moment when its kubelet restarts.
-		return lost.From.After(p.Life.From) && lost.Length(p.now) > kubeletRestart
+		return lost.From.After(p.placedAt()) && lost.Length(p.now) > kubeletRestart
 	})
 	for _, s := range publishing(p.listingServices()) {
 		listed := timeline.Extents(p.Endpoints, func(e timeline.Endpoint) bool { return e.Service == s.Name && e.Serving() })
@@ -172,6 +172,14 @@ func (watchedReader) readPod(p pod) podFacts {
 		facts.notUp = p.longUnready()
 	}
 	return facts
+}
+
+// placedAt returns when it was given its node, which may have been made for it.
+func (p pod) placedAt() time.Time {
+	if scheduled, ok := p.LastCondition("PodScheduled"); ok && scheduled.Holds() && scheduled.From.After(p.Life.From) {
+		return scheduled.From
+	}
+	return p.Life.From
 }
 
 // longUnready returns the stretches without readiness that outlast a start.

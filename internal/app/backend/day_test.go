@@ -12,6 +12,7 @@ import (
 	"podline/internal/observation"
 	"podline/internal/query/overview"
 	"podline/internal/summary"
+	"podline/test/script"
 )
 
 // day holds the failures of test/lab/day in order: each story's root and those it reached, its code, and what its summary or fix says.
@@ -77,7 +78,7 @@ func TestEachFailureOfTheDayIsOneStory(t *testing.T) {
 }
 
 // replay stores observations as they arrived, and does at each step what a running Podline does.
-func (l *listener) replay(in input, step time.Duration) {
+func (l *listener) replay(in input) {
 	var coverage, rest []observation.Observation
 	for _, o := range in.observations {
 		if o.Coverage != nil {
@@ -87,13 +88,19 @@ func (l *listener) replay(in input, step time.Duration) {
 		}
 	}
 	slices.SortStableFunc(rest, func(a, b observation.Observation) int { return a.Seen.Latest.Compare(b.Seen.Latest) })
-	ctx, began := l.t.Context(), l.now()
+	ctx, began, changed := l.t.Context(), l.now(), l.now()
 	for l.now().Before(in.now) {
+		// Steps lengthen while nothing happens.
+		step := l.now().Sub(changed) / 2
+		if len(rest) > 0 {
+			step = min(step, rest[0].Seen.Latest.Sub(l.now()))
+		}
+		step = max(step, 15*time.Second)
 		now := l.now().Add(step)
 		l.set(now)
 		var batch []observation.Observation
 		for ; len(rest) > 0 && !rest[0].Seen.Latest.After(now); rest = rest[1:] {
-			batch = append(batch, rest[0])
+			batch, changed = append(batch, rest[0]), now
 		}
 		for _, o := range coverage {
 			if so := *o.Coverage; so.From.Before(now) && so.To.After(now.Add(-step)) {
@@ -118,7 +125,7 @@ func TestEachFailureOfTheDayIsOneNotification(t *testing.T) {
 	f := open(t)
 	f.set(in.observations[0].Seen.Latest)
 	l := f.cluster(t).listen(nil)
-	l.replay(in, 15*time.Second)
+	l.replay(in)
 	wantTheDay(t, f, false)
 
 	var got, want []string
@@ -131,6 +138,20 @@ func TestEachFailureOfTheDayIsOneNotification(t *testing.T) {
 		want = append(want, strings.Fields(failure.who)[0])
 	}
 	same(t, "the notifications", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+}
+
+func TestAHealthyWeekSendsNothing(t *testing.T) {
+	week := script.Run(t, script.HealthyWeek(1))
+	f := open(t)
+	f.set(script.Start)
+	l := f.cluster(t).listen(func(o *notify.Options) { o.Clusters = []string{script.Cluster} })
+	l.replay(input{week.Observations, week.Now})
+	for _, m := range l.sent(t) {
+		t.Errorf("%s %s: %s", m.Type, m.Data.Subject.Name, m.Data.Finding.Summary)
+	}
+	if judged := listFindings(t, f.admin, overview.Filter{From: script.Start}); len(judged) < 20 {
+		t.Errorf("the week has only %d findings, so it was not judged", len(judged))
+	}
 }
 
 func TestWhoNeedsWhom(t *testing.T) {
