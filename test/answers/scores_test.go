@@ -17,7 +17,7 @@ func TestScores(t *testing.T) {
 		"recording recordings/cases", "recording recordings/cases --events-only",
 		"recording recordings/ordinary", "recording recordings/ordinary --events-only",
 		"recording recordings/faults", "recording recordings/faults --events-only",
-		"pastes pastes", "pastes pastes-field", "pastes edge-cases", "pastes controllers",
+		"pastes pastes", "pastes pastes-field", "pastes edge-cases", "pastes controllers", "pastes pastes-wild", "pastes chart-cases",
 		"pastes ../internal/importer/testdata/pastes",
 	} {
 		t.Run(args, func(t *testing.T) {
