@@ -27,7 +27,7 @@ func TestOrdinaryLifeIsOneStory(t *testing.T) {
 
 	database := filepath.Join(t.TempDir(), "podline.db")
 	harness.Run(t, "import", "--db", database, recording)
-	if overview := string(harness.Serve(t, "--no-cluster", "--db", database).Get("/")); !strings.Contains(overview, "1 thing needs a look") {
+	if overview := string(harness.Serve(t, "--no-cluster", "--db", database).Get("/")); strings.Count(overview, `id="entry-`) != 1 {
 		t.Errorf("the overview has %d entries, want one", strings.Count(overview, `id="entry-`))
 	}
 }

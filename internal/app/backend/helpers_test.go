@@ -92,7 +92,7 @@ func readFile(t tester, path string) input {
 	return read(t, inputs...)
 }
 
-var recordingNames = []string{"cases", "faults", "ordinary", "night"}
+var recordingNames = []string{"cases", "faults", "ordinary", "night", "day"}
 
 // recordings holds those that have been read, which is most of what a test would cost.
 var recordings = map[string]input{}

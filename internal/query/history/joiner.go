@@ -29,8 +29,8 @@ type joiner struct {
 	pods    array
 	spooled map[string]*array
 
-	asked        map[stored.Object]bool // told in full by their own parts, and in outline by others
-	told         map[stored.Object]bool
+	asked        map[stored.Object]bool            // told in full by their own parts, and in outline by others
+	told         map[string]map[stored.Object]bool // by member, since an object that owns pods is in two
 	toldFindings map[string]bool
 	toldChanges  map[string]bool
 	stories      map[string]story.Story
@@ -42,13 +42,13 @@ type joiner struct {
 func newJoiner(w io.Writer, folder string, asked []stored.Subject) *joiner {
 	j := &joiner{
 		out: bufio.NewWriterSize(w, 64<<10), spooled: map[string]*array{}, asked: identitiesOf(asked),
-		told: map[stored.Object]bool{}, toldFindings: map[string]bool{}, gaps: map[string]timeline.Gap{}, snapshot: true,
+		told: map[string]map[stored.Object]bool{}, toldFindings: map[string]bool{}, gaps: map[string]timeline.Gap{}, snapshot: true,
 		toldChanges: map[string]bool{}, stories: map[string]story.Story{}, verdicts: map[document.State]document.Verdict{},
 	}
 	j.pods.to = j.out
 	for _, name := range spooledMembers {
 		waiting := &spool{folder: folder}
-		j.spooled[name] = &array{to: waiting, spool: waiting}
+		j.spooled[name], j.told[name] = &array{to: waiting, spool: waiting}, map[stored.Object]bool{}
 	}
 	_, j.err = fmt.Fprintf(j.out, `{"format":%q,"pods":[`, document.Format)
 	return j
@@ -64,8 +64,8 @@ func (j *joiner) add(doc *document.Document, about *stored.Subject) error {
 	}
 	tell := func(member string, subject timeline.Subject) {
 		identity := identityOf(subject.Common())
-		if !j.told[identity] && j.mayTell(identity, about) {
-			j.told[identity] = true
+		if !j.told[member][identity] && j.mayTell(identity, about) {
+			j.told[member][identity] = true
 			j.put(member, subject)
 		}
 	}
