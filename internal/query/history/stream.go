@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"podline/internal/analysis/document"
-	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
 	"podline/internal/summary/gather"
@@ -126,17 +125,9 @@ func (p *plan) derivePart(ctx context.Context, part part, sent map[stored.ID]gat
 		View: p.View, selection: &selection{request: p.request},
 		query: Query{Logs: p.query.Logs}, clock: p.clock, now: p.now,
 	}
-	var others []stored.Subject
 	switch {
 	case part.object == nil:
 		piece.namedPods = g.Subjects(part.pods)
-		// What names a pod without its UID may belong to one that is in another part.
-		for _, pod := range piece.namedPods {
-			if pod.UID == "" {
-				others = append(others, slices.DeleteFunc(g.Namesakes(pod), func(s stored.Subject) bool { return slices.Contains(part.pods, s.ID) })...)
-			}
-		}
-		g.Pods(others)
 	case part.object.Kind == observation.NodeKind:
 		piece.objects = []stored.Subject{*part.object}
 	default:
@@ -149,8 +140,6 @@ func (p *plan) derivePart(ctx context.Context, part part, sent map[stored.ID]gat
 	if err != nil {
 		return nil, err
 	}
-	isOther := identitiesOf(others)
-	d.Pods = slices.DeleteFunc(d.Pods, func(pod *timeline.Pod) bool { return isOther[identityOf(&pod.Object)] })
 	if err := piece.explain(ctx, d, false); err != nil {
 		return nil, err
 	}

@@ -71,6 +71,11 @@ func lastEnd(pods []stored.Subject) time.Time {
 func (g *Gatherer) strays(pods []stored.Subject) {
 	strays := g.list(g.source.Strays(g.ctx, stored.IDs(pods)))
 	g.whole(strays)
+	for _, pod := range pods {
+		if pod.UID == "" && pod.Created.IsZero() {
+			strays = append(strays, pod)
+		}
+	}
 	for _, stray := range strays {
 		g.outlines(first(g.Namesakes(stray), mostNamesakes))
 	}
