@@ -235,6 +235,7 @@ func TestACustomResourceThatOwnsPodsIsDegraded_Cluster(t *testing.T) {
 		}
 		return nil
 	})
+	time.Sleep(10 * time.Second) // Kubernetes cuts times to the second, and a change is blamed only if all was well before it
 	rollOut("checkout", "two", "PAYMENT_URL")
 	report("checkout", `phase: Degraded, conditions: [{type: Progressing, status: "False", reason: RolloutAborted, message: the canary did not become ready}]`)
 
