@@ -118,7 +118,7 @@ func (r *reader) readMember(input Input, m member, isChosen bool, report *Bundle
 			return wholeError{err}
 		}
 		return nil
-	case !(isChosen && IsFileName(m.path)) && !holdsObjects(head):
+	case (!isChosen || !IsFileName(m.path)) && !holdsObjects(head):
 		report.Others++
 		return nil
 	}

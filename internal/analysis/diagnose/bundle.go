@@ -13,8 +13,8 @@ var (
 	changing = regexp.MustCompile("`(?:kubectl|helm) ")
 )
 
-// forBundle rewrites a fix for someone who has only a bundle.
-func forBundle(fix string) string {
+// forBundle rewrites the fix of a finding about a subject for someone who has only a bundle.
+func forBundle(fix string, subject Subject) string {
 	var kept []string
 	var wantsLog bool
 	for fix != "" {
@@ -33,7 +33,7 @@ func forBundle(fix string) string {
 	case changing.MatchString(rest):
 		return "For whoever has the cluster: " + rest
 	case wantsLog:
-		return prose(rest, "Look for the container's log among the bundle's files, or ask whoever made the bundle for it.")
+		return prose(rest, sentence("Look among the bundle's files for the log of %s %s, or ask whoever made the bundle for it", strings.ToLower(subject.Kind), subject.Name))
 	case rest == "":
 		return "The bundle shows no more of it. Ask whoever made it for a new one, with this object's events."
 	default:

@@ -98,7 +98,7 @@ func (j *Judge) findingsOf(object timeline.Subject) []Finding {
 	}
 	if j.world.IsFromBundle(object.Common()) {
 		for i := range file.found {
-			file.found[i].Fix = forBundle(file.found[i].Fix)
+			file.found[i].Fix = forBundle(file.found[i].Fix, file.found[i].Subject)
 		}
 	}
 	file.found = slices.Clone(file.found) // without the spare room, which adds up over thousands of pods

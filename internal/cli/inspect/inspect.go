@@ -53,10 +53,10 @@ func Explain(ctx context.Context, cluster *collector.Collector, subject document
 }
 
 func read(ctx context.Context, cluster *collector.Collector, subject document.Subject, kind collector.Kind) (*collector.Snapshot, error) {
-	switch {
-	case subject.Kind == observation.PodKind:
+	switch subject.Kind {
+	case observation.PodKind:
 		return cluster.Snapshot(ctx, subject.Namespace, subject.Name)
-	case subject.Kind == observation.ConfigMapKind || subject.Kind == observation.SecretKind:
+	case observation.ConfigMapKind, observation.SecretKind:
 		return nil, fmt.Errorf("a %s is explained with what uses it; name that pod or workload, or the namespace", subject.Kind)
 	}
 	snapshot, err := cluster.Survey(ctx, subject.Ref(), kind)

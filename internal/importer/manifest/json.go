@@ -130,7 +130,7 @@ func single(data []byte, meta metav1.TypeMeta) Object {
 	if declared == "" && isOfGeneralKind(entries) {
 		return salvageGeneral([]string{string(data)}, entries, "")
 	}
-	object, unread, _ := salvage(entries, declared)
+	object, unread := salvage(entries, declared)
 	if err != nil {
 		object.Partial = len(unread) > 0
 		if object.Partial || !object.wasStored() {

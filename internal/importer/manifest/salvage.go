@@ -36,30 +36,30 @@ const sampled = 300
 
 // salvage makes an object of entries that are not a valid one, and returns the
 // lines that have no place in it. An empty kind is worked out from the fields.
-func salvage(entries []entry, kind string) (object Object, unread []int, ok bool) {
+func salvage(entries []entry, kind string) (object Object, unread []int) {
 	from := origin{kind: kind}
 	if kind == "" {
 		from = likeliestOrigin(entries[:min(len(entries), sampled)])
 	}
 	if kinds[from.kind] == nil {
-		return Object{}, nil, false
+		return Object{}, nil
 	}
 	o := outlineOf(entries, from)
 	if kind == "" && !o.convincing() {
-		return Object{}, nil, false
+		return Object{}, nil
 	}
 	data, err := json.Marshal(o.root)
 	if err != nil {
-		return Object{}, nil, false
+		return Object{}, nil
 	}
 	value, err := decodeAs(kinds[from.kind], data)
 	if err != nil {
-		return Object{}, nil, false
+		return Object{}, nil
 	}
 	// JSON only gets here broken, so it may have been cut short.
 	isCut := func(e entry) bool { return e.elided || strings.HasPrefix(e.raw, `"`) && e.key != "" }
 	whole := kind != "" && len(o.unread) == 0 && !slices.ContainsFunc(entries, isCut)
-	return Object{Value: value, Kind: from.kind, JSON: data, Partial: !whole}, o.unread, true
+	return Object{Value: value, Kind: from.kind, JSON: data, Partial: !whole}, o.unread
 }
 
 // jobConditions tell a Job's conditions from a pod's, which have the same fields.

@@ -115,7 +115,7 @@ func readPart(lines []string, implied metav1.TypeMeta) (Part, error) {
 	}
 	entries := entriesOf(lines)
 	kind := cmp.Or(declaredKind(entries), implied.Kind)
-	object, unread, _ := salvage(entries, kind)
+	object, unread := salvage(entries, kind)
 	if kind != "" && typeOf(metav1.TypeMeta{Kind: kind, APIVersion: declared(entries, "apiVersion")}) == nil || kind == "" && isOfGeneralKind(entries) {
 		object, unread = salvageGeneral(lines, entries, kind), nil
 	}

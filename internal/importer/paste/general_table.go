@@ -136,7 +136,7 @@ func (s *scanner) scanGeneralTable() bool {
 			break
 		}
 		end = i + 1
-		if seen := t.sighting(r, cmp.Or(t.kind(), commanded)); seen != nil && !(s.isFile && seen.saysNothing()) {
+		if seen := t.sighting(r, cmp.Or(t.kind(), commanded)); seen != nil && (!s.isFile || !seen.saysNothing()) {
 			seen.state.Created = parseAge(r["AGE"]).before(s.paste.clock.now())
 			s.add(seen)
 			said = true

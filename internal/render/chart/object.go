@@ -64,7 +64,7 @@ func routeLanes(r *timeline.Resource) []*Lane {
 				if i == 0 { // the first state stands for the time before it was seen
 					fact.Basis = timeline.Inferred
 				}
-				lanes[at].Facts = append(facts, fact)
+				lanes[at].Facts = append(lanes[at].Facts, fact)
 			}
 		}
 	}

@@ -36,10 +36,10 @@ func (r *Record) noteRelations(state *observation.State) {
 func (g *Gatherer) relations(s stored.Subject) {
 	var named []stored.Object
 	for _, relation := range g.records[s.ID].relations {
-		switch {
-		case relation.Verb == observation.Guards:
+		switch relation.Verb {
+		case observation.Guards:
 			g.readAside(func() { g.selectedBy(s, relation.Selector) })
-		case relation.Verb == observation.Scales || relation.Verb == observation.RoutesTo:
+		case observation.Scales, observation.RoutesTo:
 			named = append(named, stored.Object{Cluster: s.Cluster, Ref: relation.Target(s.Namespace)})
 		}
 	}
