@@ -94,11 +94,11 @@ func (s scene) wantExplained(subject, code string, words ...string) {
 	}
 }
 
-func (s scene) awaitReady(name string, replicas int32) {
+func (s scene) awaitReady(name string) {
 	s.t.Helper()
 	harness.Eventually(s.t, harness.Patience, func() error {
 		deployment, err := s.Client.AppsV1().Deployments(s.namespace).Get(s.t.Context(), name, metav1.GetOptions{})
-		if err == nil && deployment.Status.ReadyReplicas < replicas {
+		if err == nil && deployment.Status.ReadyReplicas == 0 {
 			return fmt.Errorf("%s has %+v", name, deployment.Status)
 		}
 		return err
@@ -107,11 +107,11 @@ func (s scene) awaitReady(name string, replicas int32) {
 
 const idles = `trap exit TERM; sleep 3600 & wait`
 
-// deploymentOf takes more fields for the Deployment's spec, the pod's and the container.
-func deploymentOf(name, script, ofSpec, ofPod, ofContainer string) string {
-	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {%[3]s selector: {matchLabels: {app: %[1]s}},
-  template: {metadata: {labels: {app: %[1]s}}, spec: {%[4]s containers: [{name: app, image: $IMAGE, %[5]s command: [sh, -c, %[2]q]}]}}}}`,
-		name, script, ofSpec, ofPod, ofContainer)
+// deploymentOf takes more fields for the pod's spec and the container.
+func deploymentOf(name, script, ofPod, ofContainer string) string {
+	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {selector: {matchLabels: {app: %[1]s}},
+  template: {metadata: {labels: {app: %[1]s}}, spec: {%[3]s containers: [{name: app, image: $IMAGE, %[4]s command: [sh, -c, %[2]q]}]}}}}`,
+		name, script, ofPod, ofContainer)
 }
 
 func autoscalerOf(name string, percent int) string {
@@ -134,8 +134,8 @@ const tenMillicores = `resources: {requests: {cpu: 10m}, limits: {cpu: 30m}},`
 func TestAnAutoscalerThatWantsMoreIsFailing_Cluster(t *testing.T) {
 	t.Parallel()
 	s := sceneWithMetrics(t, "peak")
-	s.apply(deploymentOf("worker", "trap exit TERM; while :; do :; done", "", "", tenMillicores), autoscalerOf("worker", 50),
-		deploymentOf("twin", idles, "", "", tenMillicores), autoscalerOf("twin", 500))
+	s.apply(deploymentOf("worker", "trap exit TERM; while :; do :; done", "", tenMillicores), autoscalerOf("worker", 50),
+		deploymentOf("twin", idles, "", tenMillicores), autoscalerOf("twin", 500))
 	s.await([]string{"workload=deploy/worker", "object=hpa/worker"}, "autoscaler-limited", "maximum of 2 pods", "wants more")
 	s.wantExplained("deploy/worker", "autoscaler-limited", "wants more")
 }
@@ -143,10 +143,10 @@ func TestAnAutoscalerThatWantsMoreIsFailing_Cluster(t *testing.T) {
 func TestAnAutoscalerLosesItsMetricWithTheRequest_Cluster(t *testing.T) {
 	t.Parallel()
 	s := sceneWithMetrics(t, "metric")
-	s.apply(deploymentOf("thumbs", idles, "", "", tenMillicores), autoscalerOf("thumbs", 500),
-		deploymentOf("twin", idles, "", "", tenMillicores), autoscalerOf("twin", 500))
-	s.awaitReady("thumbs", 1)
-	s.apply(deploymentOf("thumbs", idles, "", "", ""), deploymentOf("twin", idles+" # changed", "", "", tenMillicores))
+	s.apply(deploymentOf("thumbs", idles, "", tenMillicores), autoscalerOf("thumbs", 500),
+		deploymentOf("twin", idles, "", tenMillicores), autoscalerOf("twin", 500))
+	s.awaitReady("thumbs")
+	s.apply(deploymentOf("thumbs", idles, "", ""), deploymentOf("twin", idles+" # changed", "", tenMillicores))
 	s.await([]string{"workload=deploy/thumbs"}, "autoscaler-limited", "no metric since revision 2", "missing request for cpu")
 	s.wantExplained("hpa/thumbs", "autoscaler-limited", "missing request for cpu")
 }
@@ -162,10 +162,10 @@ func TestABudgetBlocksADrain_Cluster(t *testing.T) {
 		return fmt.Sprintf(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %[1]s}, spec: {%[2]s, selector: {matchLabels: {app: %[1]s}}}}`,
 			name, terms)
 	}
-	s.apply(deploymentOf("ledger", idles, "", there, ""), budget("ledger", "minAvailable: 1"),
-		deploymentOf("twin", idles, "", there, ""), budget("twin", "maxUnavailable: 1"))
-	s.awaitReady("ledger", 1)
-	s.awaitReady("twin", 1)
+	s.apply(deploymentOf("ledger", idles, there, ""), budget("ledger", "minAvailable: 1"),
+		deploymentOf("twin", idles, there, ""), budget("twin", "maxUnavailable: 1"))
+	s.awaitReady("ledger")
+	s.awaitReady("twin")
 
 	_, err := s.Client.CoreV1().Nodes().Patch(t.Context(), node, types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{})
 	harness.Must(t, err)
@@ -187,9 +187,9 @@ func TestAnIngressNamesWhatDoesNotExist_Cluster(t *testing.T) {
   {path: /, pathType: Prefix, backend: {service: {name: %s, port: {name: http}}}},
   {path: /pay, pathType: Prefix, backend: {service: {name: web, port: {number: %d}}}}]}}]}}`, name, service, port)
 	}
-	s.apply(ingress("shop", "web", 80), ingress("twin", "web", 80), deploymentOf("web", idles, "", "", ""),
+	s.apply(ingress("shop", "web", 80), ingress("twin", "web", 80), deploymentOf("web", idles, "", ""),
 		`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: 8443}]}}`)
-	s.awaitReady("web", 1)
+	s.awaitReady("web")
 	s.apply(ingress("shop", "web-v2", 8443))
 	s.await([]string{"object=ingress/shop", "service=web"}, "route-broken", "Service web-v2", "port 8443 of Service web", "shop.example/pay")
 	s.wantExplained("ing/shop", "route-broken", "web-v2", "8443")
