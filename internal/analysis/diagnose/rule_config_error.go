@@ -19,6 +19,7 @@ The kubelet keeps trying, so the pod starts by itself once what is missing is th
 	rank:     setupRank,
 	explains: notUp | runEnded,
 	ownCause: true,
+	dormant:  true,
 	checks:   []check{on(findConfigError)},
 })
 

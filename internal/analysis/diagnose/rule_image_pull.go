@@ -19,6 +19,7 @@ The runtime's message tells a name or tag that does not exist from missing crede
 	Reasons:  []string{"not-found", "unauthorized", "dns", "network", "rate-limit", "platform"},
 	rank:     setupRank,
 	explains: notUp | runEnded,
+	dormant:  true,
 	checks:   []check{on(findImagePull)},
 })
 

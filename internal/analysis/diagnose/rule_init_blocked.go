@@ -21,6 +21,7 @@ The reason is in the init container's own output, so {kubectl logs} needs {-c} a
 	explains:  notUp | runEnded,
 	follows:   []string{"app-crash", "oom-killed", "start-failed", "startup-kill", "liveness-kill"},
 	dependent: true,
+	dormant:   true,
 	checks:    []check{on(findInitBlocked)},
 })
 

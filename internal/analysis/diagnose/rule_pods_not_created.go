@@ -22,6 +22,7 @@ The controller retries by itself, with a delay that grows to about 17 minutes. A
 	Reasons:  withMeanings("quota-cpu", "quota-memory", "quota-pods", "service-account", "pod-security", "webhook", "limit-range"),
 	rank:     namespaceRank,
 	explains: podsMissing,
+	dormant:  true,
 	checks:   []check{on(findPodsNotCreated)},
 })
 

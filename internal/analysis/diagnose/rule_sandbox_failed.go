@@ -21,6 +21,7 @@ The cause is on the node, not in the app. A few failures while a new node's netw
 	follows:     []string{"node-lost", "node-restarted", "node-pressure"},
 	fromOutside: true,
 	dependent:   true,
+	dormant:     true,
 	checks:      []check{on(findSandboxFailed)},
 })
 

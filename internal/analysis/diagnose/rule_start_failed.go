@@ -20,6 +20,7 @@ The command may not be in the image or not be executable, or the image may be bu
 	rank:      setupRank,
 	explains:  notUp | runEnded,
 	ownCause:  true,
+	dormant:   true,
 	checks:    []check{on(findStartFailed)},
 })
 

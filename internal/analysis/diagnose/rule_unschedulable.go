@@ -25,6 +25,7 @@ A short wait is {info}. So is one of up to 15 minutes for a node that an autosca
 	rank:     placementRank,
 	explains: notUp,
 	follows:  []string{"volume-unavailable", "node-lost", "node-pressure"},
+	dormant:  true,
 	checks: []check{
 		on(findUnschedulable), on(findNoScheduler),
 		reads(Nodes|NodeLoad, func(p pod) bool { return len(p.refusedByScheduler().spans) > 0 }),

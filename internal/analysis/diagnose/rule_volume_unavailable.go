@@ -22,6 +22,7 @@ A short wait, as while a volume is made or moves between nodes, is {info}.`,
 	rank:     placementRank,
 	explains: notUp,
 	follows:  []string{"quota-full"},
+	dormant:  true,
 	checks: []check{
 		on(findUnboundClaim), on(findUnmountedVolume),
 		reads(Storage, func(p pod) bool { return len(p.refusedByScheduler().spans) > 0 }),

@@ -26,7 +26,7 @@ func (f *Finding) Follows(cause *Finding) bool {
 
 // FollowsFromSuspect reports whether it can follow from a finding about one of its suspects.
 func (f *Finding) FollowsFromSuspect(cause *Finding) bool {
-	isMechanism := cause.IsFailure() && ruleOf(cause.Code).explains != 0
+	isMechanism := cause.CanBeCause() && ruleOf(cause.Code).explains != 0
 	return (f.Follows(cause) && !cause.IsChange()) || (isMechanism && slices.Contains(ruleOf(f.Code).follows, anyFailure))
 }
 
