@@ -75,7 +75,7 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) error {
 
 func (f *recordFlags) record(ctx context.Context, cluster cluster, config collector.Config, out io.Writer) error {
 	writer := recording.NewWriter(out, cluster.name, config.Namespaces, time.Now())
-	config.Sink, config.Tap = writer, writer
+	config.Sink, config.Tap, config.Key = writer, writer, writer.Key()
 	recorder, err := cluster.collector(config)
 	if err != nil {
 		return err

@@ -48,6 +48,7 @@ type Config struct {
 	Sink   Sink
 	Turns  *semaphore.Weighted // optional; see NewTurns
 	Tap    Tap                 // optional
+	Key    kube.Key            // optional; Resume takes that of its Memory
 	Logger *slog.Logger        // optional
 }
 
@@ -139,6 +140,9 @@ func New(config Config) (*Collector, error) {
 		timing:  defaultTiming,
 		api:     api,
 		tracker: kube.NewTracker(config.Cluster),
+	}
+	if config.Key != nil {
+		c.tracker.UseKey(config.Key)
 	}
 	c.timing.watch = cmp.Or(config.WatchFor, c.timing.watch)
 	c.scraper, c.vitals, c.logs = newScraper(c), newVitalsReader(c), newLogCapture(c)

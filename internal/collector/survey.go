@@ -33,7 +33,7 @@ func (c *Collector) Survey(ctx context.Context, about observation.Ref, kind Kind
 	plans := []func() []listing{s.ofNamespace, s.aroundPods, func() []listing { return s.ofGeneralKinds(ctx) }}
 	switch {
 	case about.Kind == observation.NodeKind:
-		plans = []func() []listing{s.ofNode, s.eventsOfTroubledPods, func() []listing { return s.ofBudgets(ctx) }}
+		plans = []func() []listing{s.ofNode, s.eventsOfTroubledPods, s.twinsOfTroubledPods, func() []listing { return s.ofBudgets(ctx) }}
 	case about.Namespace == "":
 		plans = []func() []listing{s.ofLoneObject, s.ofNamedServices}
 	}

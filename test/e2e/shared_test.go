@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -53,8 +54,17 @@ func TestSharedCauses_Cluster(t *testing.T) {
 	lab := harness.NewLab(t, 2)
 	data, shop := lab.Namespace("data"), lab.Namespace("shop")
 	apps, ctx := lab.Client.AppsV1(), t.Context()
+	changeDNS := func(spec string) {
+		_, err := apps.Deployments("kube-system").Patch(ctx, "coredns", types.MergePatchType, []byte(`{"spec":`+spec+`}`), metav1.PatchOptions{})
+		harness.Must(t, err)
+	}
+	// With a DNS server on the bad node, pods would fail everywhere.
+	changeDNS(`{"template":{"spec":{"nodeSelector":{"kubernetes.io/hostname":"lab-node"}}}}`)
 	lab.Apply(data, database)
 	harness.Eventually(t, harness.Patience, func() error {
+		if pods, err := lab.Client.CoreV1().Pods("kube-system").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=lab-node-2"}); err != nil || len(pods.Items) > 0 {
+			return fmt.Errorf("DNS has not moved: %w", err)
+		}
 		if db, err := apps.Deployments(data).Get(ctx, "db", metav1.GetOptions{}); err != nil || db.Status.ReadyReplicas == 0 {
 			return fmt.Errorf("db is not ready: %w", err)
 		}
@@ -86,8 +96,7 @@ func TestSharedCauses_Cluster(t *testing.T) {
 	lab.Do("node", "exec", "2", "iptables", "-D", "FORWARD", "-j", "DROP")
 
 	startClients("mailer", "reports")
-	_, err := apps.Deployments("kube-system").Patch(ctx, "coredns", types.MergePatchType, []byte(`{"spec":{"replicas":0}}`), metav1.PatchOptions{})
-	harness.Must(t, err)
+	changeDNS(`{"replicas":0}`)
 	awaitStory("coredns", "scaled-to-zero", "mailer", "reports")
 
 	harness.Eventually(t, harness.Patience, func() error {
@@ -97,6 +106,32 @@ func TestSharedCauses_Cluster(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestARecordingKeepsAConfigMapsReference_Cluster(t *testing.T) {
+	t.Parallel()
+	cluster := harness.Connect(t)
+	namespace := cluster.Namespace("references")
+	cluster.Apply(namespace, `---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: cart}, data: {URL: "redis://:hunter2@cache:6379"}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: cache}, spec: {ports: [{port: 6379}]}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: cart}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: cart}}
+  template:
+    metadata: {labels: {app: cart}}
+    spec: {containers: [{name: app, image: $IMAGE, envFrom: [{configMapRef: {name: cart}}]}]}
+`)
+	text := string(harness.Run(t, "record", "--kubeconfig", cluster.Kubeconfig, "-n", namespace, "--duration", "10s", "-"))
+	host := regexp.MustCompile(`"fingerprints of hosts":"([^"]+)"`).FindStringSubmatch(text)
+	if host == nil || !strings.Contains(text, `"hosts":["`+host[1]+`"]`) || strings.Contains(text, "hunter2") {
+		t.Errorf("the ConfigMap does not name the Service, or shows its value:\n%s", text)
+	}
 }
 
 func hasStory(text []byte, root, code string, affected []string) error {

@@ -28,6 +28,7 @@ func (h *probeHistory) harm(c container) (timeline.Spans, Severity, string) {
 			return c.stuckEpisodes(), c.stuckSeverity(), sentence("%s never passes its readiness probe", c.title())
 		}
 		recovered = c.keptItsReadiness && len(c.Ready) > 0
+		bad = h.fromFirstLapse(c, bad)
 	}
 	episodes := episodesOf(bad)
 	if int64(probes(bad)) < h.threshold() || recovered {
@@ -79,4 +80,16 @@ func (h *probeHistory) fromFirstFailure(episodes timeline.Spans) timeline.Spans 
 		episodes[i].From = slices.MaxFunc([]time.Time{failing.From, runs[0].StartedAt}, time.Time.Compare)
 	}
 	return timeline.Unite(episodes, 0)
+}
+
+// fromFirstLapse drops the stray failures from before those that first cost the container its readiness.
+func (h *probeHistory) fromFirstLapse(c container, bad []timeline.ProbeSpan) []timeline.ProbeSpan {
+	if len(c.dips) == 0 || c.pod.reader.hidesBeginnings() {
+		return bad
+	}
+	since := timeline.Since(c.dips[0].From.Add(-2 * time.Duration(h.threshold()) * h.period()))
+	if harmful := filter(bad, func(s timeline.ProbeSpan) bool { return s.Overlaps(since) }); len(harmful) > 0 {
+		return harmful
+	}
+	return bad
 }

@@ -48,6 +48,9 @@ func (p pod) markNeeds(episodes []Episode) {
 			e.Clues.Provides = []string{NetworkOf(p.Node)}
 			continue // it needs no pod network, so its node is no excuse
 		}
+		if e.IsFromOutside() || e.Code == "unexplained" {
+			e.Clues.Needs = p.needsOfSandbox(e.Span())
+		}
 		began := e.Span().From
 		soon := instant(began)[0].Widened(slack, Together)
 		hasOwnCause := slices.ContainsFunc(episodes, func(other Episode) bool {
@@ -67,13 +70,23 @@ func (p pod) markNeeds(episodes []Episode) {
 	}
 }
 
+// needsOfSandbox returns its node's network, if the kubelet failed to set that up or to take it down within a span.
+func (p pod) needsOfSandbox(span timeline.Span) []string {
+	if slices.ContainsFunc(p.eventsFor("FailedCreatePodSandBox", "NetworkNotReady", "FailedKillPod"), func(e timeline.Event) bool {
+		return e.Overlaps(span.Widened(nearby, 0)) && messages.Sandbox.Reason(e.Message) == "network"
+	}) {
+		return []string{NetworkOf(p.Node)}
+	}
+	return nil
+}
+
 // needsBehind returns the needs for want of which an episode may have come about.
 func (p pod) needsBehind(e *Episode, hasWellTwin bool) []string {
 	host, _ := splitAddress(e.Clues.Dependency)
 	namesAnother := host != "" && host != "localhost" && !net.ParseIP(host).IsLoopback()
 	switch {
 	case e.Code == sandboxFailedCode:
-		return filter([]string{NetworkOf(p.Node)}, func(string) bool { return e.Reason != "runtime" })
+		return p.needsOfSandbox(e.Span())
 	case e.Reason == messages.DNS:
 		return []string{ClusterDNS}
 	case hasWellTwin, namesAnother, e.Reason == messages.Credentials:

@@ -50,9 +50,14 @@ func (snapshotReader) readContainer(c container) containerFacts {
 
 func (c container) flappingInSnapshot(h *probeHistory) *flapping {
 	if c.flapsInSnapshot(h) {
+		episodes := episodesOf(h.failures)
+		// The kubelet holds back the events of a probe that has failed often.
+		if ready, known := c.readyNow(); known && !ready && c.pod.active() {
+			episodes[len(episodes)-1] = timeline.Since(last(episodes).From)
+		}
 		return &flapping{
 			lead:     sentence("%s fails its readiness probe now and then, %s so far", c.title(), timeline.Times(probes(h.failures))),
-			episodes: episodesOf(h.failures),
+			episodes: episodes,
 		}
 	}
 	rows := c.pod.listedDips()

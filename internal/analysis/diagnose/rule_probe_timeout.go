@@ -63,7 +63,7 @@ func findProbeTimeout(c container, h *probeHistory) *Finding {
 		Episodes: episodesOf(slow),
 	}
 	// A program that hangs is refused too while it restarts, so those failures do not count against this.
-	if 2*probes(slow) >= probes(matching(h.failures, answer))+probes(slow) {
+	if 2*probes(slow) >= probes(matching(h.failures, answer))+c.silentFailures(h.kind)+probes(slow) {
 		var harm string
 		f.Episodes, f.Severity, harm = h.harm(c)
 		f.after = when(slices.ContainsFunc(h.kills.runs, timeline.Run.LostAProcess), "oom-killed")
@@ -93,6 +93,14 @@ func findProbeTimeout(c container, h *probeHistory) *Finding {
 		when(limit == "" && !c.Spec.Partial, "It has no CPU limit, so throttling is not the reason."),
 		h.aftermath(c))
 	return f
+}
+
+// silentFailures counts the times that a probe's command failed and printed nothing, which is an answer too.
+func (c container) silentFailures(kind observation.ProbeKind) int {
+	return timeline.Occurrences(c.events, func(e timeline.Event) bool {
+		report, ok := e.Probe()
+		return ok && report.Kind == kind && report.Result == timeline.ProbeFailure && report.Output == ""
+	})
 }
 
 var handshakeTimeout = newPattern(`TLS handshake timeout`)

@@ -9,8 +9,11 @@ import (
 	"podline/internal/observation"
 )
 
+// ReadinessLostCode is the one whose info findings package story looks for a cause of.
+const ReadinessLostCode = "readiness-lost"
+
 var _ = register(&Rule{
-	Code:  "readiness-lost",
+	Code:  ReadinessLostCode,
 	Title: "It was ready, and then was not",
 	Doc: `The container had been ready, and then failed its readiness probe for one long stretch while it kept running. It was out of its Services for that time.
 

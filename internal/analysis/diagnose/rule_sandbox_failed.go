@@ -2,8 +2,10 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 
 	"podline/internal/analysis/messages"
+	"podline/internal/analysis/timeline"
 )
 
 const sandboxFailedCode = "sandbox-failed"
@@ -34,6 +36,11 @@ var sandboxFixes = map[string]string{
 func findSandboxFailed(p pod) *Finding {
 	var b blockage
 	b.addEvents(p, p.sandboxFailures())
+	// A long wait stays in the history once it is over, as a part of whatever caused it.
+	if wait, events := p.waitForSandbox(); len(b.spans) == 0 && wait.Length(p.now) >= usualWait && !p.reader.hidesBeginnings() {
+		b.spans, b.certain = timeline.Spans{wait}, !p.nodeWasLost(wait)
+		b.addEvents(p, events)
+	}
 	if len(b.spans) == 0 || messages.OutOfMemoryAtStart(b.message) {
 		return nil
 	}
@@ -47,4 +54,20 @@ func findSandboxFailed(p pod) *Finding {
 		sentence("%s, because %s on %s", b.couldNotStart(p), why, p.nodeName()), reporting("The kubelet", gist(b.message)))
 	f.Reason, f.suspects = reason, p.onItsNode()
 	return f
+}
+
+// waitForSandbox returns the time from the first failure to make its sandbox until the kubelet first got as far as a
+// container, and those failures. It returns none for a pod that never had to wait, or still does.
+func (p pod) waitForSandbox() (timeline.Span, []timeline.Event) {
+	first := slices.IndexFunc(p.Events, func(e timeline.Event) bool {
+		return slices.Contains([]string{"Pulling", "Pulled", "Created"}, e.Reason)
+	})
+	if first < 0 {
+		return timeline.Span{}, nil
+	}
+	failures := inWindow(p.window, withReason(p.Events[:first], "FailedCreatePodSandBox"))
+	if len(failures) == 0 || len(p.Ready()) > 0 && p.Ready()[0].From.Before(failures[0].From) {
+		return timeline.Span{}, nil
+	}
+	return timeline.Between(failures[0].From, p.Events[first].To), failures
 }

@@ -14,7 +14,7 @@ var _ = register(&Rule{
 	Title: "It is scaled to zero",
 	Doc: `The workload wants no pods, so its Service has no endpoints, and connections to it are refused.
 
-That is often meant, so it is {info}. It becomes a warning when something else fails and names this Service's address or port.`,
+That is often meant, so it is {info}. It is a warning for the cluster's DNS, and once something fails that names this Service.`,
 
 	rank:    namespaceRank,
 	dormant: true,
@@ -47,6 +47,9 @@ func findScaledToZero(w workload) *Finding {
 		return nil
 	}
 	f.Episodes = timeline.Unite(idle, 0)
+	if slices.Contains(f.provides, ClusterDNS) {
+		f.Severity = Warning
+	}
 	latest := last(f.Episodes)
 	f.Summary = sentence("%s %s scaled to zero%s, so Service %s %s no endpoints",
 		w.title(), either(latest.Open, "is", "was"), when(!latest.Open, w.lasting(latest)), list(names), either(latest.Open, "has", "had"))

@@ -202,7 +202,7 @@ func (c container) troubles() timeline.Spans {
 // timeToRecover is how long a run must last to have far outlived one that failed at some age.
 func timeToRecover(age time.Duration) time.Duration { return max(3*age, recovery) }
 
-// isInSeries reports whether a dip is one of several in a row that are about as long.
+// isInSeries reports whether a dip is one of several in a row that are about as long, and evenly spaced.
 func (c container) isInSeries(i int) bool {
 	length := c.dips[i].Length(c.pod.now)
 	isUnlike := func(dip timeline.Span) bool {
@@ -210,7 +210,9 @@ func (c container) isInSeries(i int) bool {
 		return more > length/4 || (-more > length/4 && !dip.Open)
 	}
 	for first := max(0, i-looping+1); first <= i && first+looping <= len(c.dips); first++ {
-		if !slices.ContainsFunc(c.dips[first:first+looping], isUnlike) {
+		series := c.dips[first : first+looping]
+		before, after := series[1].From.Sub(series[0].From), series[2].From.Sub(series[1].From)
+		if (before-after).Abs() <= before/4 && !slices.ContainsFunc(series, isUnlike) {
 			return true
 		}
 	}

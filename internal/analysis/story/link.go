@@ -80,7 +80,7 @@ func (l *linker) raiseLinked() {
 
 // isSlightLapse reports whether an episode is too short to matter by itself, and yet may be part of something larger.
 func isSlightLapse(e *Episode) bool {
-	return e.Rated == diagnose.Info && e.CanBeCause() && e.Clues.Place.Node != "" && !e.Clues.Past
+	return e.Rated == diagnose.Info && e.Code == diagnose.ReadinessLostCode && e.Clues.Place.Node != "" && !e.Clues.Past
 }
 
 // Bearing returns the times at which a change to any episode may change this one's cause.

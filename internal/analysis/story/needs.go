@@ -2,6 +2,7 @@ package story
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"podline/internal/analysis/diagnose"
@@ -21,7 +22,8 @@ func (l *linker) providers(e *Episode) []*Episode {
 			if e.Clues.Undated || cause.Clues.Undated {
 				return cause.Ongoing() == e.Ongoing()
 			}
-			return e.Clues.FromStart || e.Span().From.Sub(cause.Span().From) <= slowClient
+			isReported := strings.HasPrefix(need, diagnose.NetworkOf("")) && !e.IsJoint() // the kubelet has blamed the network
+			return isReported || e.Clues.FromStart || e.Span().From.Sub(cause.Span().From) <= slowClient
 		})...)
 	}
 	return causes

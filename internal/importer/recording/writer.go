@@ -60,6 +60,9 @@ func NewWriter(out io.Writer, cluster string, namespaces []string, at time.Time)
 	return w
 }
 
+// Key returns the key of its fingerprints. The observations that it is given must use the same, or their references match nothing.
+func (w *Writer) Key() kube.Key { return w.key }
+
 func (w *Writer) write(l line) {
 	l.Time = observation.Instant(l.Time)
 	w.mu.Lock()
