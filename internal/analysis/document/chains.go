@@ -3,8 +3,10 @@ package document
 import (
 	"cmp"
 	"iter"
+	"slices"
 
 	"podline/internal/analysis/diagnose"
+	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
 )
@@ -69,6 +71,12 @@ func (d *Document) Chains() []Chain {
 			at, chain.Consequences = place{like.chain, len(chain.Consequences)}, append(chain.Consequences, Chain{Finding: f})
 		}
 		places[f.ID], told[like] = at, at
+	}
+	for i, chain := range chains {
+		if fix := story.FixOf(chain.Finding, slices.Collect(chain.Findings())); fix != chain.Fix {
+			chains[i].Finding = new(*chain.Finding)
+			chains[i].Fix = fix
+		}
 	}
 	return chains
 }

@@ -2,6 +2,7 @@ package story
 
 import (
 	"slices"
+	"strings"
 
 	"podline/internal/analysis/diagnose"
 )
@@ -13,13 +14,12 @@ func Reconsider(episodes []Episode) {
 	for i := range episodes {
 		byKey[episodes[i].Key] = &episodes[i]
 	}
-	restarted := map[*Episode][]string{} // the workloads whose liveness probes failed for each root
 	for i := range episodes {
 		e := &episodes[i]
 		if e.Clues.Place.Node == "" {
 			continue
 		}
-		outside, root := causesOf(e, byKey)
+		outside := outsideCause(e, byKey)
 		if outside == nil {
 			continue
 		}
@@ -28,34 +28,42 @@ func Reconsider(episodes []Episode) {
 		}
 		e.Patch, e.Fix = nil, "Nothing points to a fault of its own. Start from "+nameOf(outside)+"."
 		if e.Clues.Restarted && len(outside.Addresses) > 0 {
-			e.Fix = "Take the check of its dependency out of the liveness probe: a restart cannot mend " + nameOf(outside) + ", and every replica fails it at once."
-			if name := HomeOf(&e.Finding).Name; !slices.Contains(restarted[root], name) {
-				restarted[root] = append(restarted[root], name)
-			}
-		}
-	}
-	for root, names := range restarted {
-		slices.Sort(names)
-		advice := "The liveness probe of " + diagnose.List(names) + " restarted its replicas for this: take the check of that dependency out of liveness."
-		if root.Code == diagnose.OutageCode {
-			root.Fix = advice + " " + root.Fix // nothing broke, so the restarts are what there is to mend
-		} else if !root.IsJoint() {
-			root.Fix += " " + advice
+			e.Fix = outOfLiveness + ": a restart cannot mend " + nameOf(outside) + ", and every replica fails it at once."
 		}
 	}
 }
 
-// causesOf returns the nearest cause of an episode that lies outside its workload, or nil, and the root of its chain.
-func causesOf(e *Episode, byKey map[string]*Episode) (outside, root *Episode) {
-	root = e
-	for steps := 0; byKey[root.Cause] != nil && steps < len(byKey); steps++ {
-		root = byKey[root.Cause]
-		isProven := root.Code == diagnose.NodeFaultyCode || len(root.Addresses)+len(root.Clues.Provides) > 0
-		if outside == nil && root.Owner() != e.Owner() && isProven {
-			outside = root
+const outOfLiveness = "Take the check of its dependency out of the liveness probe"
+
+// FixOf returns what to do about a root, and about the liveness probes that restarted its effects for it.
+func FixOf(root *diagnose.Finding, effects []*diagnose.Finding) string {
+	var names []string
+	for _, f := range effects {
+		if strings.HasPrefix(f.Fix, outOfLiveness) && f.Owner() != root.Owner() && !root.IsJoint() {
+			names = append(names, HomeOf(f).Name)
 		}
 	}
-	return outside, root
+	if len(names) == 0 {
+		return root.Fix
+	}
+	slices.Sort(names)
+	advice := "The liveness probe of " + diagnose.List(slices.Compact(names)) + " restarted its replicas for this: take the check of that dependency out of liveness."
+	if root.Code == diagnose.OutageCode {
+		return advice + " " + root.Fix // nothing broke, so the restarts are what there is to mend
+	}
+	return root.Fix + " " + advice
+}
+
+// outsideCause returns the nearest cause of an episode that lies outside its workload, or nil.
+func outsideCause(e *Episode, byKey map[string]*Episode) *Episode {
+	cause := byKey[e.Cause]
+	for steps := 0; cause != nil && steps < len(byKey); cause, steps = byKey[cause.Cause], steps+1 {
+		isProven := cause.Code == diagnose.NodeFaultyCode || len(cause.Addresses)+len(cause.Clues.Provides) > 0
+		if cause.Owner() != e.Owner() && isProven {
+			return cause
+		}
+	}
+	return nil
 }
 
 func nameOf(e *Episode) string {

@@ -50,7 +50,9 @@ func Of(episodes []Episode) Story {
 		Affected: []diagnose.Subject{},
 	}
 	span, seen := root.Span(), map[diagnose.Subject]bool{root.Owner(): !root.IsJoint()}
+	var findings []*diagnose.Finding
 	for _, e := range slices.SortedFunc(pointers(episodes), byBeginning) {
+		findings = append(findings, &e.Finding)
 		span, s.Severity = Hull(span, e.Span()), worse(s.Severity, e.Severity)
 		if e.IsJoint() || seen[e.Owner()] {
 			continue
@@ -60,7 +62,7 @@ func Of(episodes []Episode) Story {
 			s.Affected = append(s.Affected, HomeOf(&e.Finding))
 		}
 	}
-	s.Open, s.From, s.To = span.Open, span.From, span.To
+	s.Open, s.From, s.To, s.Fix = span.Open, span.From, span.To, FixOf(&root.Finding, findings)
 	return s
 }
 

@@ -196,6 +196,12 @@ func (d draft) entry(q *query, leading []*story.Episode, workloads map[stored.ID
 		home, e.Home = 0, Workload{Subject: subjectOf(lead.Subject.Cluster, lead.Subject.Ref)}
 	}
 	e.Story = story.Of([]story.Episode{*lead})
+	findings := make([]*diagnose.Finding, len(leading))
+	for i, other := range leading {
+		findings[i] = &other.Finding
+	}
+	e.Fix = story.FixOf(&lead.Finding, findings)
+	e.Lead.Fix = e.Fix
 	e.ID, e.pattern = d.ID, d.members[0].Pattern
 
 	span := lead.Span()
