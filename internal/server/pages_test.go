@@ -258,3 +258,8 @@ func TestANamespaceNamesItsClusterOnlyIfItHasOne(t *testing.T) {
 	s.get("/namespaces/cases?cluster=demo").expect(t, http.StatusOK, "<span>cluster demo</span>")
 	s.get("/namespaces/cases").expect(t, http.StatusOK).lacks(t, "<span>cluster </span>")
 }
+
+func TestAPageSaysThatItsWorkloadIsPaused(t *testing.T) {
+	serveScript(t, "pod web-0 deployment=web\n0s workload deploy/web paused=true\n0s start").
+		get("/workloads/shop/Deployment/web").expect(t, http.StatusOK, `<span class="chip">paused</span>`)
+}

@@ -8,6 +8,7 @@ import (
 
 	"podline/internal/analysis/document"
 	"podline/internal/base/paging"
+	"podline/internal/base/refusal"
 	"podline/internal/observation"
 	"podline/internal/query/history"
 	"podline/internal/query/incident"
@@ -53,7 +54,6 @@ func TestAnObjectIsShownOnlyToWhoMayListItsKind(t *testing.T) {
 	}
 	byName := asking(document.Subject{Kind: ledger.Kind, Namespace: "shop", Name: "ledger"})
 	byName.Observations = true
-	if page, err := c.As(member{name: "ann", namespace: "shop"}).History.Load(ctx, byName); err != nil || strings.Contains(pretty(t, page), "bucket") {
-		t.Errorf("asking by name gives %v, and %s", err, pretty(t, page))
-	}
+	_, err = c.As(member{name: "ann", namespace: "shop"}).History.Load(ctx, byName)
+	wantRefusal(t, err, refusal.ErrNotFound, "workload")
 }

@@ -11,6 +11,7 @@ import (
 	"podline/internal/base/refusal"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
+	"podline/internal/summary/gather"
 )
 
 // MaxSubjects is the most subjects that one request may name.
@@ -97,7 +98,15 @@ func (v *View) named(ctx context.Context, subject document.Subject) ([]stored.Su
 		return nil, nil
 	}
 	found, err := v.store.Named(ctx, subject.Cluster, observation.Ref{Kind: subject.Kind, Namespace: subject.Namespace, Name: subject.Name})
-	return slices.DeleteFunc(found, func(s stored.Subject) bool { return !v.sees(ctx, &s) }), err
+	return slices.DeleteFunc(found, func(s stored.Subject) bool { return !v.sees(ctx, &s) || v.isHiddenObject(ctx, s) }), err
+}
+
+// isHiddenObject reports whether a custom object is closed to the viewer, and has no pod that would show its name.
+func (v *View) isHiddenObject(ctx context.Context, s stored.Subject) bool {
+	if observation.ClassOf(s.Kind) != observation.UnknownClass || access.SeesObject(ctx, v.viewer, s.Cluster, s.Ref) {
+		return false
+	}
+	return len(gather.New(ctx, v.store).Members(s)) == 0
 }
 
 func notFound(s document.Subject) error {

@@ -1,10 +1,14 @@
 package gather
 
 import (
+	"errors"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/panics"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
 )
@@ -35,22 +39,39 @@ func (g *Gatherer) readPasts(subjects []stored.Subject) []stored.Subject {
 	}
 	rows, err := g.source.Pasts(g.ctx, stored.IDs(subjects), g.pastsWithin)
 	g.check(err)
+
+	// Decoding the pieces takes about as long as reading the rest.
+	pieces := make([]timeline.Past, len(rows))
+	var decoding errgroup.Group
+	decoding.Go(func() error { return panics.Catch(func() error { return decodePasts(rows, pieces) }) })
+	for i, row := range rows {
+		if i+1 == len(rows) || rows[i+1].Pod != row.Pod {
+			g.check(g.source.ObservationsSince(g.ctx, g.records[row.Pod].Subject, row.ReadFrom, g.take))
+		}
+	}
+	g.check(decoding.Wait())
+
 	for i, row := range rows {
 		record := g.records[row.Pod]
 		past := g.pasts[record.UID]
 		if row.Lanes != nil {
-			piece := timeline.Past{After: row.From, Until: row.To}
-			g.check(piece.Decode(row.Lanes))
-			past.Pieces = append(past.Pieces, piece)
+			past.Pieces = append(past.Pieces, pieces[i])
 		}
 		past.Until, record.pastUntil = row.To, row.To
 		g.pasts[record.UID] = past
 		record.Pieces++
-		if i+1 == len(rows) || rows[i+1].Pod != row.Pod {
-			g.check(g.source.ObservationsSince(g.ctx, record.Subject, row.ReadFrom, g.take))
-		}
 	}
 	return slices.DeleteFunc(subjects, func(s stored.Subject) bool { return g.records[s.ID].Pieces > 0 })
+}
+
+func decodePasts(rows []stored.Past, into []timeline.Past) (err error) {
+	for i, row := range rows {
+		if row.Lanes != nil {
+			into[i] = timeline.Past{After: row.From, Until: row.To}
+			err = errors.Join(err, into[i].Decode(row.Lanes))
+		}
+	}
+	return err
 }
 
 // NewPasts returns the pieces of a pod's timeline that are finished, and have yet to be stored.
