@@ -44,7 +44,7 @@ func (s *Server) tuningPanel(c echo.Context, site *templates.Site, page *history
 	if observation.ClassOf(subject.Kind) != observation.WorkloadClass || page.Snapshot || !isTopmost {
 		return nil, nil
 	}
-	changes := formSettings(site.Query)
+	changes := formSettings(c.QueryParams())
 	panel := &templates.Tuning{Asked: len(changes) > 0 || site.Query.Has(templates.TuneParam)}
 	isWhole := page.From.IsZero() && page.To.IsZero() && len(page.Pods) == page.Total
 	if !isWhole && !panel.Asked {

@@ -104,7 +104,7 @@ func TestPagesWorkWithoutScript(t *testing.T) {
 	b.click("#field-q")
 	b.press("wrong-port" + kb.Enter)
 	b.until("document.readyState === 'complete' && document.querySelectorAll('#entries > li').length === 1")
-	b.click("#entries .why a")
+	b.click("#entries .who a")
 	b.click(".lanes a.backoff")
 	b.shows("#detail", "the kubelet waited")
 

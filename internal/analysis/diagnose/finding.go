@@ -130,9 +130,6 @@ func (f *Finding) Ongoing() bool { return len(f.Episodes) > 0 && last(f.Episodes
 // IsNote reports whether the finding belongs on its pod's page only, and not on the overview.
 func (f *Finding) IsNote() bool { return ruleOf(f.Code).Note }
 
-// IsAdvice reports whether it is about a weakness rather than a failure.
-func (f *Finding) IsAdvice() bool { return ruleOf(f.Code).Advice }
-
 // SpansWorkloads reports whether it tells many workloads' trouble as one. Related then lists those workloads.
 func (f *Finding) SpansWorkloads() bool { return ruleOf(f.Code).SpansWorkloads }
 
