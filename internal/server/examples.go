@@ -2,6 +2,7 @@ package server
 
 import (
 	"embed"
+	"net/url"
 
 	"podline/web/templates"
 )
@@ -20,6 +21,15 @@ var examples = []templates.Example{
 // demoOpening is the cluster that the demo opens on. The others stage dozens of failures at once, as no real cluster does.
 const demoOpening = "day"
 
+func asksOnlyForARange(query url.Values) bool {
+	for name := range query {
+		if name != "from" && name != "to" {
+			return false
+		}
+	}
+	return true
+}
+
 // demoTour leads to the demo's answer to each of the examples' questions, and to its night.
 var demoTour = []templates.TourStop{
 	{Question: examples[0].Question, Path: "/workloads/cases/Deployment/running-unhealthy"},
@@ -36,4 +46,5 @@ var demoTour = []templates.TourStop{
 	{Question: "Why are four workloads failing at once?", Path: "/workloads/shop/Deployment/cart"},
 	{Question: "Is it the program, or the node?", Path: "/nodes/day-node-3"},
 	{Question: "A bad night, with 19 incidents at once. What changed, and what broke first?", Path: "/", Query: []string{"cluster", "night"}},
+	{Question: "Below is one working day. What else is in the demo?", Path: "/", Query: []string{"severity", "warning"}},
 }

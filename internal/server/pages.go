@@ -58,10 +58,10 @@ func (s *Server) overviewPage(c echo.Context) error {
 	if s.Demo && !v.Site.Query.Has("cluster") && pager.Page == 1 {
 		v.Tour = demoTour
 	}
-	if s.Demo && len(v.Site.Query) == 0 {
-		v.Site.Query.Set("cluster", demoOpening)
-	}
 	err = s.withUsableFilter(v.Site, func(filter overview.Filter) error {
+		if s.Demo && asksOnlyForARange(v.Site.Query) {
+			filter.Cluster = demoOpening // not in the form, so that a search covers the whole demo
+		}
 		v.Overview, err = view.Overview.Read(ctx, filter, part)
 		return err
 	})

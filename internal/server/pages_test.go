@@ -67,7 +67,7 @@ func TestTheDemosTourLeadsToAnswers(t *testing.T) {
 	must(t, err)
 	s := serve(t, observations, now, func(c *server.Config) { c.Demo = true })
 	stops := link.FindAllStringSubmatch(s.get("/").part(`id="tour"`, "</section>").body, -1)
-	if len(stops) != 11 {
+	if len(stops) != 12 {
 		t.Fatalf("the tour has %d stops", len(stops))
 	}
 	for _, stop := range stops {
