@@ -13,6 +13,8 @@ import (
 
 var recordedCases = harness.Root("test", "recordings", "cases", "recording.jsonl.gz")
 
+var releasedExport = harness.Root("test", "release", "testdata", "554a73d", "export.json.gz")
+
 func execute(t *testing.T, path, statement string) {
 	t.Helper()
 	db, err := sql.Open("sqlite3", path)
@@ -24,11 +26,11 @@ func execute(t *testing.T, path, statement string) {
 
 func TestAFailedImportSaysWhatItStored(t *testing.T) {
 	t.Parallel()
-	for table, isStored := range map[string]bool{"observations": false, "findings": true} {
+	for table, isStored := range map[string]bool{"observations": false, "episodes": true} {
 		database := filepath.Join(t.TempDir(), "podline.db")
 		harness.Run(t, "import", "--db", database, harness.Root("test", "pastes", "r01.txt"))
 		execute(t, database, "CREATE TRIGGER broken BEFORE INSERT ON "+table+" BEGIN SELECT raise(FAIL, 'broken'); END")
-		said, err := harness.Command(t, "import", "--db", database, harness.Root("test", "release", "testdata", "export.json")).CombinedOutput()
+		said, err := harness.Command(t, "import", "--db", database, releasedExport).CombinedOutput()
 		if err == nil || strings.Contains(string(said), "nothing was imported") == isStored {
 			t.Errorf("unable to write %s, it ends with %v and says: %s", table, err, said)
 		}
@@ -60,7 +62,7 @@ func TestABackupCanBeStreamed(t *testing.T) {
 	t.Parallel()
 	volume := t.TempDir()
 	database, copied := filepath.Join(volume, "podline.db"), filepath.Join(t.TempDir(), "copy.db")
-	harness.Run(t, "import", "--db", database, harness.Root("test", "release", "testdata", "export.json"))
+	harness.Run(t, "import", "--db", database, releasedExport)
 	harness.Must(t, os.WriteFile(copied, harness.Run(t, "backup", "--db", database, "-"), 0o600))
 
 	export := func(path string) []byte { return harness.Run(t, "export", "--db", path, "-n", "released") }

@@ -365,7 +365,7 @@ func storyLead(v StoryView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = prose(root.Fix).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = prose(v.Fix).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

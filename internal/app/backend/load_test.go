@@ -89,7 +89,7 @@ func TestAPodPageHasTheFindingsAboveIt(t *testing.T) {
 				return slices.ContainsFunc(finding.Related, func(s diagnose.Subject) bool { return s.UID == p.UID }) ||
 					slices.ContainsFunc(finding.Evidence, func(e timeline.Evidence) bool { return e.Pod == p.UID })
 			})
-			if finding.Subject.Kind == observation.PodKind || i < 0 {
+			if finding.Subject.Kind == observation.PodKind || observation.IsGeneral(finding.Subject.Kind) || i < 0 {
 				continue
 			}
 			told[finding.Code] = true
@@ -159,11 +159,7 @@ func aStreamedDocumentHoldsTheSame(t *testing.T, f *fixture, _ *document.Documen
 	var got document.Document
 	must(t, json.Unmarshal(out.Bytes(), &got))
 	lines := func(d *document.Document) []string {
-		findings := slices.Clone(d.Findings)
-		for i := range findings {
-			findings[i].Fix = "" // a part lacks the advice that comes from other workloads' effects
-		}
-		all := slices.Concat(each(t, d.Pods), each(t, findings), each(t, d.Workloads), each(t, d.Services), each(t, d.Nodes), each(t, d.Gaps),
+		all := slices.Concat(each(t, d.Pods), each(t, d.Findings), each(t, d.Workloads), each(t, d.Services), each(t, d.Nodes), each(t, d.Gaps),
 			each(t, d.Changes), each(t, d.Resources), []string{string(d.Verdict.State)})
 		slices.Sort(all)
 		return strings.Split(strings.Join(all, "\n"), "\n")

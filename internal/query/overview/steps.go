@@ -98,9 +98,11 @@ func (v *View) Story(ctx context.Context, id string) (*Detail, error) {
 	if len(d.Steps) == 0 {
 		return nil, missing
 	}
+	findings := make([]*diagnose.Finding, len(d.Steps))
 	for i, step := range d.Steps {
-		d.Steps[i].HasPage = !step.SpansWorkloads() && v.hasPage(ctx, step.Home)
+		d.Steps[i].HasPage, findings[i] = !step.SpansWorkloads() && v.hasPage(ctx, step.Home), &step.Finding
 	}
+	d.Fix = story.FixOf(findings[0], findings)
 	d.Others, err = v.othersLike(ctx, q, d)
 	return d, err
 }
