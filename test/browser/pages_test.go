@@ -104,7 +104,8 @@ func TestPagesWorkWithoutScript(t *testing.T) {
 	b.click("#field-q")
 	b.press("wrong-port-5" + kb.Enter)
 	b.until("document.readyState === 'complete' && document.querySelectorAll('#entries > li').length === 1")
-	b.click("#entries .who a")
+	b.click("#entries .why a")
+	b.click(`#lead .more a[href^="/pods/"]`)
 	b.click(".lanes a.backoff")
 	b.shows("#detail", "the kubelet waited")
 
