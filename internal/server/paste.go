@@ -159,7 +159,7 @@ func (s *Server) keepPaste(c echo.Context) error {
 		if !from.IsZero() {
 			observations := doc.Observations
 			doc.From, doc.To = from, to
-			doc = doc.Request.Derive(observations, doc.Now)
+			doc = doc.Derive(observations, doc.Now)
 			doc.Observations = observations
 		}
 		if !wanted.logs {

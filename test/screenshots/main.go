@@ -23,7 +23,7 @@ type shot struct {
 }
 
 var forDocs = []shot{
-	{"story", browser.DemoPages["story"], 1440, 860, false},
+	{"story", browser.DemoPages["story"], 1440, 740, false},
 	{"pod", browser.DemoPages["vitals"], 1440, 800, false},
 	{"overview", browser.DemoPages["overview"], 1440, 800, true},
 	{"workload", browser.DemoPages["workload"], 1440, 640, false},

@@ -112,7 +112,7 @@ var Rules []*Rule
 var rulesByCode = map[string]*Rule{}
 
 // register adds a rule to Rules. Each rule's file calls it.
-func register(rule *Rule) *Rule {
+func register(rule *Rule) *Rule { //nolint:unparam // the result lets a declaration call it
 	Rules, rulesByCode[rule.Code] = append(Rules, rule), rule
 	slices.SortFunc(Rules, func(a, b *Rule) int {
 		if a.rank != b.rank {

@@ -68,13 +68,13 @@ func TestAViewerFindsNothingOfAnotherNamespace(t *testing.T) {
 		"Stories": func(v *View) (any, error) { return v.Overview.Stories(ctx, overview.Filter{}, paging.Range{}) },
 		"Story": func(v *View) (any, error) {
 			var details []*overview.Detail
+			var failed error
 			for _, outline := range everyStory {
 				if detail, err := v.Overview.Story(ctx, outline.ID); !errors.Is(err, refusal.ErrNotFound) {
-					must(t, err)
-					details = append(details, detail)
+					details, failed = append(details, detail), errors.Join(failed, err)
 				}
 			}
-			return details, nil
+			return details, failed
 		},
 		"Choices": func(v *View) (any, error) { return v.Overview.Choices(ctx, "") },
 		"Scores":  func(v *View) (any, error) { return v.Overview.Scores(ctx, overview.Filter{}) },

@@ -166,7 +166,7 @@ func TestEveryWayOfAskingGivesOneVerdict(t *testing.T) {
 		for name, d := range map[string]*document.Document{"export": exported, "redacted export": redact.Document(exported)} {
 			same(t, "the "+name, answer(d), answer(page))
 			in := read(t, importer.Stream("export.json", strings.NewReader(pretty(t, d))))
-			same(t, "explain of the "+name, answer(d.Request.Derive(in.observations, in.now)), answer(page))
+			same(t, "explain of the "+name, answer(d.Derive(in.observations, in.now)), answer(page))
 		}
 		imported := openAt(t, s.path+"-imported", store.Options{}).with(t, read(t, importer.Stream("export.json", bytes.NewReader(s.export(t, q)))))
 		same(t, "the import", answer(imported.load(t, q).Document), answer(page))

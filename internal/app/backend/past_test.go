@@ -34,10 +34,10 @@ func TestALongHistoryInPiecesGivesWhatAFreshDerivationDoes(t *testing.T) {
 		if pieces, err := f.store.Pasts(t.Context(), stored.IDs(pods), stored.Period{}); len(pieces) < 3 {
 			t.Fatalf("it is stored in %d pieces: %v", len(pieces), err)
 		}
-		for _, hours := range []time.Duration{0, 3, 20, 36} {
+		for _, hours := range []int{0, 3, 20, 36} {
 			q := asking(subject)
 			if hours > 0 {
-				q.From, q.To = script.Start.Add(hours*time.Hour), script.Start.Add((hours+1)*time.Hour)
+				q.From, q.To = script.Start.Add(time.Duration(hours)*time.Hour), script.Start.Add(time.Duration(hours+1)*time.Hour)
 			}
 			got, want := f.load(t, q), q.Derive(s.Observations, s.Now)
 			if hours > 0 {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -97,7 +98,7 @@ func Decode(row stored.WholeEpisode, now time.Time) (story.Episode, error) {
 	e.Reason, e.Rated = row.Reason, diagnose.SeverityOf(row.Rated)
 	e.Subject, e.Workload, e.Episodes[0], e.Clues, e.Addresses = c.Subject, c.Workload, c.Span, c.Clues, c.Addresses
 	e.Wording, e.Fix, e.Basis, e.Earlier, e.LastWords, e.AsOf = w.Wording, w.Fix, w.Basis, w.Earlier, w.LastWords, w.AsOf
-	e.Evidence, e.Patch, e.Related, e.LastLines, e.Parts = d.Evidence, d.Patch, append(c.Involved, d.Related...), d.LastLines, d.Parts
+	e.Evidence, e.Patch, e.Related, e.LastLines, e.Parts = d.Evidence, d.Patch, slices.Concat(c.Involved, d.Related), d.LastLines, d.Parts
 	e.WordAt(cmp.Or(e.AsOf, now))
 	return e, nil
 }
