@@ -57,6 +57,7 @@ func (d download) announce(c echo.Context, about document.Request) {
 func (d download) send(c echo.Context, doc *document.Document, title, note string) error {
 	if d.redacted {
 		doc, title, note = redact.Document(doc), "", ""
+		c.Response().Header().Set(document.RedactedHeader, "true")
 	}
 	d.announce(c, doc.Request)
 	return d.format.Write(c.Request().Context(), impatientWriter{c}, doc, export.Options{Title: title, Note: note, Zone: d.zone})

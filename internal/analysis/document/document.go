@@ -17,6 +17,9 @@ import (
 // Format names this version of the document.
 const Format = "podline.timeline/v1"
 
+// RedactedHeader is the HTTP header by which a server confirms that it has redacted a document.
+const RedactedHeader = "Podline-Redacted"
+
 // Document is the timeline document.
 type Document struct {
 	Format string `json:"format"`

@@ -84,10 +84,16 @@ func (c *Client) get(ctx context.Context, path string, query url.Values) (io.Rea
 	}
 	// A proxy's sign-in page comes with 200 too. Podline sends HTML only as a file to save.
 	isPage := strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") && response.Header.Get("Content-Disposition") == ""
-	if response.StatusCode == http.StatusOK && !isPage {
+	isAnswer := response.StatusCode == http.StatusOK && !isPage
+	// A server that does not know the parameter sends everything.
+	isExposed := query.Get("redact") == "true" && response.Header.Get(document.RedactedHeader) == ""
+	if isAnswer && !isExposed {
 		return response.Body, nil
 	}
 	defer response.Body.Close()
+	if isAnswer {
+		return nil, fmt.Errorf("%s did not confirm that it redacted its answer, so nothing was written; upgrade it", c.base.Redacted())
+	}
 	return nil, c.refusal(response)
 }
 

@@ -4,8 +4,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
+
+	"podline/internal/analysis/document"
 )
 
 func TestAnAnswerThatIsNotTheOneAskedForSaysWhy(t *testing.T) {
@@ -38,5 +41,23 @@ func TestAnAnswerThatIsNotTheOneAskedForSaysWhy(t *testing.T) {
 	}
 	if _, err := New("localhost:8080", ""); err == nil {
 		t.Error("an address without a scheme is taken")
+	}
+}
+
+func TestAnAnswerThatWasNotRedactedIsNotWritten(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/confirmed" {
+			w.Header().Set(document.RedactedHeader, "true")
+		}
+		_, _ = io.WriteString(w, `{"name": "payments"}`)
+	}))
+	defer server.Close()
+	base, _ := url.Parse(server.URL)
+	for path, isWritten := range map[string]bool{"/confirmed": true, "/ignored": false} {
+		var out strings.Builder
+		err := (&Client{base: base}).Copy(t.Context(), &out, path, url.Values{"redact": {"true"}})
+		if (err == nil) != isWritten || (out.Len() > 0) != isWritten {
+			t.Errorf("%s wrote %q, with the error %v", path, &out, err)
+		}
 	}
 }
