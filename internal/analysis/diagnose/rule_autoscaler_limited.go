@@ -125,7 +125,7 @@ func (a autoscaler) noMetrics() *Finding {
 		f.Fix = "Give every container of " + a.target + " a " + match[1] + " request, sidecars included, or set the target as an `AverageValue`."
 		since = cmp.Or(a.sinceRollout(latest), since)
 	} else {
-		f.suspects = slices.Concat(a.troubledPods(a.workload), a.metricServers())
+		f.suspects = slices.Concat(a.troubledPods(a.workload, latest), a.metricServers())
 	}
 	lead := sentence("%s %s no metric%s, so it %s not scale %s", a.title(), either(latest.Open, either(since == "", "has", "has had"), "had"),
 		since, either(latest.Open, "can", "could"), a.target)

@@ -55,9 +55,10 @@ func findFailedStatus(r resource) *Finding {
 		f.dependency = meaning.Address
 	}
 	own := r.workloadAt(SubjectOf(&r.Object))
-	f.suspects = slices.Concat(r.troubledPods(own), r.named(observation.Names, observation.RoutesTo), r.owned())
+	troubled := r.troubledPods(own, last(f.Episodes))
+	f.suspects = slices.Concat(troubled, r.named(observation.Names, observation.RoutesTo), r.owned())
 	if own != nil {
-		f.Workload, f.Related = &own.Ref, r.troubledPods(own)
+		f.Workload, f.Related = &own.Ref, troubled
 	}
 	return f
 }

@@ -44,12 +44,15 @@ func (s scene) workloadAt(subject Subject) *timeline.Workload {
 	return w
 }
 
-// troubledPods returns the newest pods of a workload that have failed, which may be nil.
-func (s scene) troubledPods(w *timeline.Workload) []Subject {
+// troubledPods returns the newest pods that failed at about some time, of a workload which may be nil.
+func (s scene) troubledPods(w *timeline.Workload, during timeline.Span) []Subject {
 	if w == nil {
 		return nil
 	}
-	return newest(related(filter(w.Pods(), func(p *timeline.Pod) bool { return p.Restarts() > 0 || !isReadyNow(p) })))
+	return newest(related(filter(w.Pods(), func(p *timeline.Pod) bool {
+		present := timeline.Spans{during.Widened(nearby, 0)}.Within(timeline.Spans{p.Life})
+		return len(present) > 0 && (p.Restarts() > 0 || present.Without(p.Ready()).Length(s.now) > 0 || during.Open && !isReadyNow(p))
+	})))
 }
 
 // edit returns the command that edits it.

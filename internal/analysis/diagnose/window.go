@@ -78,6 +78,11 @@ func narrow(subject any, w window) any {
 		part.Reboots = filter(s.Reboots, func(at time.Time) bool { return w.holds(instant(at)[0]) })
 		s.Node, s.window = &part, w
 		return s
+	case resource:
+		part := *s.Resource
+		part.Events, part.Health = inWindow(w, s.Events), inWindow(w, s.Health)
+		s.Resource, s.window = &part, w
+		return s
 	}
 	return subject
 }

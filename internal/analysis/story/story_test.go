@@ -38,3 +38,18 @@ func TestNeeds(t *testing.T) {
 		})
 	}
 }
+
+func TestEachFailureOfAnObjectKeepsItsOwnWords(t *testing.T) {
+	s := script.Load(t, "testdata/objects.txt")[0]
+	var got []string
+	for _, story := range document.Derive(s.Observations, s.Now).Stories {
+		got = append(got, story.Summary)
+	}
+	want := []string{
+		"Database main was failing for 2 min, with phase Error: “password authentication failed”.",
+		"Database main was failing for 3 min, with phase Error: “no room left”.",
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("the stories say %q", got)
+	}
+}
