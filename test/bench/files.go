@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -75,27 +74,6 @@ func copies(text, separator string, count int) string {
 		all[i] = strings.NewReplacer(samplePod, fmt.Sprintf("app%d-59b4d945c-%05d", i/10, i), sampleUID, fmt.Sprintf("%08d-913b", i)).Replace(text)
 	}
 	return strings.Join(all, separator)
-}
-
-// importRuns imports a recording of a CronJob that runs every minute.
-func (b *bench) importRuns(ctx context.Context, t *table) error {
-	lines, err := os.ReadFile("test/bench/testdata/cronjob.jsonl")
-	if err != nil {
-		return err
-	}
-	// The first line is the CronJob, and the others are its first run.
-	cronJob, firstRun, _ := strings.Cut(string(lines), "\n")
-	var recording strings.Builder
-	recording.WriteString(cronJob + "\n")
-	runs := b.days * 24 * 60
-	for i := range runs {
-		minute := time.Date(2026, time.January, 1, 0, i, 0, 0, time.UTC).Format("2006-01-02T15:04:")
-		recording.WriteString(strings.NewReplacer("2026-01-01T00:00:", minute, "29000000", strconv.Itoa(29000000+i)).Replace(firstRun))
-	}
-	used, err := b.runOn(ctx, recording.String(), "import", "--db", b.fresh("import.db"))
-	t.add("Runs", "Recording", "CPU", "Peak memory")
-	t.add(runs, mebibytes(int64(recording.Len())), seconds(used.cpu), mebibytes(used.peak))
-	return err
 }
 
 // runOn runs a command of Podline's on a file that holds the text.

@@ -21,6 +21,9 @@ func (b *bench) past(ctx context.Context, name string, config standin.Config, da
 	if b.noVitals {
 		file, config.NoVitals = file+"-no-vitals", true
 	}
+	if config.Rich {
+		file += "-rich"
+	}
 	original := b.path(file + ".db")
 	length := time.Duration(days) * 24 * time.Hour
 	info, err := os.Stat(original)
@@ -41,7 +44,7 @@ func (b *bench) past(ctx context.Context, name string, config standin.Config, da
 
 // history tells how much room the history takes.
 func (b *bench) history(ctx context.Context, t *table) error {
-	_, database, err := b.past(ctx, "limit", standin.Scaled(b.pods), b.days)
+	_, database, err := b.past(ctx, "limit", b.cluster(b.pods), b.days)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 func (b *bench) list(ctx context.Context, t *table) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	p, err := b.serve(b.fresh("list.db"), standin.New(standin.Scaled(b.pods), time.Now()).Serve(ctx))
+	p, err := b.serve(b.fresh("list.db"), standin.New(b.cluster(b.pods), time.Now()).Serve(ctx))
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (b *bench) scatter(ctx context.Context, t *table) error {
 func (b *bench) weather(ctx context.Context, t *table, brew func(*standin.Server, int) *standin.Storm) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	world, database, err := b.past(ctx, "limit", standin.Scaled(b.pods), b.days)
+	world, database, err := b.past(ctx, "limit", b.cluster(b.pods), b.days)
 	if err != nil {
 		return err
 	}

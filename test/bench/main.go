@@ -22,6 +22,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"podline/test/bench/standin"
+
 	"github.com/prometheus/procfs"
 )
 
@@ -32,7 +34,7 @@ type bench struct {
 	baseline        string
 	postgres        string
 	labPort         int
-	noVitals        bool
+	noVitals, rich  bool
 
 	pods, days, stormSize int
 	soakLength            time.Duration
@@ -48,6 +50,8 @@ var scenarios = []scenario{
 	{"list", "A first list", (*bench).list},
 	{"history", "The stored history", (*bench).history},
 	{"pages", "Pages on that history, while recording", (*bench).pages},
+	{"routes", "Every route, command and tool, on a rich cluster and on one a tenth of its size", (*bench).routes},
+	{"outage", "DNS fails in a rich cluster", (*bench).outage},
 	{"vitals", "What vitals add to that", (*bench).vitals},
 	{"storm", "The next days, all at once", (*bench).storm},
 	{"scatter", "Crashes all over the cluster, all at once", (*bench).scatter},
@@ -55,7 +59,7 @@ var scenarios = []scenario{
 	{"fleet", "More and more clusters", (*bench).fleet},
 	{"export", "Exporting ten times as much", (*bench).export},
 	{"explain", "Explaining a dump", (*bench).explain},
-	{"import", "Importing a CronJob's runs", (*bench).importRuns},
+	{"import", "Importing, and ten times as much", (*bench).imports},
 	{"soak", "A soak with a short retention", (*bench).soak},
 }
 
@@ -68,6 +72,7 @@ func main() {
 	flag.StringVar(&b.baseline, "baseline", "", "`binary` of an earlier Podline, likewise")
 	flag.StringVar(&b.postgres, "postgres", "", "`address` of a PostgreSQL server on this machine, in which the schema "+schemaName+" is replaced")
 	flag.BoolVar(&b.noVitals, "no-vitals", false, "neither record nor store vitals, to compare with a release that has none")
+	flag.BoolVar(&b.rich, "rich", false, "give the stand-in sidecars, Jobs, autoscalers, failing nodes and more, as routes and outage always do")
 	flag.IntVar(&b.labPort, "lab-port", 16463, "`port` of the lab that the benchmark starts")
 	flag.IntVar(&b.pods, "pods", 150_000, "live pods in the stand-in cluster")
 	flag.IntVar(&b.days, "days", 14, "days of history")
@@ -127,6 +132,13 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 		}
 	}
 	return err
+}
+
+// cluster returns the stand-in that the flags ask for.
+func (b *bench) cluster(pods int) standin.Config {
+	config := standin.Scaled(pods)
+	config.Rich = b.rich
+	return config
 }
 
 func (b *bench) path(name string) string { return filepath.Join(b.folder, name) }

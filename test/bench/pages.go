@@ -2,9 +2,7 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -24,9 +22,10 @@ import (
 // A site is Podline, recording a world whose past it holds.
 type site struct {
 	*podline
-	world  *standin.World
-	table  *table
-	schema *schema // nil on SQLite
+	world    *standin.World
+	table    *table
+	database string
+	schema   *schema // nil on SQLite
 }
 
 func (b *bench) pages(ctx context.Context, t *table) error {
@@ -36,7 +35,7 @@ func (b *bench) pages(ctx context.Context, t *table) error {
 	if err := b.smallPages(ctx, t); err != nil {
 		return err
 	}
-	world, database, err := b.past(ctx, "limit", standin.Scaled(b.pods), b.days)
+	world, database, err := b.past(ctx, "limit", b.cluster(b.pods), b.days)
 	if err != nil {
 		return err
 	}
@@ -89,7 +88,7 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 	}
 	s.table.add("Recording, with no page asked for", cores(s.usage().cpu-before, calm), "PostgreSQL "+cores(s.schema.serverCPU()-serverBefore, calm), "")
 
-	stories, err := s.stories(ctx)
+	stories, err := s.stories(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -111,11 +110,11 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 		{fmt.Sprintf("Search of %d days", b.days), 20, func(i int) string { return "/?" + whole + "&q=" + url.QueryEscape(typed(i*2)) }},
 		{"The pod list", 20, fixed("/pods")},
 		{"Week", 20, fixed("/week")},
-		{"A story's page", 20, func(i int) string { return "/stories/" + stories[i%len(stories)] }},
+		{"A story's page", 20, func(i int) string { return "/stories/" + stories.Items[i%len(stories.Items)].ID }},
 		{"A workload's page, with tuning", 20, func(i int) string {
-			return "/go?namespace=" + s.world.Sample(i*977).Namespace + "&pod=" + s.world.Sample(i*977).Name + "x"
+			return "/workloads/" + s.world.Workload(i*977+5).Namespace + "/deploy/" + s.world.Workload(i*977+5).Name
 		}},
-		{"A namespace's page", 20, fixed("/namespaces/" + s.world.Sample(7).Namespace)},
+		{"A namespace's page", 20, func(i int) string { return "/namespaces/" + s.world.Workload(i*977+5).Namespace }},
 	} {
 		if err := s.time(ctx, page.name, page.n, page.path); err != nil {
 			return err
@@ -126,20 +125,6 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 	}
 	s.table.add("Peak memory after all that", mebibytes(s.usage().peak), "", "")
 	return nil
-}
-
-// stories returns the IDs of the overview's first stories.
-func (s *site) stories(ctx context.Context) ([]string, error) {
-	var body bytes.Buffer
-	var list struct{ Items []struct{ ID string } }
-	if err := errors.Join(get(ctx, s.url+"/api/v1/stories", &body), json.Unmarshal(body.Bytes(), &list)); err != nil {
-		return nil, err
-	}
-	ids := make([]string, len(list.Items))
-	for i, story := range list.Items {
-		ids[i] = story.ID
-	}
-	return ids, nil
 }
 
 // awaitSteady waits out the first reading of every node, which follows a start. It

@@ -9,8 +9,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/procfs"
-
-	"podline/test/bench/standin"
 )
 
 // A schema is an empty one in the server that -postgres names, until it is dropped.
@@ -74,7 +72,7 @@ func (b *bench) postgresPages(ctx context.Context, t *table) error {
 		return err
 	}
 	defer target.drop()
-	world, database, err := b.past(ctx, "limit", standin.Scaled(b.pods), b.days)
+	world, database, err := b.past(ctx, "limit", b.cluster(b.pods), b.days)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"podline/test/bench/standin"
 )
 
 // vitals records the same cluster with and without them, once every node has been read.
@@ -18,7 +16,7 @@ func (b *bench) recordWithVitals(ctx context.Context, t *table, setting string) 
 	const measured = 30 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	world, database, err := b.past(ctx, "limit", standin.Scaled(b.pods), b.days)
+	world, database, err := b.past(ctx, "limit", b.cluster(b.pods), b.days)
 	if err != nil {
 		return err
 	}

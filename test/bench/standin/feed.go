@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -36,8 +37,9 @@ type feed struct {
 }
 
 type frame struct {
-	version uint64
-	data    []byte
+	version   uint64
+	namespace string
+	data      []byte
 }
 
 func newFeed(resource resourceKind, version uint64) *feed {
@@ -45,12 +47,18 @@ func newFeed(resource resourceKind, version uint64) *feed {
 }
 
 func (f *feed) encode(version uint64, change watch.EventType, object runtime.Object) frame {
+	namespace := object.(metav1.Object).GetNamespace()
+	if f.isGeneral() {
+		data, err := json.Marshal(metav1.WatchEvent{Type: string(change), Object: runtime.RawExtension{Object: object}})
+		utilruntime.Must(err)
+		return frame{version, namespace, data}
+	}
 	event := metav1.WatchEvent{Type: string(change), Object: runtime.RawExtension{Raw: f.encoder.encode(object, f.kind)}}
 	data := make([]byte, 4+event.Size())
 	binary.BigEndian.PutUint32(data, uint32(len(data)-4))
 	_, err := event.MarshalToSizedBuffer(data[4:])
 	utilruntime.Must(err)
-	return frame{version, data}
+	return frame{version, namespace, data}
 }
 
 func (f *feed) add(next frame) {
@@ -93,7 +101,7 @@ func (f *feed) next(version uint64) ([]frame, <-chan struct{}) {
 	return nil, f.grown
 }
 
-func (f *feed) watch(ctx context.Context, out http.ResponseWriter, version uint64) {
+func (f *feed) watch(ctx context.Context, out http.ResponseWriter, namespace string, version uint64) {
 	if frames, grown := f.next(version); frames == nil && grown == nil {
 		out.Header().Set("Content-Type", runtime.ContentTypeJSON)
 		out.WriteHeader(http.StatusGone)
@@ -101,15 +109,20 @@ func (f *feed) watch(ctx context.Context, out http.ResponseWriter, version uint6
 		return
 	}
 	out.Header().Set("Content-Type", runtime.ContentTypeProtobuf+";stream=watch")
+	if f.isGeneral() {
+		out.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	}
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	defer buffered.Flush()
 	for ctx.Err() == nil {
 		frames, grown := f.next(version)
 		for _, frame := range frames {
+			if version = frame.version; namespace != "" && namespace != frame.namespace {
+				continue
+			}
 			if _, err := buffered.Write(frame.data); err != nil {
 				return
 			}
-			version = frame.version
 		}
 		if frames != nil {
 			continue

@@ -13,20 +13,36 @@ import (
 // A builder makes an object as it is when called. The World must be locked.
 type builder func() runtime.Object
 
-// objects returns everything of one resource. Events have all expired.
-func (w *World) objects(resource observation.Resource) []builder {
+// objects returns everything of one resource, in one namespace or with "" in all. Events have all expired.
+func (w *World) objects(resource observation.Resource, namespace string) []builder {
 	var all []builder
+	var here string // the namespace of what is added
 	add := func(wanted observation.Resource, build builder) {
-		if resource == wanted {
+		if resource == wanted && (namespace == "" || namespace == here) {
 			all = append(all, build)
 		}
 	}
-	for _, n := range w.nodes {
-		add(observation.NodesResource, func() runtime.Object { return n.object(w.start) })
+	for _, n := range w.allNodes() {
+		add(observation.NodesResource, func() runtime.Object { return n.object() })
+	}
+	for _, c := range w.cronJobs {
+		here = c.namespace
+		add(observation.CronJobsResource, func() runtime.Object { return c.object() })
+		for _, j := range c.jobs {
+			add(observation.JobsResource, func() runtime.Object { return j.object() })
+			add(observation.PodsResource, func() runtime.Object { return j.pod() })
+		}
 	}
 	for _, d := range w.workloads {
+		here = d.namespace
 		add(observation.DeploymentsResource, func() runtime.Object { return d.deployment() })
 		add(observation.ServicesResource, func() runtime.Object { return d.service() })
+		if d.isAutoscaled() {
+			add(autoscalers, func() runtime.Object { return d.autoscaler(w.now) })
+		}
+		if d.isOperated() {
+			add(caches, func() runtime.Object { return d.cache() })
+		}
 		for _, r := range []*replicaSet{d.current, d.previous} {
 			if r != nil {
 				add(observation.ReplicaSetsResource, func() runtime.Object { return r.object() })

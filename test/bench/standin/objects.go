@@ -11,6 +11,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -22,8 +23,8 @@ func metadata(namespace, name, uid string, version uint64, created time.Time) me
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, UID: types.UID(uid), ResourceVersion: strconv.FormatUint(version, 10), CreationTimestamp: stamp(created)}
 }
 
-func ownedBy(kind, name, uid string) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: kind, Name: name, UID: types.UID(uid), Controller: new(true)}}
+func ownedBy(version schema.GroupVersion, kind, name, uid string) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: version.String(), Kind: kind, Name: name, UID: types.UID(uid), Controller: new(true)}}
 }
 
 // What Podline has to decode and then drops gives a pod its usual size of about 4 KB.
@@ -55,7 +56,7 @@ func (r *replicaSet) image() string {
 }
 
 func (r *replicaSet) template() corev1.PodTemplateSpec {
-	return corev1.PodTemplateSpec{
+	t := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": r.name, "team": r.namespace, "tier": "backend", "pod-template-hash": r.hash}},
 		Spec: corev1.PodSpec{
 			RestartPolicy: corev1.RestartPolicyAlways, TerminationGracePeriodSeconds: new(int64(30)), ServiceAccountName: "default", SchedulerName: "default-scheduler",
@@ -65,6 +66,13 @@ func (r *replicaSet) template() corev1.PodTemplateSpec {
 			}},
 		},
 	}
+	if r.rich != nil {
+		t.Spec.Containers[0].Env = r.rich.environment
+	}
+	if r.hasSidecar() {
+		t.Spec.Containers = append(t.Spec.Containers, corev1.Container{Name: sidecar, Image: sidecarImage, Resources: corev1.ResourceRequirements{Requests: requests}})
+	}
+	return t
 }
 
 func (r *replicaSet) annotations() map[string]string {
@@ -76,7 +84,10 @@ func (r *replicaSet) object() *appsv1.ReplicaSet {
 		ObjectMeta: metadata(r.namespace, r.fullName(), r.uid, r.version, r.created),
 		Spec:       appsv1.ReplicaSetSpec{Replicas: new(r.replicas), Template: r.template()},
 	}
-	o.OwnerReferences, o.Annotations = ownedBy("Deployment", r.name, r.workload.uid), r.annotations()
+	o.OwnerReferences, o.Annotations = ownedBy(appsv1.SchemeGroupVersion, "Deployment", r.name, r.workload.uid), r.annotations()
+	if r.rich != nil {
+		o.Status = appsv1.ReplicaSetStatus{Replicas: r.counts.existing, ReadyReplicas: r.counts.ready, AvailableReplicas: r.counts.ready}
+	}
 	return o
 }
 
@@ -87,6 +98,12 @@ func (d *workload) deployment() *appsv1.Deployment {
 	}
 	delete(o.Spec.Template.Labels, "pod-template-hash")
 	o.Annotations = d.current.annotations()
+	if d.rich != nil {
+		o.Generation, o.Status = d.generation+1, d.status()
+	}
+	if d.isOperated() {
+		o.OwnerReferences = ownedBy(cacheKind.GroupVersion(), cacheKind.Kind, d.name, "cache-of-"+d.uid)
+	}
 	return o
 }
 
@@ -107,21 +124,9 @@ func (s *slice) object() *discoveryv1.EndpointSlice {
 	for i, p := range s.members {
 		o.Endpoints[i] = discoveryv1.Endpoint{
 			Addresses: []string{p.ip}, NodeName: &p.node.name,
-			Conditions: discoveryv1.EndpointConditions{Ready: new(p.state == ready), Serving: new(p.state == ready), Terminating: new(p.state >= terminating)},
+			Conditions: discoveryv1.EndpointConditions{Ready: new(p.serves()), Serving: new(p.serves()), Terminating: new(p.state >= terminating)},
 			TargetRef:  &corev1.ObjectReference{Kind: "Pod", Namespace: p.namespace, Name: p.name, UID: types.UID(p.uid)},
 		}
-	}
-	return o
-}
-
-func (n *node) object(start time.Time) *corev1.Node {
-	born := start.AddDate(0, -1, 0)
-	o := &corev1.Node{ObjectMeta: metadata("", n.name, "uid-of-"+n.name, 1, born)}
-	o.Status.NodeInfo = corev1.NodeSystemInfo{BootID: "boot-of-" + n.name, KubeletVersion: "v1.34.3"}
-	o.Status.Conditions = []corev1.NodeCondition{
-		{Type: corev1.NodeReady, Status: "True", Reason: "KubeletReady", LastTransitionTime: stamp(born)},
-		{Type: corev1.NodeMemoryPressure, Status: "False", Reason: "KubeletHasSufficientMemory", LastTransitionTime: stamp(born)},
-		{Type: corev1.NodeDiskPressure, Status: "False", Reason: "KubeletHasNoDiskPressure", LastTransitionTime: stamp(born)},
 	}
 	return o
 }
@@ -130,7 +135,7 @@ func (p *pod) object() *corev1.Pod {
 	template := p.template()
 	o := &corev1.Pod{ObjectMeta: metadata(p.namespace, p.name, p.uid, p.version, p.created), Spec: template.Spec}
 	o.Labels, o.ManagedFields, o.Spec.NodeName = template.Labels, managedFields, p.node.name
-	o.OwnerReferences = ownedBy("ReplicaSet", p.fullName(), p.replicaSet.uid)
+	o.OwnerReferences = ownedBy(appsv1.SchemeGroupVersion, "ReplicaSet", p.fullName(), p.replicaSet.uid)
 	if p.state >= terminating {
 		o.DeletionTimestamp, o.DeletionGracePeriodSeconds = new(stamp(p.deleted.Add(30*time.Second))), new(int64(30))
 	}
@@ -140,7 +145,7 @@ func (p *pod) object() *corev1.Pod {
 	}
 	container := p.containerStatus()
 	readiness := corev1.PodCondition{Status: "True", LastTransitionTime: stamp(p.changed)}
-	if !container.Ready {
+	if !container.Ready || p.node.isLost {
 		readiness.Status, readiness.Reason, readiness.Message = "False", "ContainersNotReady", "containers with unready status: [app]"
 	}
 	for _, kind := range []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized} {
@@ -152,7 +157,35 @@ func (p *pod) object() *corev1.Pod {
 	if o.Status.ContainerStatuses = []corev1.ContainerStatus{container}; p.state > creating {
 		o.Status.Phase, o.Status.PodIP = corev1.PodRunning, p.ip
 	}
+	if p.hasSidecar() {
+		o.Status.ContainerStatuses = append(o.Status.ContainerStatuses, p.sidecarStatus())
+	}
+	if p.evicted {
+		o.Status.Conditions = append(o.Status.Conditions, corev1.PodCondition{
+			Type: corev1.DisruptionTarget, Status: "True", Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting", LastTransitionTime: stamp(p.deleted),
+		})
+	}
 	return o
+}
+
+const sidecar, sidecarImage = "proxy", "registry.example/proxy:2.4"
+
+// sidecarStart is when a pod's sidecar began. It never restarts.
+func (p *pod) sidecarStart() time.Time { return p.created.Add(3 * time.Second) }
+
+func (p *pod) sidecarStatus() corev1.ContainerStatus {
+	c := corev1.ContainerStatus{Name: sidecar, Image: sidecarImage, ContainerID: p.containerID(-2), Started: new(false)}
+	switch p.state {
+	case creating:
+		c.ContainerID, c.State.Waiting = "", &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}
+	case removed:
+		c.State.Terminated = &corev1.ContainerStateTerminated{
+			Reason: "Completed", StartedAt: stamp(p.sidecarStart()), FinishedAt: stamp(p.deleted.Add(5 * time.Second)), ContainerID: c.ContainerID,
+		}
+	default:
+		c.Ready, c.Started, c.State.Running = true, new(true), &corev1.ContainerStateRunning{StartedAt: stamp(p.sidecarStart())}
+	}
+	return c
 }
 
 func (p *pod) containerID(run int32) string {
@@ -209,6 +242,8 @@ func (p *pod) event(reason string, e *eventCount, now time.Time, version uint64)
 		o.Message = "Container app failed liveness probe, will be restarted"
 	case "Unhealthy":
 		o.Type, o.Message = "Warning", "Liveness probe failed: HTTP probe failed with statuscode: 503"
+	case "Unready":
+		o.Type, o.Reason, o.Message = "Warning", "Unhealthy", "Readiness probe failed: HTTP probe failed with statuscode: 503"
 	case "BackOff":
 		o.Type, o.Message = "Warning", "Back-off restarting failed container app in pod "+p.name+"_"+p.namespace+"("+p.uid+")"
 	}

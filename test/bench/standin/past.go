@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -65,9 +66,14 @@ func (w *World) Record(ctx context.Context, path string, until time.Time) (err e
 		return err
 	}
 	defer func() { err = errors.Join(err, r.store.Close()) }()
+	key, err := r.store.FingerprintKey(ctx)
+	if err != nil {
+		return err
+	}
+	r.tracker.UseKey(key)
 
-	for _, resource := range resources {
-		for _, build := range w.objects(resource.name) {
+	for _, resource := range w.resources() {
+		for _, build := range w.objects(resource.name, "") {
 			r.append(r.tracker.Changed(build(), observation.Moment{Latest: w.start})...)
 		}
 	}
@@ -96,22 +102,27 @@ func (r *recorder) closeStretches() {
 		for _, p := range d.pods {
 			unsettled := *p // so that the World goes on as if nobody had looked
 			w.settle(&unsettled)
-			w.measure(p)
+			w.measureAll(p)
 		}
 	}
-	cover := func(subject observation.Ref, resource observation.Resource, source string) {
-		r.append(observation.Observation{
-			Cluster: Cluster, Subject: subject, Seen: observation.At(now),
-			Coverage: &observation.Coverage{Resource: resource, From: start, To: now, Source: source},
-		})
+	for _, n := range w.allNodes() {
+		r.scraped(n)
 	}
-	for _, n := range w.nodes {
-		cover(observation.Ref{Kind: observation.NodeKind, Name: n.name}, observation.ProbesResource, "proxy")
-	}
-	for _, resource := range resources {
-		cover(observation.Ref{Kind: observation.ClusterKind}, resource.name, "")
+	for _, resource := range w.resources() {
+		r.cover(observation.Ref{Kind: observation.ClusterKind}, observation.Coverage{Resource: resource.name, From: start})
 		// With no version to resume from, Podline will list again.
 		cursor := &observation.Cursor{Cluster: Cluster, Resource: resource.name, CoveredFrom: start, Contact: now}
 		r.err = errors.Join(r.err, r.store.Append(r.ctx, observation.Batch{Cursor: cursor}))
 	}
+}
+
+func (r *recorder) scraped(n *node) {
+	from := observation.Instant(slices.MaxFunc([]time.Time{n.born, r.world.start}, time.Time.Compare))
+	r.cover(observation.Ref{Kind: observation.NodeKind, Name: n.name}, observation.Coverage{Resource: observation.ProbesResource, From: from, Source: "proxy"})
+}
+
+// cover tells of coverage that lasts until now.
+func (r *recorder) cover(subject observation.Ref, coverage observation.Coverage) {
+	coverage.To = observation.Instant(r.world.now)
+	r.append(observation.Observation{Cluster: Cluster, Subject: subject, Seen: observation.At(coverage.To), Coverage: &coverage})
 }

@@ -16,6 +16,7 @@ const (
 	scheduled state = iota
 	creating
 	running
+	lapsed // it was ready
 	ready
 	backingOff
 	terminating
@@ -39,6 +40,8 @@ type pod struct {
 	last                      lastRun
 
 	looping bool
+	evicted bool
+	counted counts // what it adds to its ReplicaSet's status
 	events  map[string]*eventCount
 
 	// The kubelet's counters. While steadySince is set, both probes pass once a period on top.
@@ -78,7 +81,7 @@ func (w *World) become(p *pod, s state) {
 		change = watch.Deleted
 	case running:
 		p.started = w.now
-	case creating, ready, backingOff, terminating:
+	case creating, lapsed, ready, backingOff, terminating:
 	}
 	// A pod that is terminating stays as ready as it was, until its container has stopped.
 	wasReady := p.state == ready || (p.state == terminating && !p.started.IsZero())
@@ -87,7 +90,17 @@ func (w *World) become(p *pod, s state) {
 	}
 	p.state = s
 	w.notify(observation.PodsResource, change, &p.version, func() runtime.Object { return p.object() })
+	w.recount(p)
 }
+
+// tellPod tells of a change that leaves a pod's state as it is.
+func (w *World) tellPod(p *pod) {
+	w.notify(observation.PodsResource, watch.Modified, &p.version, func() runtime.Object { return p.object() })
+	w.recount(p)
+}
+
+// serves reports whether the pod counts as ready.
+func (p *pod) serves() bool { return p.state == ready && !p.node.isLost }
 
 // occur counts an occurrence of an event, and tells of it unless the kubelet drops it.
 func (w *World) occur(p *pod, reason string, dropped bool) {
@@ -130,7 +143,7 @@ func (w *World) create(p *pod, whenReady func()) {
 }
 
 func (w *World) remove(p *pod) {
-	w.measure(p)
+	w.measureAll(p)
 	w.settle(p)
 	if p.deleted = w.now; p.state == backingOff {
 		p.started = time.Time{}
@@ -178,7 +191,7 @@ func (w *World) count(p *pod, kind observation.ProbeKind, from time.Time, rise t
 
 func (w *World) startLoop() {
 	d, replica := w.anyPod()
-	if p := d.pods[replica]; p.state == ready && !p.looping {
+	if p := d.pods[replica]; p.serves() && !p.looping && !d.isDNS() {
 		w.loop(p, w.now.Add(w.upTo(w.config.LongestLoop)))
 	} else {
 		w.after(time.Second, w.startLoop)
@@ -261,7 +274,7 @@ func (w *World) Crash(name Name) bool {
 	if name != (Name{}) {
 		p = w.find(name)
 	}
-	if p == nil || p.state != ready || p.looping {
+	if p == nil || !p.serves() || p.looping {
 		return false
 	}
 	w.stop(p, 1, false)

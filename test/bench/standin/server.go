@@ -3,10 +3,13 @@ package standin
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -49,11 +52,28 @@ var resources = []resourceKind{
 	{observation.EventsResource, corev1.SchemeGroupVersion.WithKind("Event")},
 }
 
+// generalResources are served in JSON, and found by discovery. Only a rich World has them.
+var generalResources = []resourceKind{{autoscalers, autoscalerKind}, {caches, cacheKind}}
+
+func (w *World) resources() []resourceKind {
+	if w.config.Rich {
+		return slices.Concat(resources, generalResources)
+	}
+	return resources
+}
+
+func (r resourceKind) isGeneral() bool { return slices.Contains(generalResources, r) }
+
+func (r resourceKind) plural() string {
+	plural, _, _ := strings.Cut(string(r.name), ".")
+	return plural
+}
+
 func (r resourceKind) path() string {
 	if r.kind.Group == "" {
 		return "/api/v1/" + string(r.name)
 	}
-	return "/apis/" + r.kind.GroupVersion().String() + "/" + string(r.name)
+	return "/apis/" + r.kind.GroupVersion().String() + "/" + r.plural()
 }
 
 var scheme = func() *runtime.Scheme {
@@ -87,7 +107,7 @@ type Server struct {
 
 	// VitalsBytes counts what the kubelets have sent of memory and CPU, before any compression.
 	VitalsBytes atomic.Int64
-	measured    map[int]bool // the nodes that have, under the World's lock
+	measured    map[*node]bool // the nodes that have, under the World's lock
 
 	published atomic.Uint64 // the last version that watches can have
 	stop      func()        // stops the World's clock
@@ -96,11 +116,16 @@ type Server struct {
 // Serve brings the World up to the present, and serves it on loopback until ctx ends.
 func (w *World) Serve(ctx context.Context) *Server {
 	w.Advance(time.Now())
-	s := &Server{world: w, measured: map[int]bool{}, feeds: map[observation.Resource]*feed{}}
+	s := &Server{world: w, measured: map[*node]bool{}, feeds: map[observation.Resource]*feed{}}
 	mux := http.NewServeMux()
-	for _, resource := range resources {
+	for _, resource := range w.resources() {
 		s.feeds[resource.name] = newFeed(resource, w.version)
 		mux.HandleFunc("GET "+resource.path(), func(out http.ResponseWriter, r *http.Request) { s.listOrWatch(out, r, s.feeds[resource.name]) })
+		inNamespace := "GET " + path.Dir(resource.path()) + "/namespaces/{namespace}/" + resource.plural()
+		mux.HandleFunc(inNamespace, func(out http.ResponseWriter, r *http.Request) { s.listOrWatch(out, r, s.feeds[resource.name]) })
+		if resource.isGeneral() {
+			serveDiscovery(mux, resource)
+		}
 	}
 	mux.HandleFunc("GET /api/v1/nodes/{node}/proxy/metrics/{endpoint}", s.metrics)
 	mux.HandleFunc("POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews", func(out http.ResponseWriter, _ *http.Request) {
@@ -119,12 +144,30 @@ func (w *World) Serve(ctx context.Context) *Server {
 	ticking, stop := context.WithCancel(ctx)
 	var clock sync.WaitGroup
 	clock.Go(func() {
+		pulse := pulse{nodes: time.Now(), autoscalers: time.Now()}
 		for tick := time.Tick(20 * time.Millisecond); ticking.Err() == nil; <-tick {
 			w.Advance(time.Now())
+			w.pulse(&pulse)
 		}
 	})
 	s.stop = func() { stop(); clock.Wait() }
 	return s
+}
+
+func serveDiscovery(mux *http.ServeMux, r resourceKind) {
+	version := metav1.GroupVersionForDiscovery{GroupVersion: r.kind.GroupVersion().String(), Version: r.kind.Version}
+	served := metav1.APIResource{Name: r.plural(), Kind: r.kind.Kind, Namespaced: true, Verbs: []string{"list", "watch"}}
+	for name, answer := range map[string]any{
+		r.kind.Group:         metav1.APIGroup{Name: r.kind.Group, Versions: []metav1.GroupVersionForDiscovery{version}},
+		version.GroupVersion: metav1.APIResourceList{APIResources: []metav1.APIResource{served}},
+	} {
+		mux.HandleFunc("GET /apis/"+name, func(out http.ResponseWriter, _ *http.Request) { writeJSON(out, answer) })
+	}
+}
+
+func writeJSON(out http.ResponseWriter, answer any) {
+	out.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	_ = json.NewEncoder(out).Encode(answer) // the client may have left
 }
 
 // ClusterName returns the name of one of several clusters. The first is Cluster.
@@ -167,15 +210,19 @@ func (s *Server) listOrWatch(out http.ResponseWriter, r *http.Request, f *feed) 
 		seconds, _ := strconv.Atoi(query.Get("timeoutSeconds"))
 		ctx, cancel := context.WithTimeout(r.Context(), time.Duration(seconds)*time.Second)
 		defer cancel()
-		f.watch(ctx, out, version)
+		f.watch(ctx, out, r.PathValue("namespace"), version)
 		return
 	}
 	limit, _ := strconv.Atoi(query.Get("limit"))
 	offset, _ := strconv.Atoi(query.Get("continue"))
 	kind := f.kind.GroupVersion().WithKind(f.kind.Kind + "List")
+	items, header := s.page(f, r.PathValue("namespace"), offset, limit)
+	if f.isGeneral() {
+		writeJSON(out, map[string]any{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind, "metadata": header, "items": items})
+		return
+	}
 	list, err := scheme.New(kind)
 	utilruntime.Must(err)
-	items, header := s.page(f, offset, limit)
 	utilruntime.Must(meta.SetList(list, items))
 	list.(metav1.ListInterface).SetResourceVersion(header.ResourceVersion)
 	list.(metav1.ListInterface).SetContinue(header.Continue)
@@ -185,7 +232,7 @@ func (s *Server) listOrWatch(out http.ResponseWriter, r *http.Request, f *feed) 
 
 // page returns part of a list. One list of each resource is served at a time. A
 // limit of one, which only asks for the version, does not count as one.
-func (s *Server) page(f *feed, offset, limit int) ([]runtime.Object, metav1.ListMeta) {
+func (s *Server) page(f *feed, namespace string, offset, limit int) ([]runtime.Object, metav1.ListMeta) {
 	if limit == 1 {
 		return nil, metav1.ListMeta{ResourceVersion: strconv.FormatUint(s.published.Load(), 10)}
 	}
@@ -193,7 +240,7 @@ func (s *Server) page(f *feed, offset, limit int) ([]runtime.Object, metav1.List
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if offset == 0 {
-		f.listing, f.listedAt = w.objects(f.name), w.version
+		f.listing, f.listedAt = w.objects(f.name, namespace), w.version
 	}
 	header, end := metav1.ListMeta{ResourceVersion: strconv.FormatUint(f.listedAt, 10)}, len(f.listing)
 	if limit > 0 && offset+limit < end {
@@ -207,19 +254,17 @@ func (s *Server) page(f *feed, offset, limit int) ([]runtime.Object, metav1.List
 }
 
 func (s *Server) metrics(out http.ResponseWriter, r *http.Request) {
-	i, err := strconv.Atoi(strings.TrimPrefix(r.PathValue("node"), "node-"))
-	if err != nil || i < 0 || i >= len(s.world.nodes) {
-		http.NotFound(out, r)
-		return
-	}
 	var text bytes.Buffer
 	s.world.mu.Lock()
-	if endpoint := r.PathValue("endpoint"); endpoint == "probes" {
-		s.world.writeCounters(&text, s.world.nodes[i])
-	} else {
-		s.world.writeResources(&text, s.world.nodes[i], endpoint == "cadvisor")
+	switch n := s.world.named[r.PathValue("node")]; {
+	case n == nil || n.isLost:
+		out.WriteHeader(http.StatusServiceUnavailable)
+	case r.PathValue("endpoint") == "probes":
+		s.world.writeCounters(&text, n)
+	default:
+		s.world.writeResources(&text, n, r.PathValue("endpoint") == "cadvisor")
 		s.VitalsBytes.Add(int64(text.Len()))
-		s.measured[i] = true
+		s.measured[n] = true
 	}
 	s.world.mu.Unlock()
 	_, _ = text.WriteTo(out)

@@ -95,3 +95,32 @@ func TestPodlineSeesTheWorldAsItIs(t *testing.T) {
 		return
 	}
 }
+
+func TestARichWorldHasTheStoriesThatItIsMeantTo(t *testing.T) {
+	config := Scaled(600)
+	config.Rich, config.NoVitals, config.Looping, config.Backoff = true, true, 1, 24*time.Hour
+	end := time.Now()
+	start, database := end.Add(-7*24*time.Hour-7*time.Hour), filepath.Join(t.TempDir(), "podline.db")
+	must(t, New(config, start).Record(t.Context(), database, end))
+	s, err := store.Open(t.Context(), database, store.Options{})
+	must(t, err)
+	defer s.Close()
+	view := backend.New(s, backend.Options{}).As(access.Unrestricted(""))
+	stories, err := view.Overview.Stories(t.Context(), overview.Filter{From: start, Severity: diagnose.Warning}, paging.Range{Limit: 500})
+	must(t, err)
+
+	var outages, lostNodes int
+	for _, story := range stories.Items {
+		switch {
+		case story.Subject.Name == DNS.Name && story.AffectedCount >= config.Dependents():
+			outages++
+		case story.Code == "node-lost":
+			lostNodes++
+		case story.Code != "liveness-kill":
+			t.Errorf("rollouts, drains, scaling and Jobs should be no story, but: %s of %s, with %d more: %s", story.Code, story.Subject.Name, story.AffectedCount, story.Summary)
+		}
+	}
+	if outages != 1 || lostNodes < 5 {
+		t.Errorf("got %d outages of DNS and %d lost nodes, want one and one on most days", outages, lostNodes)
+	}
+}

@@ -46,34 +46,46 @@ func (w *World) measure(p *pod) {
 	if !recording || w.config.NoVitals || p.started.IsZero() || p.state == backingOff {
 		return
 	}
+	r.measure(p, "app", p.started, observation.Liveness, observation.Readiness)
+}
+
+// measureAll is measure for the sidecar too, whose one run lasts as long as the pod.
+func (w *World) measureAll(p *pod) {
+	w.measure(p)
+	if r, recording := w.listener.(*recorder); recording && !w.config.NoVitals && p.hasSidecar() && p.state > creating {
+		r.measure(p, sidecar, p.sidecarStart())
+	}
+}
+
+func (r *recorder) measure(p *pod, container string, started time.Time, probes ...observation.ProbeKind) {
 	const closely, closelyFor = 12 * time.Second, 3 * time.Minute
-	t, from := p.temperament(), p.started
+	w, t, from := r.world, p.temperament(), started
 	if from.Before(w.start) {
 		from = w.start
 	}
-	measures := []observation.Measure{observation.MemoryMeasure, observation.CPUMeasure, "liveness", "readiness"}
+	measures := []observation.Measure{observation.MemoryMeasure, observation.CPUMeasure, "liveness", "readiness"}[:2+len(probes)]
 	chunks := make([]vitals.Chunk, len(measures))
 	for at, every := from, closely; !at.After(w.now); at = at.Add(every) {
-		if at.Sub(p.started) > closelyFor || p.started.Before(w.start) {
+		if at.Sub(started) > closelyFor || started.Before(w.start) {
 			every = kube.RelaxedScrapeInterval(len(w.nodes))
 		}
 		second := at.Unix()
 		millicores := 1000 * (t.cpuSeconds(second, every) - t.cpuSeconds(second-int64(every.Seconds()), every)) / every.Seconds()
-		for i, value := range []float64{t.memory(second), millicores, 5 + 3*t.noise(second+1), 5 + 3*t.noise(second+2)} {
+		for i, value := range []float64{t.memory(second), millicores, 5 + 3*t.noise(second+1), 5 + 3*t.noise(second+2)}[:len(chunks)] {
 			chunks[i].Measure = measures[i]
 			chunks[i].Add(observation.Point{At: time.Unix(second, 0), Value: int64(value), AfterGap: at.Equal(from)})
 		}
 	}
-	series := &observation.Series{Container: "app", Thinned: true}
+	series := &observation.Series{Container: container, Thinned: true}
 	for _, chunk := range chunks {
 		series.Lines = append(series.Lines, observation.Line{Measure: chunk.Measure, Points: chunk.Points})
 	}
 	memory := chunks[0].Points
 	usage := &observation.Usage{
-		Container: "app", StartedAt: p.started.Truncate(time.Second), To: observation.Instant(w.now),
+		Container: container, StartedAt: started.Truncate(time.Second), To: observation.Instant(w.now),
 		PeakBytes: memory[0].Value, Memory: memory[max(len(memory)-8, 0):],
 	}
-	for _, kind := range []observation.ProbeKind{observation.Liveness, observation.Readiness} {
+	for _, kind := range probes {
 		answers := int64(w.now.Sub(from) / period)
 		usage.Latencies = append(usage.Latencies, observation.Latency{Probe: kind, Answers: answers, SlowestMillis: 8, CeilingMillis: 25})
 	}
@@ -82,25 +94,31 @@ func (w *World) measure(p *pod) {
 
 // writeResources writes a node's /metrics/resource or, padded to the 23 KB a pod that the lab's has, its /metrics/cadvisor.
 func (w *World) writeResources(out io.Writer, n *node, cadvisor bool) {
-	at := w.now.Unix()
 	for p := range n.pods {
-		if p.state != running && p.state != ready {
+		if p.state < running || p.state > ready {
 			continue
 		}
-		t, labels := p.temperament(), fmt.Sprintf(`container="app",namespace=%q,pod=%q`, p.namespace, p.name)
-		write := func(metric string, value float64) { fmt.Fprintf(out, "%s{%s} %g %d\n", metric, labels, value, at*1000) }
-		others := 5
-		if cadvisor {
-			others = 85
-			labels += fmt.Sprintf(`,id="/kubepods/burstable/pod%s/%064x",image="registry.example/app:1"`, p.uid, uint64(t))
-			write("container_cpu_cfs_periods_total", float64(10*(at-p.started.Unix())))
-			write("container_cpu_cfs_throttled_periods_total", float64((at-p.started.Unix())/5))
+		p.writeResources(out, "app", p.started.Unix(), w.now.Unix(), cadvisor)
+		if p.hasSidecar() {
+			p.writeResources(out, sidecar, p.sidecarStart().Unix(), w.now.Unix(), cadvisor)
 		}
-		write("container_cpu_usage_seconds_total", t.cpuSeconds(at, 10*time.Second)-t.cpuSeconds(p.started.Unix()-10, 0))
-		write("container_memory_working_set_bytes", t.memory(at))
-		write("container_start_time_seconds", float64(p.started.Unix()))
-		for range others {
-			write("container_metric_that_is_skipped", 0)
-		}
+	}
+}
+
+func (p *pod) writeResources(out io.Writer, container string, started, at int64, cadvisor bool) {
+	t, labels := p.temperament(), fmt.Sprintf(`container=%q,namespace=%q,pod=%q`, container, p.namespace, p.name)
+	write := func(metric string, value float64) { fmt.Fprintf(out, "%s{%s} %g %d\n", metric, labels, value, at*1000) }
+	others := 5
+	if cadvisor {
+		others = 85
+		labels += fmt.Sprintf(`,id="/kubepods/burstable/pod%s/%064x",image="registry.example/app:1"`, p.uid, uint64(t))
+		write("container_cpu_cfs_periods_total", float64(10*(at-started)))
+		write("container_cpu_cfs_throttled_periods_total", float64((at-started)/5))
+	}
+	write("container_cpu_usage_seconds_total", t.cpuSeconds(at, 10*time.Second)-t.cpuSeconds(started-10, 0))
+	write("container_memory_working_set_bytes", t.memory(at))
+	write("container_start_time_seconds", float64(started))
+	for range others {
+		write("container_metric_that_is_skipped", 0)
 	}
 }

@@ -17,6 +17,10 @@ type workload struct {
 	uid, serviceUID string
 	created         time.Time
 	version         uint64
+	number          int
+
+	rich       *richness // nil in a World that is not rich
+	generation int64
 
 	current, previous *replicaSet
 	rolling           bool
@@ -29,6 +33,7 @@ type replicaSet struct {
 	hash, uid string
 	revision  int
 	replicas  int32
+	counts    counts
 	created   time.Time
 	version   uint64
 }
@@ -50,20 +55,34 @@ var (
 	parts    = []string{"api", "web", "worker", "cache", "sync", "admin", "stream"}
 )
 
+func workloadName(n int) string {
+	return fmt.Sprintf("%s-%s-%d", products[n%len(products)], parts[n%len(parts)], n)
+}
+
 func (w *World) addWorkload(replicas int) {
 	n := len(w.workloads)
 	d := &workload{
 		namespace: fmt.Sprintf("team-%d", n%w.config.Namespaces),
-		name:      fmt.Sprintf("%s-%s-%d", products[n%len(products)], parts[n%len(parts)], n),
-		uid:       w.uid(), serviceUID: w.uid(), created: w.start.Add(-time.Hour - w.upTo(10*24*time.Hour)), version: 1,
+		name:      workloadName(n),
+		uid:       w.uid(), serviceUID: w.uid(), created: w.start.Add(-time.Hour - w.upTo(10*24*time.Hour)), version: 1, number: n,
 	}
+	if w.config.Rich {
+		d.rich = w.newRichness(n)
+	}
+	w.populate(d, replicas)
+}
+
+// populate gives a new workload pods that are ready.
+func (w *World) populate(d *workload, replicas int) {
 	d.current = &replicaSet{workload: d, hash: w.suffix(10), uid: w.uid(), revision: 1, replicas: int32(replicas), created: d.created, version: 1}
+	d.current.counts = counts{existing: int32(replicas), ready: int32(replicas)}
 	for i := range replicas {
 		if i%sliceSize == 0 {
 			d.slices = append(d.slices, &slice{workload: d, suffix: w.suffix(5), version: 1})
 		}
 		p := w.newPod(d, i)
 		p.state, p.created, p.started, p.changed, p.steadySince = ready, d.created, d.created, d.created, w.start
+		p.counted = counts{existing: 1, ready: 1}
 		p.slice.members, d.pods = append(p.slice.members, p), append(d.pods, p)
 	}
 	w.workloads = append(w.workloads, d)
@@ -98,7 +117,7 @@ func (w *World) replaceSome() {
 	perDay := w.config.Replaced * float64(w.config.Pods) / atOnce
 	w.after(w.upTo(time.Duration(2*float64(24*time.Hour)/perDay)), func() {
 		switch d, first := w.anyPod(); {
-		case d.rolling:
+		case d.rolling, d.isDNS():
 		case len(d.pods) > atOnce:
 			w.roll(d, first, atOnce, func() {}, func() {})
 		default:
@@ -113,6 +132,8 @@ func (w *World) rollOut(d *workload) {
 		w.tellReplicaSet(watch.Deleted, d.previous)
 	}
 	old := d.current
+	d.generation++
+	d.rolling = true
 	d.previous, d.current = old, &replicaSet{workload: d, hash: w.suffix(10), uid: w.uid(), revision: old.revision + 1, created: w.now}
 	w.notify(observation.DeploymentsResource, watch.Modified, &d.version, func() runtime.Object { return d.deployment() })
 	w.tellReplicaSet(watch.Added, d.current)
@@ -132,6 +153,7 @@ func (w *World) tellReplicaSet(change watch.EventType, r *replicaSet) {
 // roll replaces some replicas, one at a time, each once its successor is ready.
 func (w *World) roll(d *workload, replica, count int, up, down func()) {
 	if d.rolling = count > 0; !d.rolling {
+		w.tellStatus(d.current)
 		return
 	}
 	replica %= len(d.pods)

@@ -5,7 +5,6 @@ package standin
 
 import (
 	"container/heap"
-	"fmt"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -36,6 +35,10 @@ type Config struct {
 
 	// NoVitals leaves them out of the recorded past.
 	NoVitals bool
+
+	// Rich adds what else a real cluster has: sidecars, controllers' status, references between Services,
+	// autoscalers, custom resources, CronJobs, heartbeats, nodes that fail and are replaced, and DNS.
+	Rich bool
 }
 
 // Scaled returns a cluster of so many pods, with the proportions of one at Kubernetes' limit of 150,000.
@@ -65,21 +68,20 @@ type World struct {
 	agenda     agenda
 	planned    uint64
 	version    uint64
+	nodesMade  int
 
-	nodes     []*node
+	nodes     []*node          // those that take new pods
+	named     map[string]*node // and also those that are being drained
 	workloads []*workload
-}
-
-type node struct {
-	name string
-	pods map[*pod]bool
+	cronJobs  []*cronJob
 }
 
 // New returns a cluster that is up and healthy at the start, and about to have trouble.
 func New(config Config, start time.Time) *World {
 	w := &World{config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), start: start, now: start, version: 1}
-	for i := range config.Nodes {
-		w.nodes = append(w.nodes, &node{name: fmt.Sprintf("node-%d", i), pods: map[*pod]bool{}})
+	w.named = map[string]*node{}
+	for range config.Nodes {
+		w.nodes = append(w.nodes, w.newNode(start.AddDate(0, -1, 0)))
 	}
 	for left := config.Pods; left > 0; {
 		replicas := min(10, left)
@@ -94,6 +96,9 @@ func New(config Config, start time.Time) *World {
 		w.after(w.upTo(config.Backoff), w.startLoop)
 	}
 	w.replaceSome()
+	if config.Rich {
+		w.enrich()
+	}
 	return w
 }
 
@@ -102,6 +107,23 @@ const (
 	endless = iota // its first pod never stops crash-looping
 	largest
 )
+
+// enrich plans what only a rich World has.
+func (w *World) enrich() {
+	const day, podsPerCronJob = 24 * time.Hour, 1500
+	w.addDNS()
+	for range max(w.config.Pods/podsPerCronJob, 1) {
+		w.addCronJob()
+	}
+	for _, d := range w.workloads {
+		if d.isAutoscaled() {
+			w.every(w.upTo(day/2), day/2, func() { w.autoscale(d) })
+		}
+	}
+	w.every(time.Hour, day, w.replaceNodes)
+	w.every(day/2, day, w.loseNode)
+	w.after(7*day+day/4, w.breakDNS)
+}
 
 // Advance plays everything that happens up to a time.
 func (w *World) Advance(to time.Time) {
@@ -115,7 +137,7 @@ func (w *World) Advance(to time.Time) {
 	w.now = to
 }
 
-// A Name is a pod's.
+// A Name is an object's.
 type Name struct{ Namespace, Name string }
 
 // Endless returns the pod that has been crash-looping from the start.
@@ -124,6 +146,19 @@ func (w *World) Endless() Name { return w.pick(endless, 0) }
 // Sample returns a pod of any workload, by a number that may be random.
 func (w *World) Sample(n int) Name {
 	return w.pick(endless+1+n%(len(w.workloads)-1), n/len(w.workloads))
+}
+
+// Workload returns the Deployment of the pod that Sample would. Its Service has the same name.
+func (w *World) Workload(n int) Name {
+	d := w.workloads[endless+1+n%(len(w.workloads)-1)]
+	return Name{d.namespace, d.name}
+}
+
+// Node returns a node's name, by a number that may be random.
+func (w *World) Node(n int) string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.nodes[n%len(w.nodes)].name
 }
 
 // OfLargest returns a pod behind the largest Service.
@@ -148,6 +183,13 @@ func (w *World) upTo(d time.Duration) time.Duration {
 func (w *World) after(d time.Duration, do func()) {
 	w.planned++
 	heap.Push(&w.agenda, action{w.now.Add(d), w.planned, do})
+}
+
+func (w *World) every(first, period time.Duration, do func()) {
+	w.after(first, func() {
+		do()
+		w.every(period, period, do)
+	})
 }
 
 // notify gives an object a new version, and builds it only if someone listens.
