@@ -52,6 +52,10 @@ CREATE INDEX episodes_by_subject ON episodes (subject);
 CREATE INDEX episodes_by_story ON episodes (story, first);
 CREATE INDEX episodes_by_pattern ON episodes (pattern) WHERE severity > 1;
 
+-- A subject that looks newly broken is judged ahead of a backlog. The values are those of observation.Alarm.
+ALTER TABLE dirty ADD COLUMN alarm INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX dirty_by_alarm ON dirty (alarm, subject) WHERE alarm > 1;
+
 -- The stretches of time in which episodes have changed since they were linked.
 CREATE TABLE relinks (
     cluster TEXT    NOT NULL,

@@ -24,6 +24,9 @@ const (
 	// startsPerRound bounds the rate, so that scraping leaves time for the
 	// watches when every node is troubled at once.
 	startsPerRound = 25
+
+	// calmPerRound spreads the first reading of a large cluster over minutes, since judging its pods matters more.
+	calmPerRound = 6
 )
 
 // A target is a node whose counters are wanted.
@@ -146,8 +149,13 @@ func (s *schedule) start(at time.Time, urgent time.Duration) []target {
 	slices.SortFunc(due, func(a, b *target) int { return a.rank(at, urgent, relaxed).Compare(b.rank(at, urgent, relaxed)) })
 
 	var started []target
+	calm := 0
 	for _, node := range due {
-		if failing := node.failures > 0; free[failing] > 0 && len(started) < startsPerRound {
+		isCalm := node.failures == 0 && !node.urgentUntil.After(at)
+		if failing := node.failures > 0; free[failing] > 0 && len(started) < startsPerRound && (!isCalm || calm < calmPerRound) {
+			if isCalm {
+				calm++
+			}
 			free[failing]--
 			node.running, node.last = true, at
 			started = append(started, *node)

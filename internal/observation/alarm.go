@@ -2,26 +2,53 @@ package observation
 
 import "slices"
 
-// Alarming reports whether it looks like a failure at a glance. That decides
-// only what is judged first: whether anything failed is for the rules to say.
-func (o *Observation) Alarming() bool {
+// An Alarm is what an observation suggests of its subject at a glance. That
+// decides only what is judged first: whether anything failed is for the rules to say.
+type Alarm uint8
+
+// The alarms, from the least urgent. Their numbers are stored.
+const (
+	NoAlarm   Alarm = iota // it suggests nothing
+	Calm                   // the subject is well
+	Recovered              // it has failed, and is up again
+	Failing                // it seems to be down
+)
+
+// Alarm returns what the observation suggests.
+func (o *Observation) Alarm() Alarm {
 	switch {
-	case o.Event != nil:
-		return o.Event.Type == "Warning"
-	case o.Node != nil:
-		return slices.ContainsFunc(o.Node.Conditions, func(c Condition) bool { return (c.Type == "Ready") != (c.Status == "True") })
 	case o.PodStatus != nil && o.PodStatus.Deletion == nil:
-		return o.PodStatus.Phase == "Failed" || slices.ContainsFunc(o.PodStatus.Containers, ContainerStatus.alarming)
+		return o.PodStatus.alarm()
+	// A container's failure shows in its pod's status, which also tells when it is over.
+	case o.Event != nil && o.Event.Type == "Warning" && o.Event.Container == "":
+		return Failing
+	case o.Node != nil && slices.ContainsFunc(o.Node.Conditions, func(c Condition) bool { return (c.Type == "Ready") != (c.Status == "True") }):
+		return Failing
 	}
-	return false
+	return NoAlarm
 }
 
-func (s ContainerStatus) alarming() bool {
-	switch {
-	case s.Terminated != nil:
-		return s.Terminated.Reason != "Completed"
-	case s.Waiting != nil:
-		return s.Waiting.Reason != "ContainerCreating" && s.Waiting.Reason != "PodInitializing"
+func (s *PodStatus) alarm() Alarm {
+	var ready Condition
+	if i := slices.IndexFunc(s.Conditions, func(c Condition) bool { return c.Type == "Ready" }); i >= 0 {
+		ready = s.Conditions[i]
 	}
-	return s.Last != nil
+	isFailing := func(c ContainerStatus) bool {
+		switch {
+		case c.Terminated != nil:
+			return c.Terminated.Reason != "Completed"
+		case c.Waiting != nil:
+			return c.Waiting.Reason != "ContainerCreating" && c.Waiting.Reason != "PodInitializing"
+		}
+		return c.Last != nil || (c.Running != nil && ready.Since.After(c.Running.StartedAt))
+	}
+	switch {
+	case ready.Status == "True" && slices.ContainsFunc(s.Containers, func(c ContainerStatus) bool { return c.Last != nil }):
+		return Recovered
+	case ready.Status == "True":
+		return Calm
+	case s.Phase == "Failed" || slices.ContainsFunc(s.Containers, isFailing):
+		return Failing
+	}
+	return NoAlarm
 }

@@ -3,33 +3,51 @@ package store
 import (
 	"context"
 
+	"podline/internal/observation"
 	"podline/internal/store/stored"
 )
 
-// Due returns the next work of a pass.
-func (s *Store) Due(ctx context.Context, pass stored.Pass, limit int) ([]stored.Work, error) {
-	var where clause
-	where.add(`d.subject > ?`, pass.After)
+const fromDirty = ` FROM dirty d {{thenJoin}} subjects s ON s.id = d.subject` + withScope
+
+func (s *Store) dueIn(pass stored.Pass) *clause {
+	where := &clause{}
 	if pass.By.IsZero() {
 		where.add(`d.writes > 0`)
 	} else {
-		where.add(`d.due <= ?`, millis(pass.By))
+		where.add(`d.due <= ? AND d.rest <= ?`, millis(pass.By), millis(s.Now()))
 	}
 	if pass.Among != nil {
-		where.add(`d.subject`+inList+` AND d.rest <= ?`, numbers(pass.Among), millis(s.Now()))
+		where.add(`d.subject`+inList, numbers(pass.Among))
 	}
-	if pass.LeavesOnly {
-		where.add(`(s.kind = 'Pod' OR s.owner IS NOT NULL)`)
-	}
-	if pass.NewlyFailing != nil {
-		where.add(`d.subject IN (SELECT max(n.id) FROM subjects n WHERE n.id`+inList+` AND NOT EXISTS (
-			SELECT 1 FROM episodes e {{using "episodes_by_subject"}} WHERE e.subject = n.id AND e.severity > 1 AND e.last = ?
-		) GROUP BY coalesce(n.owner, n.id))`, numbers(pass.NewlyFailing), forever)
-	}
-	s.ownClusters(&where, "scopes.cluster")
-	return all(ctx, s.readers, func(w *stored.Work) []any { return append(subjectFields(&w.Subject), &w.Writes) },
-		`SELECT `+subjectColumns+`, d.writes FROM dirty d {{thenJoin}} subjects s ON s.id = d.subject`+withScope+where.String()+`
-		ORDER BY d.subject LIMIT ?`, append(where.args, limit)...)
+	s.ownClusters(where, "scopes.cluster")
+	return where
+}
+
+// podsFirst orders the queue by scope, and in each from the pods up to their topmost owners.
+const podsFirst = ` ORDER BY s.scope, s.kind != 'Pod', s.owner IS NULL, s.owner, s.id`
+
+// Backlog lists all that a pass takes: scope by scope, and in each the pods first.
+func (s *Store) Backlog(ctx context.Context, pass stored.Pass) ([]stored.Waiting, error) {
+	where := s.dueIn(pass)
+	return all(ctx, s.readers, waitingFields, `SELECT s.id, s.scope`+fromDirty+where.String()+podsFirst, where.args...)
+}
+
+// Alarmed lists up to limit of those that have an alarm. It takes one for each owner, which is enough to put a workload on the overview.
+func (s *Store) Alarmed(ctx context.Context, pass stored.Pass, alarm observation.Alarm, limit int) ([]stored.Waiting, error) {
+	const mostLookedAt = 20 // for each that is listed
+	where := s.dueIn(pass).and(`d.alarm > 1 AND d.alarm = ?`, int64(alarm))
+	return all(ctx, s.readers, waitingFields, `SELECT max(id), scope FROM (
+			SELECT s.id, s.scope, coalesce(s.owner, s.id) AS owner`+fromDirty+where.String()+` LIMIT ?
+		) alarmed GROUP BY scope, owner ORDER BY 2, 1 LIMIT ?`, append(where.args, mostLookedAt*limit, limit)...)
+}
+
+func waitingFields(w *stored.Waiting) []any { return []any{(*int64)(&w.ID), (*int64)(&w.Scope)} }
+
+// Due returns the first work of a pass, in the order of Backlog.
+func (s *Store) Due(ctx context.Context, pass stored.Pass, limit int) ([]stored.Work, error) {
+	where := s.dueIn(pass)
+	return all(ctx, s.readers, func(w *stored.Work) []any { return append(subjectFields(&w.Subject), &w.Writes, (*uint8)(&w.Alarm)) },
+		`SELECT `+subjectColumns+`, d.writes, d.alarm`+fromDirty+where.String()+podsFirst+` LIMIT ?`, append(where.args, limit)...)
 }
 
 func (w *writer) markDirty(subjects []stored.ID, due int64) error {
@@ -41,12 +59,25 @@ func (w *writer) markDirty(subjects []stored.ID, due int64) error {
 		due, numbers(subjects))
 }
 
+// setAlarm gives queued subjects an alarm, unless they are already known to be failing.
+func (w *writer) setAlarm(subjects []stored.ID, alarm observation.Alarm) error {
+	switch {
+	case len(subjects) == 0:
+		return nil
+	case alarm == observation.Calm:
+		return w.exec(`UPDATE dirty SET alarm = 0 WHERE subject`+inList+` AND alarm != 0`, numbers(subjects))
+	}
+	return w.exec(`UPDATE dirty SET alarm = ?2 WHERE subject {{in "?1"}} AND alarm != ?2 AND NOT EXISTS (
+		SELECT 1 FROM episodes e {{using "episodes_by_subject"}} WHERE e.subject = dirty.subject AND e.rated > 1 AND e.last = ?3)`,
+		numbers(subjects), int64(alarm), forever)
+}
+
 // markClean takes a subject off the queue, unless it was written to meanwhile.
 func (w *writer) markClean(summary *stored.Summary) error {
 	if summary.Again.IsZero() && summary.Rest.IsZero() {
 		return w.exec(`DELETE FROM dirty WHERE subject = ? AND writes = ?`, int64(summary.ID), summary.Writes)
 	}
-	return w.exec(`UPDATE dirty SET due = greatest(CASE writes WHEN ?2 THEN ?3 ELSE due END, ?4), rest = ?4, writes = greatest(writes - ?2, 0)
-		WHERE subject = ?1`,
+	return w.exec(`UPDATE dirty SET due = greatest(CASE writes WHEN ?2 THEN ?3 ELSE due END, ?4), rest = ?4,
+		alarm = CASE writes WHEN ?2 THEN 0 ELSE alarm END, writes = greatest(writes - ?2, 0) WHERE subject = ?1`,
 		int64(summary.ID), summary.Writes, end(summary.Again), millis(summary.Rest))
 }

@@ -50,9 +50,10 @@ type known struct {
 type progress struct {
 	touched  bool // looked it up
 	changed  bool // gave its page something new
-	alarming bool // made it look like failing
 	stale    bool // outdated its summary
 	restated bool // outdated the summaries that read its state
+
+	alarm observation.Alarm // the last that it gave
 }
 
 // A memory is what the writer has looked up lately. The same few subjects get most

@@ -25,7 +25,7 @@ type row struct {
 	// restates is set if it may change the findings of the subjects that read this one.
 	restates bool
 
-	alarming bool
+	alarm observation.Alarm
 
 	place   *place // of a pod's spec, or a workload
 	service string // that lists the pod
@@ -49,7 +49,7 @@ func rowOf(o *observation.Observation) (row, error) {
 		Header:   codec.Header{Cluster: o.Cluster, Subject: o.Subject, Kind: key.Kind, Sequence: key.Sequence, At: millis(o.Stamp())},
 		identity: subjectKey(o.Cluster, o.Subject), series: key.Series,
 		stales:   o.Coverage == nil && (o.ProbeCount == nil || o.ProbeCount.Failures > 0) && (o.Usage == nil || o.Usage.Notable),
-		alarming: o.Alarming(),
+		alarm:    o.Alarm(),
 		restates: o.Subject.Kind != observation.PodKind && o.Event == nil && o.Coverage == nil,
 	}
 	switch {

@@ -21,6 +21,7 @@ type sqlite struct {
 
 	dataVersion int64        // which SQLite changes when another process commits; for whoever is in a transaction
 	walSize     atomic.Int64 // at which it is checkpointed
+	lastBurst   atomic.Int64 // in Unix nanoseconds
 	copyFolder  string       // to remove when it closes
 }
 

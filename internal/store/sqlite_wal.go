@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"time"
 )
 
 // calmWAL is the size at which the WAL is checkpointed, except in a burst.
@@ -12,7 +13,11 @@ const calmWAL = 1 << 20
 // pace lets the WAL grow during a burst, when one commit would fill the usual
 // one, and each would then wait for the disk twice.
 func (s *sqlite) pace(ctx context.Context, observations int) error {
+	const lull = 2 * time.Second // the writer and the summariser take turns, and only one may be in a burst
 	if observations >= burst {
+		s.lastBurst.Store(time.Now().UnixNano())
+	}
+	if time.Now().UnixNano()-s.lastBurst.Load() < int64(lull) {
 		return s.sizeWAL(ctx, max(s.options.walRoom()/4, calmWAL))
 	}
 	return s.sizeWAL(ctx, calmWAL)

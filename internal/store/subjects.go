@@ -73,11 +73,15 @@ func (s *Store) Objects(ctx context.Context, scopes []stored.ID) ([]stored.Subje
 	return all(ctx, s.readers, subjectFields, side+`< 'Pod' UNION ALL `+side+`> 'Pod' ORDER BY 2, 3, 5, 4`, numbers(scopes))
 }
 
-// Revisions returns the ReplicaSets, Jobs or other workloads that owner controls,
-// newest first.
-func (s *Store) Revisions(ctx context.Context, owner stored.ID, limit int) ([]stored.Subject, error) {
-	const side = selectSubjects + `WHERE s.owner = ?1 AND s.kind `
-	return all(ctx, s.readers, subjectFields, side+`< 'Pod' UNION ALL `+side+`> 'Pod' ORDER BY 9 DESC, 5 LIMIT ?2`, owner, limit)
+// Revisions returns up to limit of the ReplicaSets, Jobs or other workloads that each of the owners controls, newest first.
+func (s *Store) Revisions(ctx context.Context, owners []stored.ID, limit int) ([]stored.Subject, error) {
+	if len(owners) == 0 {
+		return nil, nil
+	}
+	const side = `SELECT id, owner, created FROM subjects WHERE owner {{in "?1"}} AND kind `
+	return all(ctx, s.readers, subjectFields, `SELECT `+subjectColumns+` FROM (
+			SELECT id, row_number() OVER (PARTITION BY owner ORDER BY created DESC, id DESC) AS place FROM (`+side+`< 'Pod' UNION ALL `+side+`> 'Pod') owned
+		) placed {{thenJoin}} subjects s ON s.id = placed.id`+withScope+`WHERE place <= ?2 ORDER BY s.created DESC, s.name`, numbers(owners), limit)
 }
 
 // CreatedAround returns, of the pods that the owners control, up to limit that
@@ -99,25 +103,25 @@ func (s *Store) Memberships(ctx context.Context, pods []stored.ID) ([]stored.Mem
 		`SELECT service, pod FROM members WHERE pod`+inList, numbers(pods))
 }
 
-// Members returns a group's pods: the troubled first, then those that have not
-// gone, then the newest.
+// Members returns a group's pods: the troubled first, then those that have not gone, then the newest.
+// A pod comes once for each part of the group that has it.
 func (s *Store) Members(ctx context.Context, group stored.Group) ([]stored.Member, error) {
 	// A pod that has neither a spec nor a summary is another name for one that has.
 	return all(ctx, s.readers, func(m *stored.Member) []any {
-		return []any{(*int64)(&m.ID), (*int64)(&m.Scope), timeColumn{&m.Created}, timeColumn{&m.Gone}, (*int64)(&m.Workload)}
-	}, `WITH RECURSIVE owners (id) AS (
-			SELECT value FROM {{each "?1"}} asked
-			UNION SELECT s.id FROM owners {{thenJoin}} subjects s ON s.owner = owners.id WHERE s.kind != 'Pod'
+		return []any{(*int64)(&m.ID), (*int64)(&m.Of), (*int64)(&m.Scope), timeColumn{&m.Created}, timeColumn{&m.Gone}, (*int64)(&m.Workload)}
+	}, `WITH RECURSIVE owners (top, id) AS (
+			SELECT value, value FROM {{each "?1"}} asked
+			UNION SELECT top, s.id FROM owners {{thenJoin}} subjects s ON s.owner = owners.id WHERE s.kind != 'Pod'
 		)
-		SELECT s.id, s.scope, s.created, s.gone, coalesce(p.workload, 0)
-		FROM subjects s LEFT JOIN pods p ON p.subject = s.id
-		WHERE (s.created > 0 OR p.subject IS NOT NULL) AND s.id IN (
-			SELECT id FROM subjects WHERE owner IN (SELECT id FROM owners) AND kind = 'Pod'
-			UNION ALL SELECT subject FROM pods WHERE workload {{in "?1"}}
-			UNION ALL SELECT pod FROM members WHERE service {{in "?2"}}
-			UNION ALL SELECT id FROM subjects WHERE node {{in "?3"}}
-			UNION ALL SELECT id FROM subjects WHERE scope {{in "?4"}} AND kind = 'Pod'
-		) ORDER BY greatest(coalesce(p.severity, 0), 1) DESC, s.gone = 0 DESC, s.created DESC, s.name, s.uid`,
+		SELECT s.id, top, s.scope, s.created, s.gone, coalesce(p.workload, 0) FROM (
+			SELECT s.id AS pod, top FROM owners {{thenJoin}} subjects s ON s.owner = owners.id WHERE s.kind = 'Pod'
+			UNION SELECT subject, workload FROM pods WHERE workload {{in "?1"}}
+			UNION ALL SELECT pod, service FROM members WHERE service {{in "?2"}}
+			UNION ALL SELECT id, node FROM subjects WHERE node {{in "?3"}}
+			UNION ALL SELECT id, scope FROM subjects WHERE scope {{in "?4"}} AND kind = 'Pod'
+		) found {{thenJoin}} subjects s ON s.id = found.pod LEFT JOIN pods p ON p.subject = s.id
+		WHERE s.created > 0 OR p.subject IS NOT NULL
+		ORDER BY greatest(coalesce(p.severity, 0), 1) DESC, s.gone = 0 DESC, s.created DESC, s.name, s.uid`,
 		numbers(group.Workloads), numbers(group.Services), numbers(group.Nodes), numbers(group.Scopes))
 }
 

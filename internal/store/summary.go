@@ -3,9 +3,11 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"slices"
 	"time"
 
+	"podline/internal/observation"
 	"podline/internal/store/stored"
 )
 
@@ -23,36 +25,34 @@ func (s *Store) SaveSummaries(ctx context.Context, summaries []stored.Summary, d
 	for i := range summaries {
 		clusters[i] = summaries[i].Cluster
 	}
+	const rowsEach = 8 // as far as the disk is concerned
+	if err := s.pace(ctx, rowsEach*len(summaries)); err != nil {
+		return err
+	}
 	return s.writeUnder(ctx, recordingLocks(clusters), func(w *writer) error {
-		var affected []stored.ID
-		for i := range summaries {
-			workload, err := w.saveSummary(&summaries[i])
-			if err != nil {
-				return err
-			}
-			if summaries[i].Pod != nil && workload != summaries[i].ID {
-				affected = append(affected, workload)
-			}
+		workloads, err := w.saveSummaries(summaries)
+		if err != nil {
+			return err
 		}
 		// One of them may depend on another, so all are saved first.
+		var affected, urgent []stored.ID
 		for i := range summaries {
-			more, err := w.affectedBy(&summaries[i])
+			summary := &summaries[i]
+			more, err := w.dependents(summary.News, summary.NewsFrom)
 			if err != nil {
 				return err
 			}
+			more = slices.DeleteFunc(slices.Concat(more, summary.Affects, workloads[i:i+1]), func(id stored.ID) bool {
+				return id == 0 || id == summary.ID || slices.Contains(summary.Covered, id)
+			})
 			affected = append(affected, more...)
+			// A ReplicaSet's trouble is told by its Deployment, and a node's also by its pods.
+			if summary.Alarm == observation.Failing && !summary.IsPod() {
+				urgent = append(urgent, more...)
+			}
 		}
-		return w.markDirty(affected, millis(due))
+		return errors.Join(w.markDirty(affected, millis(due)), w.setAlarm(urgent, observation.Failing))
 	})
-}
-
-func (w *writer) affectedBy(s *stored.Summary) ([]stored.ID, error) {
-	affected, err := w.dependents(s.News, s.NewsFrom)
-	if err != nil {
-		return nil, err
-	}
-	affected = append(affected, s.Affects...)
-	return slices.DeleteFunc(affected, func(id stored.ID) bool { return id == s.ID }), nil
 }
 
 // Counted returns, by pod and container, the end of the last run that /metrics has counted.
@@ -75,7 +75,17 @@ func (s *Store) Counted(ctx context.Context, pods []stored.ID) (map[stored.ID]ma
 	return counted, err
 }
 
-// ListedUnder returns the pods whose summaries name a subject as their workload.
-func (s *Store) ListedUnder(ctx context.Context, workload stored.ID) ([]stored.ID, error) {
-	return all(ctx, s.readers, idField, `SELECT subject FROM pods WHERE workload = ?`, workload)
+// ListedUnder returns, for each of some subjects, the pods whose summaries name it as their workload.
+func (s *Store) ListedUnder(ctx context.Context, workloads []stored.ID) (map[stored.ID][]stored.ID, error) {
+	listed := map[stored.ID][]stored.ID{}
+	if len(workloads) == 0 {
+		return listed, nil
+	}
+	err := each(ctx, s.readers, `SELECT workload, subject FROM pods WHERE workload`+inList, []any{numbers(workloads)}, func(rows *sql.Rows) error {
+		var workload, pod stored.ID
+		err := rows.Scan((*int64)(&workload), (*int64)(&pod))
+		listed[workload] = append(listed[workload], pod)
+		return err
+	})
+	return listed, err
 }

@@ -18,42 +18,68 @@ type podKeys struct{ owner, first, last, severity int64 }
 type lastSummary struct {
 	facets
 	podKeys
-
+	subject stored.ID
 	text    string
 	section section
 
-	hasEpisodes, hasCounts, hasDependencies bool
+	isWorkload, hasEpisodes, hasCounts, hasDependencies bool
 }
 
-func (w *writer) lastSummary(subject stored.ID) (lastSummary, error) {
+func (w *writer) lastSummaries(subjects []stored.ID) (map[stored.ID]lastSummary, error) {
 	fields := func(l *lastSummary) []any {
 		return []any{
-			&l.scope, &l.workload, &l.node, &l.labels, &l.owner, &l.first, &l.last, &l.severity,
-			&l.text, (*int64)(&l.section), &l.hasEpisodes, &l.hasCounts, &l.hasDependencies,
+			(*int64)(&l.subject), &l.scope, &l.workload, &l.node, &l.labels, &l.owner, &l.first, &l.last, &l.severity,
+			&l.text, (*int64)(&l.section), &l.isWorkload, &l.hasEpisodes, &l.hasCounts, &l.hasDependencies,
 		}
 	}
-	return one(w.ctx, w.tx, fields, `SELECT s.scope, coalesce(p.workload, 0), coalesce(p.node, 0), coalesce(p.labels, 0),
+	found, err := all(w.ctx, w.tx, fields, `SELECT s.id, s.scope, coalesce(p.workload, 0), coalesce(p.node, 0), coalesce(p.labels, 0),
 			coalesce(p.owner, 0), coalesce(p.first, 0), coalesce(p.last, 0), coalesce(p.severity, 0),
 			coalesce(t.text, ''), coalesce(t.shelf, 0),
-			EXISTS (SELECT 1 FROM episodes WHERE subject = ?1),
-			EXISTS (SELECT 1 FROM counts WHERE subject = ?1),
-			EXISTS (SELECT 1 FROM dependents WHERE subject = ?1)
-		FROM subjects s LEFT JOIN pods p ON p.subject = s.id LEFT JOIN `+w.dialect.texts+` t ON t.docid = s.id WHERE s.id = ?1`,
-		int64(subject))
+			s.kind != 'Pod' AND EXISTS (SELECT 1 FROM workloads WHERE subject = s.id),
+			EXISTS (SELECT 1 FROM episodes WHERE subject = s.id),
+			EXISTS (SELECT 1 FROM counts WHERE subject = s.id),
+			EXISTS (SELECT 1 FROM dependents WHERE subject = s.id)
+		FROM subjects s LEFT JOIN pods p ON p.subject = s.id LEFT JOIN `+w.dialect.texts+` t ON t.docid = s.id WHERE s.id`+inList,
+		numbers(subjects))
+	byID := make(map[stored.ID]lastSummary, len(found))
+	for _, last := range found {
+		byID[last.subject] = last
+	}
+	return byID, err
+}
+
+// saveSummaries returns the workload of each that is a pod's, and zero for the others.
+func (w *writer) saveSummaries(summaries []stored.Summary) ([]stored.ID, error) {
+	subjects := make([]stored.ID, len(summaries))
+	for i := range summaries {
+		subjects[i] = summaries[i].ID
+	}
+	before, err := w.lastSummaries(subjects)
+	if err != nil {
+		return nil, err
+	}
+	w.labelled, w.lives = map[int64]bool{}, map[int64]workloadLife{}
+	workloads := make([]stored.ID, len(summaries))
+	for i := range summaries {
+		s := &summaries[i]
+		old, exists := before[s.ID] // or else it was pruned meanwhile
+		if exists && !s.Failed {
+			if workloads[i], err = w.saveSummary(s, old); err != nil {
+				return nil, err
+			}
+		}
+		if err := w.markClean(s); err != nil {
+			return nil, err
+		}
+		if s.Pod == nil {
+			workloads[i] = 0
+		}
+	}
+	return workloads, w.saveLives()
 }
 
 // saveSummary returns the ID of the summary's workload.
-func (w *writer) saveSummary(s *stored.Summary) (stored.ID, error) {
-	if s.Failed {
-		return 0, w.markClean(s)
-	}
-	old, err := w.lastSummary(s.ID)
-	if errors.Is(err, stored.ErrNotFound) {
-		return 0, nil // pruned meanwhile
-	}
-	if err != nil {
-		return 0, err
-	}
+func (w *writer) saveSummary(s *stored.Summary, old lastSummary) (stored.ID, error) {
 	workload := s.ID
 	if s.Workload != s.Ref {
 		// This adds a Deployment that is known only from its pods' names.
@@ -75,7 +101,7 @@ func (w *writer) saveSummary(s *stored.Summary) (stored.ID, error) {
 	w.news.Changes = append(w.news.Changes, stored.Change{
 		ID: s.ID, Cluster: s.Cluster, Namespace: s.Namespace, Owner: workload, Node: s.Node, Summary: true,
 	})
-	return workload, w.markClean(s)
+	return workload, nil
 }
 
 func worstSeverity(episodes []stored.WholeEpisode) int64 {
@@ -97,9 +123,10 @@ func labelsKey(cluster string, labels map[string]string) int64 {
 
 func (w *writer) saveLabels(s *stored.Summary, old lastSummary, now facets) error {
 	isListed := s.Pod != nil || s.Life != nil || len(s.Episodes) > 0
-	if now.labels == old.labels || !isListed || len(s.Labels) == 0 {
+	if now.labels == old.labels || !isListed || len(s.Labels) == 0 || w.labelled[now.labels] {
 		return nil
 	}
+	w.labelled[now.labels] = true
 	const insert = `INSERT INTO labels (key, value, labels) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`
 	argsOf := func(key string) []any { return []any{indexable(key), indexable(s.Labels[key]), now.labels} }
 	keys := slices.Collect(maps.Keys(s.Labels))
@@ -139,17 +166,33 @@ func (w *writer) savePod(s *stored.Summary, old lastSummary, now facets) error {
 	}
 	err := w.exec(upsertPod, id, now.scope, now.workload, now.node, now.labels,
 		keys.owner, keys.first, keys.last, keys.severity, p.Deleted, p.Restarts, p.Ready, p.Phase, indexable(p.Status))
-	if err != nil {
-		return err
+	life, seen := w.lives[now.workload]
+	if !seen || keys.first < life.first {
+		life.first = keys.first
 	}
-	err = w.exec(`INSERT INTO workloads AS w (subject, scope, labels, first, last)
-		VALUES (?1, ?2, ?3, ?4, (SELECT max(last) FROM pods WHERE workload = ?1))
-		ON CONFLICT (subject) DO UPDATE SET labels = excluded.labels, first = least(w.first, excluded.first), last = excluded.last
-		WHERE (w.labels, w.last) != (excluded.labels, excluded.last) OR excluded.first < w.first`, now.workload, now.scope, now.labels, keys.first)
+	w.lives[now.workload] = workloadLife{now, life.first}
 	if err != nil || old.workload == 0 || old.workload == now.workload {
 		return err
 	}
 	return w.forgetIfEmpty(old.workload)
+}
+
+// A workloadLife is the facets of the last of a workload's pods that was saved, and the earliest beginning of any.
+type workloadLife struct {
+	facets
+	first int64
+}
+
+// saveLives brings up to date the time in which each workload has had pods.
+func (w *writer) saveLives() (err error) {
+	for _, id := range slices.Sorted(maps.Keys(w.lives)) {
+		life := w.lives[id]
+		err = errors.Join(err, w.exec(`INSERT INTO workloads AS w (subject, scope, labels, first, last)
+			VALUES (?1, ?2, ?3, ?4, (SELECT max(last) FROM pods WHERE workload = ?1))
+			ON CONFLICT (subject) DO UPDATE SET labels = excluded.labels, first = least(w.first, excluded.first), last = excluded.last
+			WHERE (w.labels, w.last) != (excluded.labels, excluded.last) OR excluded.first < w.first`, id, life.scope, life.labels, life.first))
+	}
+	return err
 }
 
 // forgetIfEmpty removes a workload's row if its last pod has moved to another.
@@ -157,9 +200,9 @@ func (w *writer) forgetIfEmpty(workload int64) error {
 	return w.exec(`DELETE FROM workloads WHERE subject = ?1 AND NOT EXISTS (SELECT 1 FROM pods WHERE workload = ?1)`, workload)
 }
 
-func (w *writer) saveWorkload(s *stored.Summary, _ lastSummary, now facets) error {
+func (w *writer) saveWorkload(s *stored.Summary, old lastSummary, now facets) error {
 	switch {
-	case s.IsPod():
+	case s.IsPod(), s.Life == nil && !old.isWorkload:
 		return nil
 	case s.Life == nil:
 		return w.forgetIfEmpty(int64(s.ID))

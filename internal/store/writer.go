@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"podline/internal/observation"
 	"podline/internal/store/stored"
 )
 
@@ -23,6 +25,10 @@ type writer struct {
 
 	// extending holds the lines whose last chunk is on its way from the database.
 	extending map[lineKey]bool
+
+	// The sets of labels that have been saved, and the workloads whose pods have.
+	labelled map[int64]bool
+	lives    map[int64]workloadLife
 
 	// The changes to the search index.
 	texts     []text
@@ -109,7 +115,7 @@ func (w *writer) finish() error {
 		return err
 	}
 	var stale, imported []stored.ID
-	topics := map[stored.Topic]bool{}
+	topics, alarmed := map[stored.Topic]bool{}, map[observation.Alarm][]stored.ID{}
 	for _, subject := range w.touched {
 		if subject.stale {
 			stale = append(stale, subject.ID)
@@ -120,9 +126,10 @@ func (w *writer) finish() error {
 		if w.guard != nil {
 			imported = append(imported, subject.ID)
 		} else if subject.changed {
-			change := subject.Change
-			change.Alarming = subject.alarming
-			w.news.Changes = append(w.news.Changes, change)
+			w.news.Changes = append(w.news.Changes, subject.Change)
+		}
+		if subject.alarm != observation.NoAlarm {
+			alarmed[subject.alarm] = append(alarmed[subject.alarm], subject.ID)
 		}
 		subject.progress = progress{}
 	}
@@ -137,5 +144,9 @@ func (w *writer) finish() error {
 	if err != nil {
 		return err
 	}
-	return w.markDirty(append(stale, dependents...), w.now)
+	err = w.markDirty(append(stale, dependents...), w.now)
+	for alarm, subjects := range alarmed {
+		err = errors.Join(err, w.setAlarm(subjects, alarm))
+	}
+	return err
 }

@@ -28,20 +28,14 @@ const (
 	aftermath = 5 * time.Minute
 )
 
-// activity is how many observations a summary was made from, and when the last of them changed something.
-type activity struct {
-	size    int
-	changed time.Time
-}
-
 // schedule says what is to have a subject summarised again, besides its own changes.
-func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Record, seen activity) {
+func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Record, seen gather.Activity) {
 	d.DependsOn = record.Topics()
 	if b.clock.Stopped(d.Cluster) {
 		return
 	}
 	now := b.clock.Wall
-	rest := time.Duration(seen.size) * restPerObservation
+	rest := time.Duration(seen.Size) * restPerObservation
 	if rest > time.Second {
 		d.Rest = now.Add(min(rest, longestRest))
 	}
@@ -57,7 +51,7 @@ func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Reco
 		least = calmWait
 	}
 	// The waits double, so a grace period is seen to have passed before it has passed twice.
-	again := now.Add(min(max(now.Sub(seen.changed), least), longestWait))
+	again := now.Add(min(max(now.Sub(seen.Changed), least), longestWait))
 	if d.Again.IsZero() || again.Before(d.Again) {
 		d.Again = again
 	}

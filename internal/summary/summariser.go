@@ -8,16 +8,20 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/timeline"
 	"podline/internal/base/loop"
+	"podline/internal/base/panics"
+	"podline/internal/observation"
 	"podline/internal/store/stored"
 	"podline/internal/summary/episodes"
 	"podline/internal/summary/gather"
@@ -25,6 +29,8 @@ import (
 
 // A Queue holds the subjects whose summaries are out of date.
 type Queue interface {
+	Backlog(ctx context.Context, pass stored.Pass) ([]stored.Waiting, error)
+	Alarmed(ctx context.Context, pass stored.Pass, alarm observation.Alarm, limit int) ([]stored.Waiting, error)
 	Due(ctx context.Context, pass stored.Pass, limit int) ([]stored.Work, error)
 	SaveSummaries(ctx context.Context, summaries []stored.Summary, due time.Time) error
 	UseRules(ctx context.Context, version string) error
@@ -43,11 +49,14 @@ type Store interface {
 	Now() time.Time
 	Clock(ctx context.Context) (stored.Clock, error)
 	Counted(ctx context.Context, pods []stored.ID) (map[stored.ID]map[string]time.Time, error)
-	ListedUnder(ctx context.Context, workload stored.ID) ([]stored.ID, error)
+	ListedUnder(ctx context.Context, workloads []stored.ID) (map[stored.ID][]stored.ID, error)
 }
 
 const (
-	batchSize  = 100
+	// A batch ends with the scope in which it reaches its usual size, so that a workload is judged along with its pods.
+	usualBatch, largestBatch = 100, 500
+	mostWorkers              = 4
+
 	idlePause  = time.Second
 	hurryPause = 500 * time.Millisecond
 
@@ -66,7 +75,6 @@ type Summariser struct {
 	started  time.Time
 	restarts *prometheus.CounterVec
 
-	alarms   alarms
 	working  sync.Mutex
 	nextLink atomic.Int64 // in Unix nanoseconds
 }
@@ -100,14 +108,13 @@ func (s *Summariser) catchUp(ctx context.Context) error {
 	}
 	// Each round reaches the owners of the last. Beside a recorder there is always more.
 	const rounds = 16
-	for round := range rounds {
-		pass := stored.Pass{LeavesOnly: round == 0}
-		for more := true; more; more = pass.After != 0 {
-			var err error
-			pass.After, _, err = s.summariseNext(ctx, pass)
-			if err != nil {
-				return err
-			}
+	for range rounds {
+		backlog, err := s.store.Backlog(ctx, stored.Pass{})
+		if err == nil {
+			err = s.summariseAll(ctx, backlog, time.Time{})
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return s.Link(ctx)
@@ -116,18 +123,18 @@ func (s *Summariser) catchUp(ctx context.Context) error {
 // Run summarises whatever falls due until ctx ends.
 func (s *Summariser) Run(ctx context.Context) {
 	var (
-		at     Position
+		left   []stored.Waiting
 		resume time.Time
 	)
 	step := func() (pause time.Duration, err error) {
-		if isBehind := at != (Position{}) || s.store.Busy(); isBehind {
+		if isBehind := len(left) > 0 || s.store.Busy(); isBehind {
 			err = s.Hurry(ctx)
 		}
 		if rest := time.Until(resume); rest > 0 || err != nil {
 			return min(rest, hurryPause), err
 		}
 		began := time.Now()
-		at, pause, err = s.Step(ctx, at)
+		left, pause, err = s.Step(ctx, left)
 		if s.store.Busy() {
 			pause = max(pause, min(time.Since(began)*giveWay, longestWayGiven))
 		}
@@ -144,74 +151,85 @@ func (s *Summariser) Run(ctx context.Context) {
 	})
 }
 
-// A Position is how far the Summariser has come through a backlog. It is zero when there is none.
-type Position struct {
-	stage stage
-	after stored.ID
-}
-
-// A backlog takes two passes. The leaves come first, or their owners would be judged both before and after them.
-type stage int
-
-const (
-	noBacklog stage = iota
-	leavesStage
-	restStage
-)
-
-// next returns the position after a batch, given the last subject of a full one or else zero.
-func (p Position) next(last stored.ID) Position {
-	switch {
-	case last != 0:
-		return Position{stage: max(p.stage, leavesStage), after: last}
-	case p.stage == leavesStage:
-		return Position{stage: restStage}
+// Hurry summarises, ahead of their turn, the subjects that seem to be down, and then a few of those that are up again.
+func (s *Summariser) Hurry(ctx context.Context) error {
+	const mostFailing = 2500
+	pass := stored.Pass{By: s.store.Now().Add(settling)}
+	failing, err := s.store.Alarmed(ctx, pass, observation.Failing, mostFailing)
+	if err != nil {
+		return err
 	}
-	return Position{}
+	recovered, err := s.store.Alarmed(ctx, pass, observation.Recovered, max(usualBatch-len(failing), 0))
+	return cmp.Or(err, s.summariseAll(ctx, append(failing, recovered...), pass.By))
 }
 
-// Step does the next work that is due or, when none is, queues more of
-// a rebuild. It returns where to go on from, and when.
-func (s *Summariser) Step(ctx context.Context, at Position) (Position, time.Duration, error) {
-	last, _, err := s.summariseNext(ctx, stored.Pass{By: s.store.Now(), After: at.after, LeavesOnly: at.stage == leavesStage})
-	at = at.next(last)
-	if err != nil || at.stage != noBacklog {
-		return at, 0, err
+// Step does the first of a backlog, which it lists anew if it is empty. When no work is due, it queues more of
+// a rebuild. It returns what is left, and when to go on.
+func (s *Summariser) Step(ctx context.Context, backlog []stored.Waiting) (left []stored.Waiting, pause time.Duration, err error) {
+	if len(backlog) == 0 {
+		if backlog, err = s.store.Backlog(ctx, stored.Pass{By: s.store.Now()}); err != nil {
+			return nil, 0, err
+		}
+	}
+	if left, err = s.summariseSome(ctx, backlog, s.store.Now()); err != nil || len(backlog) >= usualBatch || len(left) > 0 {
+		return left, 0, err
 	}
 	// A cluster may have been taken over from a replica with other rules.
 	if err := s.useRules(ctx); err != nil {
-		return at, 0, err
+		return nil, 0, err
 	}
-	rebuilding, err := s.store.ContinueRebuild(ctx, batchSize)
+	rebuilding, err := s.store.ContinueRebuild(ctx, largestBatch)
 	if rebuilding {
-		return at, 0, err
+		return nil, 0, err
 	}
-	return at, idlePause, err
+	return nil, idlePause, err
 }
 
-// summariseNext summarises the next batch of a pass. It returns the last subject
-// of the batch, or zero at the end of the queue, and the summaries that it saved.
-func (s *Summariser) summariseNext(ctx context.Context, pass stored.Pass) (last stored.ID, saved []stored.Summary, err error) {
+func (s *Summariser) summariseAll(ctx context.Context, backlog []stored.Waiting, by time.Time) (err error) {
+	for len(backlog) > 0 && err == nil {
+		backlog, err = s.summariseSome(ctx, backlog, by)
+	}
+	return err
+}
+
+// summariseSome summarises the first batches of a backlog side by side, and returns the rest.
+func (s *Summariser) summariseSome(ctx context.Context, backlog []stored.Waiting, by time.Time) ([]stored.Waiting, error) {
 	s.working.Lock()
 	defer s.working.Unlock()
-	work, err := s.store.Due(ctx, pass, batchSize)
-	if err != nil || len(work) == 0 {
-		return 0, nil, err
+	var workers errgroup.Group
+	for range min(runtime.GOMAXPROCS(0), mostWorkers) {
+		var ids []stored.ID
+		for i := 0; i < min(len(backlog), largestBatch) && (i < usualBatch || backlog[i].Scope == backlog[i-1].Scope); i++ {
+			ids = append(ids, backlog[i].ID)
+		}
+		if backlog = backlog[len(ids):]; len(ids) > 0 {
+			workers.Go(func() error {
+				return panics.Catch(func() error { return s.summariseBatch(ctx, stored.Pass{By: by, Among: ids}) })
+			})
+		}
 	}
-	if len(work) == batchSize {
-		last = work[len(work)-1].ID
+	return backlog, workers.Wait()
+}
+
+// summarise makes and saves one batch. Its caller holds the lock.
+func (s *Summariser) summariseBatch(ctx context.Context, pass stored.Pass) error {
+	work, err := s.store.Due(ctx, pass, largestBatch)
+	if err != nil || len(work) == 0 {
+		return err
 	}
 	clock, err := s.store.Clock(ctx)
 	if err != nil {
-		return last, nil, err
+		return err
 	}
-	b := &batch{Summariser: s, ctx: ctx, clock: clock, causes: map[timeline.Cause]int{}}
-	b.summarise(work)
+	b := &batch{Summariser: s, ctx: ctx, clock: clock, index: gather.New(ctx, s.store), causes: map[timeline.Cause]int{}}
+	if err := b.summarise(work); err != nil {
+		return err
+	}
 	if err := s.store.SaveSummaries(ctx, b.summaries, clock.Wall.Add(settling)); err != nil {
-		return last, nil, err
+		return err
 	}
 	for cause, n := range b.causes {
 		s.restarts.WithLabelValues(string(cause)).Add(float64(n))
 	}
-	return last, b.summaries, ctx.Err()
+	return ctx.Err()
 }

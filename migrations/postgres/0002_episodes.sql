@@ -53,6 +53,9 @@ CREATE INDEX episodes_by_subject ON episodes (subject);
 CREATE INDEX episodes_by_story ON episodes (story, first);
 CREATE INDEX episodes_by_pattern ON episodes (pattern) WHERE severity > 1;
 
+ALTER TABLE dirty ADD COLUMN alarm bigint NOT NULL DEFAULT 0;
+CREATE INDEX dirty_by_alarm ON dirty (alarm, subject) WHERE alarm > 1;
+
 CREATE TABLE relinks (
     cluster plain  NOT NULL,
     due     bigint NOT NULL,

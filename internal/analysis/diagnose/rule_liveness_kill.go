@@ -24,6 +24,9 @@ A liveness probe should fail only when a restart would help. One that checks a d
 })
 
 func findLivenessKill(c container) *Finding {
+	if c.probes[observation.Liveness].kills.count() == 0 {
+		return nil
+	}
 	const dependency = "If the probe checks a dependency, move that check to readiness: a restart cannot mend it."
 	advice := dependency
 	if closed := c.closedPortAdvice(c.probes[observation.Liveness]); closed != "" {

@@ -125,10 +125,11 @@ func (c container) startedOutOfMemory() *Finding {
 	if c.Container == last(c.pod.containers).Container {
 		b.addEvents(c.pod, filter(c.pod.sandboxFailures(), tooLow))
 	}
-	f := b.finding(c.pod, "", sentence("%s runs out of memory before its program begins", c.title()), saying("The runtime", gist(b.message)))
-	if f != nil {
-		f.Reason = "at-start"
+	if len(b.spans) == 0 {
+		return nil
 	}
+	f := b.finding(c.pod, "", sentence("%s runs out of memory before its program begins", c.title()), saying("The runtime", gist(b.message)))
+	f.Reason = "at-start"
 	return f
 }
 

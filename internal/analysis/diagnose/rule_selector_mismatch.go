@@ -22,7 +22,7 @@ A workload that is scaled to zero does not count as a mismatch, and nor does a S
 	explains: noEndpoint,
 	follows:  []string{"change-broke"},
 	dormant:  true,
-	checks:   []check{on(findSelectorMismatch), reads(Neighbours, func(s service) bool { return selectsPods(s.Spec) && !s.serves() })},
+	checks:   []check{on(findSelectorMismatch), reads(Neighbours, func(s service) bool { return selectsPods(s.Spec) && !s.serves() && s.everListedNothing() })},
 })
 
 func findSelectorMismatch(s service) *Finding {

@@ -23,7 +23,10 @@ The cause given is what happened to the last pod that was serving. The finding t
 	explains: noEndpoint,
 	follows:  []string{"selector-mismatch", "service-wrong-port", "change-broke", "readiness-lost", "node-restarted", anyFailure},
 	dormant:  true,
-	checks:   []check{on(findOutages), reads(PodHistories|Neighbours|Routes, service.everIdle)},
+	checks: []check{
+		on(findOutages), reads(PodHistories|Routes, service.everIdle),
+		reads(Neighbours, func(s service) bool { return s.everIdle() && s.everListedNothing() }),
+	},
 })
 
 func findOutages(s service) *Finding {

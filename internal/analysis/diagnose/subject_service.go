@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +43,11 @@ func (s service) serves() bool { return len(s.Levels) > 0 && last(s.Levels).Read
 
 // everIdle reports whether it has at some time had no ready endpoint.
 func (s service) everIdle() bool { return !s.serves() || len(s.Outages) > 0 }
+
+// everListedNothing reports whether it has at some time had no pod, ready or not. Until then its pods lead to all its workloads.
+func (s service) everListedNothing() bool {
+	return len(s.Levels) == 0 || slices.ContainsFunc(s.Levels, func(level timeline.Level) bool { return level.Ready+level.NotReady == 0 })
+}
 
 // selected returns the pods that it lists. A paste may show a Service and its pods, but no endpoints.
 func (s service) selected() []*timeline.Pod {

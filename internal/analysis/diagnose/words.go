@@ -39,7 +39,7 @@ func quote(message string) string {
 	const longest = 210
 	message = strings.TrimRight(strings.Join(strings.Fields(message), " "), ". ")
 	// Marks of its own would seem to end the quotation.
-	message = strings.NewReplacer("“", `"`, "”", `"`).Replace(message)
+	message = plainQuotes.Replace(message)
 	return when(message != "", "“"+messages.Shorten(message, longest)+"”")
 }
 
@@ -152,3 +152,5 @@ func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 func editCommand(namespace, kind, name string) string {
 	return command(namespace, "edit %s %s", kind, shellWord(name, "NAME"))
 }
+
+var plainQuotes = strings.NewReplacer("“", `"`, "”", `"`)

@@ -57,7 +57,6 @@ func New(s *store.Store, options Options) *Backend {
 		b.pruner = retention.NewPruner(s, options.Retention)
 		s.BeforeCommit(b.pruner.MakeRoom)
 	}
-	s.Listen(b.summariser.Notice)
 	s.Listen(b.live.Publish)
 	return b
 }

@@ -11,7 +11,6 @@ import (
 	"podline/internal/notify"
 	"podline/internal/observation"
 	"podline/internal/query/overview"
-	"podline/internal/summary"
 	"podline/test/script"
 )
 
@@ -113,7 +112,7 @@ func (l *listener) replay(in input) {
 		must(l.t, l.store.Append(ctx, observation.Batch{Observations: batch, Cursor: cursor}))
 		must(l.t, l.store.Flush(ctx))
 		l.summarise()
-		_, _, err := l.summariser.Step(ctx, summary.Position{})
+		_, _, err := l.summariser.Step(ctx, nil)
 		must(l.t, err)
 		must(l.t, l.summariser.Link(ctx))
 		must(l.t, l.notifier.Review(ctx))

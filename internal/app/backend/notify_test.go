@@ -14,7 +14,6 @@ import (
 	"podline/internal/notify"
 	"podline/internal/observation"
 	"podline/internal/query/overview"
-	"podline/internal/summary"
 )
 
 // A listener reads a cluster's outbox. Nothing is delivered.
@@ -44,7 +43,7 @@ func (l *listener) pass(d time.Duration) {
 	for range d / step {
 		l.summarise()
 		l.wait(step)
-		_, _, err := l.summariser.Step(l.t.Context(), summary.Position{})
+		_, _, err := l.summariser.Step(l.t.Context(), nil)
 		must(l.t, err)
 		must(l.t, l.summariser.Link(l.t.Context()))
 		must(l.t, l.notifier.Review(l.t.Context()))
@@ -147,7 +146,7 @@ func TestASilenceIsNoEnd(t *testing.T) {
 	l.want(t, "opened cart")
 	for range 60 {
 		c.set(c.now().Add(time.Minute))
-		_, _, err := c.summariser.Step(t.Context(), summary.Position{})
+		_, _, err := c.summariser.Step(t.Context(), nil)
 		must(t, err)
 		must(t, l.notifier.Review(t.Context()))
 	}

@@ -27,7 +27,7 @@ import (
 
 // tick does the work that the background loop would find due.
 func (c *cluster) tick() {
-	var at summary.Position
+	var at []stored.Waiting
 	for pause := time.Duration(0); pause == 0; {
 		var err error
 		at, pause, err = c.summariser.Step(c.t.Context(), at)
@@ -337,11 +337,13 @@ func TestANewFailureIsSummarisedAheadOfTheQueue(t *testing.T) {
 	c.tell(calm.status(true), old.outOfMemory(), fresh.outOfMemory())
 	must(t, c.summariser.Hurry(t.Context()))
 	same(t, "the findings", c.codes(), []string{"oom-killed", "oom-killed"})
-	waiting, err := c.store.Due(t.Context(), stored.Pass{LeavesOnly: true}, 10)
+	waiting, err := c.store.Due(t.Context(), stored.Pass{}, 100)
 	must(t, err)
 	var names []string
 	for _, work := range waiting {
-		names = append(names, work.Name)
+		if work.IsPod() {
+			names = append(names, work.Name)
+		}
 	}
 	same(t, "the pods that wait their turn", names, []string{"calm-0", "old-0"})
 }
@@ -370,36 +372,51 @@ func TestAFalseAlarmDoesNotHoldBackItsSibling(t *testing.T) {
 	c.summarise()
 
 	c.tell(failing.outOfMemory())
-	warned.warn("Unhealthy", "Readiness probe failed: connection refused")
+	c.tell(warned.status(false))
 	for range 2 {
 		must(t, c.summariser.Hurry(t.Context()))
 	}
 	same(t, "the findings", c.codes(), []string{"oom-killed"})
 }
 
-func TestABacklogHasItsPodsSummarisedBeforeTheirWorkloads(t *testing.T) {
+func TestABacklogIsClearedInOnePass(t *testing.T) {
 	c := open(t).cluster(t)
-	const workloads = 150
-	for i := range workloads {
-		c.start("shop", "app"+strconv.Itoa(i), 0)
+	for i := range 300 {
+		owner := observation.Ref{Kind: observation.StatefulSetKind, Namespace: "team-" + strconv.Itoa(i%7), Name: "app" + strconv.Itoa(i)}
+		c.tell(observation.Observation{Subject: owner, Workload: &observation.Workload{Created: observation.At(c.now())}})
+		c.start(owner.Namespace, owner.Name, 0)
 	}
 	c.wait(time.Minute)
-	waiting := func(leavesOnly bool) int {
-		work, err := c.store.Due(t.Context(), stored.Pass{LeavesOnly: leavesOnly}, 1000)
-		must(t, err)
-		return len(work)
-	}
-	var at summary.Position
-	for waiting(true) > 0 {
+	for left, isFirst := []stored.Waiting(nil), true; isFirst || len(left) > 0; isFirst = false {
 		var err error
-		at, _, err = c.summariser.Step(t.Context(), at)
+		left, _, err = c.summariser.Step(t.Context(), left)
 		must(t, err)
 	}
-	if left := waiting(false); left < workloads {
-		t.Errorf("only %d subjects were left for after the pods, want all %d workloads", left, workloads)
+	again, err := c.store.Due(t.Context(), stored.Pass{}, 1000)
+	if must(t, err); len(again) > 0 {
+		t.Errorf("%d subjects are to be judged a second time, such as %v", len(again), again[0].Ref)
 	}
-	c.wait(time.Minute)
-	if c.tick(); waiting(false) > 0 {
-		t.Errorf("%d subjects are left at the end", waiting(false))
+}
+
+func TestWhatIsStillDownGoesBeforeWhatHasRecovered(t *testing.T) {
+	c := open(t).cluster(t)
+	var pods []*pod
+	for i := range 300 {
+		pods = append(pods, c.start("shop", "app"+strconv.Itoa(i), 0))
+	}
+	c.wait(time.Hour)
+	c.summarise()
+	var changes []observation.Observation
+	for _, p := range pods[:299] {
+		changes = append(changes, p.restart("Error", 1))
+	}
+	c.tell(append(changes, pods[299].outOfMemory())...)
+	c.wait(time.Second)
+	c.tell(pods[299].status(false))
+	must(t, c.summariser.Hurry(t.Context()))
+	waiting, err := c.store.Due(t.Context(), stored.Pass{}, 1000)
+	must(t, err)
+	if len(waiting) < 200 || slices.ContainsFunc(waiting, func(w stored.Work) bool { return w.Ref == pods[299].ref }) {
+		t.Errorf("%d wait their turn, want most of those that are up again and not the one that is down", len(waiting))
 	}
 }

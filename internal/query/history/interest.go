@@ -28,7 +28,7 @@ func (v *View) Interest(ctx context.Context, subjects []document.Subject) (live.
 		}
 	}
 	for _, object := range selected.objects {
-		revisions, err := v.store.Revisions(ctx, object.ID, latestRevisions)
+		revisions, err := v.store.Revisions(ctx, []stored.ID{object.ID}, latestRevisions)
 		if err != nil {
 			return interest, err
 		}

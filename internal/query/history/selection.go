@@ -142,7 +142,7 @@ func (v *View) members(ctx context.Context, s *selection) ([]stored.Member, erro
 	}
 	group := s.group()
 	members, err := v.store.Members(ctx, group)
-	if err != nil || len(group.Nodes) == 0 {
+	if members = stored.Distinct(members); err != nil || len(group.Nodes) == 0 {
 		return members, err
 	}
 	visible, err := v.scopes(ctx, "", "")

@@ -4,6 +4,7 @@ package stored
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"podline/internal/observation"
@@ -112,8 +113,14 @@ func (g Group) IsEmpty() bool {
 // A Member is a pod of a Group.
 type Member struct {
 	ID, Scope     ID
+	Of            ID // the workload, Service, node or scope that it was found by
 	Created, Gone time.Time
 	Workload      ID // zero until it has been summarised
+}
+
+// Distinct leaves one of each pod among the members that a store has listed.
+func Distinct(members []Member) []Member {
+	return slices.CompactFunc(members, func(a, b Member) bool { return a.ID == b.ID })
 }
 
 // MemberIDs returns the members' IDs.
@@ -139,9 +146,6 @@ type Change struct {
 
 	// Summary is set if it was the summary that changed.
 	Summary bool `json:"s,omitempty"`
-
-	// Alarming is set, on the replica that records it, if a new observation looks like a failure.
-	Alarming bool `json:"-"`
 
 	// Missed is set, and nothing else is, if anything may have changed untold.
 	Missed bool `json:"-"`

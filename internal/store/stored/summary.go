@@ -12,25 +12,22 @@ type Work struct {
 
 	// Writes is how often it had been changed when it was taken from the queue.
 	Writes int64
+
+	// Alarm is what those changes suggested.
+	Alarm observation.Alarm
 }
 
-// A Pass is a walk through the queue of work, in the order of IDs.
+// A Waiting is a subject in the queue.
+type Waiting struct{ ID, Scope ID }
+
+// A Pass selects from the queue of work.
 type Pass struct {
-	// By is the time by which work must be due. If it is zero, the pass takes everything
-	// that has changed, however lately, and nothing that only the clock has made due.
+	// By is the time by which work must be due; what is resting is left out. If it is zero, the pass takes
+	// everything that has changed, however lately, and nothing that only the clock has made due.
 	By time.Time
 
-	After ID
-
-	// Among, if set, takes just those of these subjects that are not resting.
+	// Among, if set, takes just these subjects.
 	Among []ID
-
-	// LeavesOnly takes just the pods and what has an owner, which queue the rest again anyway.
-	LeavesOnly bool
-
-	// NewlyFailing, if set, takes just those of these subjects that have no open finding above info.
-	// It takes one for each owner, which is enough to put a workload on the overview.
-	NewlyFailing []ID
 }
 
 // A Summary is all that lists and the overview know of one subject.
@@ -64,6 +61,9 @@ type Summary struct {
 	Affects  []ID
 	News     []Topic
 	NewsFrom time.Time
+
+	// Covered are not queued again, since they have been judged with all that this summary was.
+	Covered []ID
 
 	// Failed leaves the last summary standing, and applies only Again and Rest.
 	Failed bool

@@ -24,7 +24,7 @@ type Index interface {
 	Objects(ctx context.Context, scopes []stored.ID) ([]stored.Subject, error)
 	Strays(ctx context.Context, pods []stored.ID) ([]stored.Subject, error)
 	Makers(ctx context.Context, cluster string, namespaces, names []string) ([]stored.Subject, error)
-	Revisions(ctx context.Context, owner stored.ID, limit int) ([]stored.Subject, error)
+	Revisions(ctx context.Context, owners []stored.ID, limit int) ([]stored.Subject, error)
 	CreatedAround(ctx context.Context, owners []stored.ID, at time.Time, within time.Duration, limit int) ([]stored.Subject, error)
 	PresentPods(ctx context.Context, cluster string, limit int) ([]stored.Subject, error)
 	PresentOfKinds(ctx context.Context, cluster string, kinds []string, limit int) ([]stored.Subject, error)
@@ -72,8 +72,9 @@ type Gatherer struct {
 	// aside is set while it reads what is to be marked Aside.
 	aside bool
 
-	watched  map[place]bool            // the namespaces whose coverage has been read, if they have any
-	services map[stored.ID][]stored.ID // by pod
+	watched  map[place]bool                // the namespaces whose coverage has been read, if they have any
+	services map[stored.ID][]stored.ID     // by pod
+	podsOf   map[stored.ID][]stored.Member // by object
 }
 
 // A place is a namespace, or a whole cluster if it has none.
@@ -84,8 +85,15 @@ func New(ctx context.Context, source Source) *Gatherer {
 	return &Gatherer{
 		ctx: ctx, source: source,
 		records: map[stored.ID]*Record{}, named: map[stored.Object]bool{}, fetched: map[place]diagnose.Inputs{},
-		watched: map[place]bool{}, services: map[stored.ID][]stored.ID{},
+		watched: map[place]bool{}, services: map[stored.ID][]stored.ID{}, podsOf: map[stored.ID][]stored.Member{},
 	}
+}
+
+// Fresh returns a Gatherer that holds no observations, and need not look up again the pods that this one has.
+func (g *Gatherer) Fresh() *Gatherer {
+	fresh := New(g.ctx, g.source)
+	fresh.podsOf = g.podsOf
+	return fresh
 }
 
 // Err returns the first error that it met.
@@ -128,17 +136,6 @@ func (g *Gatherer) all() iter.Seq[*observation.Observation] {
 
 // Record returns what has been read of a subject, or nil.
 func (g *Gatherer) Record(id stored.ID) *Record { return g.records[id] }
-
-// Changed returns when a subject that has been read last changed.
-func (g *Gatherer) Changed() time.Time {
-	var latest time.Time
-	for _, record := range g.records {
-		if record.Changed.After(latest) {
-			latest = record.Changed
-		}
-	}
-	return latest
-}
 
 // Timeline builds the timeline of what it holds.
 func (g *Gatherer) Timeline(now time.Time) *timeline.Timeline {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"podline/internal/observation"
 	"podline/internal/store/stored"
 )
 
@@ -49,9 +48,28 @@ func (g *Gatherer) Fits(budget Budget, pods []stored.ID) bool {
 	return len(pods) <= budget.Pods && g.Affords(budget, pods) == len(pods)
 }
 
-// Members looks up the pods of some workloads, Services or nodes, those that matter most first.
+// Members looks up the pods of some workloads, Services or nodes, those that matter most first. The result must not be changed.
 func (g *Gatherer) Members(objects ...stored.Subject) []stored.Member {
-	return g.members(stored.GroupOf(objects))
+	if len(objects) != 1 {
+		return stored.Distinct(g.members(stored.GroupOf(objects)))
+	}
+	g.lookUp(objects)
+	return g.podsOf[objects[0].ID]
+}
+
+// lookUp finds each object's pods, in one query.
+func (g *Gatherer) lookUp(objects []stored.Subject) {
+	unknown := slices.DeleteFunc(slices.Clone(objects), func(s stored.Subject) bool { return g.podsOf[s.ID] != nil })
+	members := g.members(stored.GroupOf(unknown))
+	if g.err != nil {
+		return
+	}
+	for _, s := range unknown {
+		g.podsOf[s.ID] = []stored.Member{}
+	}
+	for _, m := range members {
+		g.podsOf[m.Of] = append(g.podsOf[m.Of], m)
+	}
 }
 
 func (g *Gatherer) members(group stored.Group) []stored.Member {
@@ -65,18 +83,22 @@ func (g *Gatherer) members(group stored.Group) []stored.Member {
 
 // Group reads objects other than pods, some of their pods whole, and the rest in outline.
 func (g *Gatherer) Group(objects []stored.Subject, inFull, inOutline []stored.ID) {
+	g.group(objects, g.Subjects(inFull), g.Subjects(first(inOutline, mostOutlines)))
+}
+
+func (g *Gatherer) group(objects, inFull, inOutline []stored.Subject) {
 	g.whole(objects)
+	var owners []stored.ID
 	for _, object := range objects {
 		// What is under another of the objects has come with that.
 		if object.MayOwnPods() && g.records[object.Owner] == nil {
-			g.whole(g.list(g.source.Revisions(g.ctx, object.ID, mostRevisions)))
+			owners = append(owners, object.ID)
 		}
 	}
-	g.Pods(g.Subjects(inFull))
-
-	others := g.Subjects(first(inOutline, mostOutlines))
-	g.outlines(others)
-	g.owners(slices.Concat(objects, others), time.Time{})
+	g.whole(g.list(g.source.Revisions(g.ctx, owners, mostRevisions)))
+	g.Pods(inFull)
+	g.outlines(inOutline)
+	g.owners(slices.Concat(objects, inOutline), time.Time{})
 	g.coverage(objects)
 }
 
@@ -84,24 +106,4 @@ func (g *Gatherer) Group(objects []stored.Subject, inFull, inOutline []stored.ID
 func (g *Gatherer) Histories(objects []stored.Subject, pods []stored.ID) {
 	fit := g.Affords(Judging, pods)
 	g.Group(objects, pods[:fit], pods[fit:])
-}
-
-// Object reads something other than a pod, with what diagnose.Inputs says that it always comes with.
-func (g *Gatherer) Object(object stored.Subject) {
-	g.Group([]stored.Subject{object}, nil, nil)
-	switch {
-	case object.Kind == observation.ServiceKind:
-		members := g.Members(object)
-		newest := slices.SortedStableFunc(slices.Values(members), func(a, b stored.Member) int { return b.Created.Compare(a.Created) })
-		pods := g.Subjects(stored.MemberIDs(first(newest, newestPods)))
-		g.outlines(pods)
-		g.owners(pods, time.Time{})
-		g.endpoints(g.Subjects(stored.MemberIDs(first(members, mostOutlines))))
-	case object.MayOwnPods():
-		pods := g.Subjects(stored.MemberIDs(first(g.Members(object), MostCounted)))
-		g.briefly(pods)
-		g.whole(first(pods, newestPods)) // a long history is where a near miss is likeliest
-		g.owners(pods, time.Time{})
-		g.coverage(pods)
-	}
 }

@@ -2,6 +2,7 @@ package gather
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -25,16 +26,30 @@ const (
 // Judge reads whatever the rules ask for about the subjects, until they ask for no
 // more. It returns the timeline of all that has been read, and its Judge.
 func (g *Gatherer) Judge(subjects []stored.Subject, now time.Time) (*timeline.Timeline, *diagnose.Judge) {
-	for {
+	return g.JudgeWithin(math.MaxInt, subjects, now)
+}
+
+// JudgeWithin is Judge, except that once it has read more than so many observations for the rules,
+// it begins on no other subject's. The Record of one that it leaves IsWanting.
+func (g *Gatherer) JudgeWithin(most int, subjects []stored.Subject, now time.Time) (*timeline.Timeline, *diagnose.Judge) {
+	for base := g.Len(); ; {
 		world := g.Timeline(now)
 		judge := diagnose.NewJudge(world)
 		before := g.Len()
 		for _, s := range subjects {
-			if record := g.records[s.ID]; record != nil {
-				wanted := judge.Reads(diagnose.Subject{Cluster: s.Cluster, Ref: s.Ref}) &^ record.Reads
-				record.Reads |= wanted
-				g.inputs(s, wanted)
+			record := g.records[s.ID]
+			if record == nil || record.IsWanting {
+				continue
 			}
+			wanted := judge.Reads(diagnose.Subject{Cluster: s.Cluster, Ref: s.Ref}) &^ record.Reads
+			if wanted != 0 && record.Reads == 0 && g.Len()-base > most {
+				record.IsWanting = true
+				continue
+			}
+			record.Reads |= wanted
+			size := g.Len()
+			g.inputs(s, wanted)
+			g.records[s.ID].inputSize += g.Len() - size
 		}
 		if g.Len() == before {
 			return world, judge
@@ -211,10 +226,7 @@ func (g *Gatherer) selected(service stored.Subject) {
 
 func (g *Gatherer) cronJobs(cluster string) {
 	cronJobs := g.list(g.source.PresentOfKinds(g.ctx, cluster, []string{observation.CronJobKind}, mostCronJobs))
-	var jobs []stored.Subject
-	for _, cronJob := range cronJobs {
-		jobs = append(jobs, g.list(g.source.Revisions(g.ctx, cronJob.ID, mostJobs))...)
-	}
+	jobs := g.list(g.source.Revisions(g.ctx, stored.IDs(cronJobs), mostJobs))
 	g.recent(slices.Concat(cronJobs, jobs), time.Time{})
 }
 

@@ -184,7 +184,7 @@ func (g *Gatherer) Successors(pod stored.Subject) {
 	}
 	owners := []stored.ID{parent.ID}
 	if parent.Owner != 0 && parent.Kind != observation.JobKind {
-		owners = append(owners, stored.IDs(g.list(g.source.Revisions(g.ctx, parent.Owner, latestRevisions)))...)
+		owners = append(owners, stored.IDs(g.list(g.source.Revisions(g.ctx, []stored.ID{parent.Owner}, latestRevisions)))...)
 	}
 	siblings := slices.Concat(
 		g.list(g.source.CreatedAround(g.ctx, owners, pod.Created, time.Hour, nearestSiblings)),

@@ -45,6 +45,9 @@ type Record struct {
 
 	// Reads is what the rules have asked to read about it.
 	Reads diagnose.Inputs
+	// IsWanting is set if that was not read, so that it cannot be judged. Otherwise inputSize is how many observations it gave.
+	IsWanting bool
+	inputSize int
 
 	surrounded    bool                   // Pods has read what surrounds it
 	ran, wasReady bool                   // of a pod
@@ -108,7 +111,7 @@ func (g *Gatherer) deepen(subjects []stored.Subject, depth Depth) []stored.Subje
 		}
 		record := &Record{Subject: s, Depth: depth, Aside: aside}
 		if old != nil {
-			record.Reads = old.Reads
+			record.Reads, record.IsWanting, record.inputSize = old.Reads, old.IsWanting, old.inputSize
 		}
 		g.records[s.ID] = record
 		unread = append(unread, s)
