@@ -16,8 +16,8 @@ import (
 
 // Link brings the stories up to date with the episodes that have changed.
 func (s *Summariser) Link(ctx context.Context) error {
-	s.working.Lock()
-	defer s.working.Unlock()
+	s.linking.Lock()
+	defer s.linking.Unlock()
 	now := s.store.Now()
 	relinks, err := s.store.Relinks(ctx, now)
 	if err != nil || len(relinks) == 0 {

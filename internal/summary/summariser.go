@@ -55,6 +55,7 @@ type Store interface {
 const (
 	// A batch ends with the scope in which it reaches its usual size, so that a workload is judged along with its pods.
 	usualBatch, largestBatch = 100, 500
+	batchesEach = 4 // of a step, for each core
 	mostWorkers              = 4
 
 	idlePause  = time.Second
@@ -75,13 +76,14 @@ type Summariser struct {
 	started  time.Time
 	restarts *prometheus.CounterVec
 
-	working  sync.Mutex
+	claims claims
+	linking sync.RWMutex // no summary is saved while stories are linked
 	nextLink atomic.Int64 // in Unix nanoseconds
 }
 
 // New returns the Summariser of a store.
 func New(store Store, logger *slog.Logger) *Summariser {
-	return &Summariser{store: store, logger: logger, started: store.Now(), restarts: newRestartCounter()}
+	return &Summariser{store: store, logger: logger, started: store.Now(), restarts: newRestartCounter(), claims: newClaims()}
 }
 
 // Metrics returns the restarts by cause.
@@ -194,10 +196,10 @@ func (s *Summariser) summariseAll(ctx context.Context, backlog []stored.Waiting,
 
 // summariseSome summarises the first batches of a backlog side by side, and returns the rest.
 func (s *Summariser) summariseSome(ctx context.Context, backlog []stored.Waiting, by time.Time) ([]stored.Waiting, error) {
-	s.working.Lock()
-	defer s.working.Unlock()
 	var workers errgroup.Group
-	for range min(runtime.GOMAXPROCS(0), mostWorkers) {
+	cores := min(runtime.GOMAXPROCS(0), mostWorkers)
+	workers.SetLimit(cores + 1) // one waits for the disk
+	for range batchesEach * cores {
 		var ids []stored.ID
 		for i := 0; i < min(len(backlog), largestBatch) && (i < usualBatch || backlog[i].Scope == backlog[i-1].Scope); i++ {
 			ids = append(ids, backlog[i].ID)
@@ -211,8 +213,9 @@ func (s *Summariser) summariseSome(ctx context.Context, backlog []stored.Waiting
 	return backlog, workers.Wait()
 }
 
-// summarise makes and saves one batch. Its caller holds the lock.
+// summarise makes and saves one batch.
 func (s *Summariser) summariseBatch(ctx context.Context, pass stored.Pass) error {
+	defer s.claims.take(pass.Among)()
 	work, err := s.store.Due(ctx, pass, largestBatch)
 	if err != nil || len(work) == 0 {
 		return err
@@ -225,6 +228,8 @@ func (s *Summariser) summariseBatch(ctx context.Context, pass stored.Pass) error
 	if err := b.summarise(work); err != nil {
 		return err
 	}
+	s.linking.RLock()
+	defer s.linking.RUnlock()
 	if err := s.store.SaveSummaries(ctx, b.summaries, clock.Wall.Add(settling)); err != nil {
 		return err
 	}

@@ -94,14 +94,15 @@ func (j *Judge) findingsOf(object timeline.Subject) []Finding {
 	}
 	file.judged = true
 	for _, rule := range j.rules {
-		file.found = append(file.found, j.apply(rule, object)...)
+		if found := j.apply(rule, object); len(found) > 0 {
+			file.found = slices.Concat(file.found, found) // without spare room, which adds up over thousands of pods
+		}
 	}
 	if j.world.IsFromBundle(object.Common()) {
 		for i := range file.found {
 			file.found[i].Fix = forBundle(file.found[i].Fix, file.found[i].Subject)
 		}
 	}
-	file.found = slices.Clone(file.found) // without the spare room, which adds up over thousands of pods
 	slices.SortFunc(file.found, Compare)
 	return file.found
 }

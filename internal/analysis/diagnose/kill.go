@@ -12,9 +12,6 @@ import (
 // probeKill is the finding that liveness-kill and startup-kill share.
 func probeKill(c container, kind observation.ProbeKind, fix string) *Finding {
 	h := c.probes[kind]
-	if h.kills.count() == 0 {
-		return nil
-	}
 	episodes, severity, harm := h.harm(c)
 	return c.heed(h, &Finding{
 		Severity: severity,

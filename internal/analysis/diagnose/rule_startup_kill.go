@@ -24,6 +24,9 @@ The container therefore has {initialDelaySeconds} plus {failureThreshold} times 
 
 func findStartupKill(c container) *Finding {
 	h := c.probes[observation.Startup]
+	if h.kills.count() == 0 {
+		return nil
+	}
 	fix := prose(c.readLogs("See how far it got"), c.closedPortAdvice(h))
 	if h.spec != nil {
 		fix += " The probe allows " + timeline.Duration(h.allowance()) + "; if the start was only slow, raise its `failureThreshold`."

@@ -32,7 +32,7 @@ func (f *Finding) FollowsFromSuspect(cause *Finding) bool {
 
 // HasOwnCause reports whether it lays the failure at its own pod's door.
 func (f *Finding) HasOwnCause() bool {
-	saysWhy := slices.Contains(messages.Reasons(), f.Reason) && !isShareable(f.Reason) && f.Reason != messages.Panic
+	saysWhy := messages.IsReason(f.Reason) && !isShareable(f.Reason) && f.Reason != messages.Panic
 	return ruleOf(f.Code).ownCause || saysWhy
 }
 

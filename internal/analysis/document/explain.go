@@ -15,16 +15,23 @@ import (
 func (d *Document) Explain(episodes []story.Episode) {
 	c := d.cast()
 	shown := c.choose(episodes)
-	d.Findings = []diagnose.Finding{}
-	failing := failingWorkloads(episodes)
-	for _, e := range c.leadWithOwn(story.Order(story.Speakers(shown))) {
+	failing, speakers := failingWorkloads(episodes), c.leadWithOwn(story.Order(story.Speakers(shown)))
+	d.Findings = make([]diagnose.Finding, 0, len(speakers))
+	for i := range speakers {
+		e := &speakers[i]
 		if !e.IsFailingNow() && failing[e.Owner()] {
 			e.Patch = nil // it would roll the pods that still work
 		}
 		d.Findings = append(d.Findings, e.Finding)
 	}
 	d.Stories = d.storiesAmong(shown)
-	d.Verdict = d.judge(slices.DeleteFunc(shown, func(e story.Episode) bool { return !c.isOwn(&e) }))
+	own := shown[:0]
+	for i := range shown {
+		if c.isOwn(&shown[i]) {
+			own = append(own, shown[i])
+		}
+	}
+	d.Verdict = d.judge(own)
 }
 
 func failingWorkloads(episodes []story.Episode) map[diagnose.Subject]bool {

@@ -50,6 +50,9 @@ func Reasons() []string {
 	return reasons
 }
 
+// IsReason reports whether a word is one of Reasons.
+func IsReason(word string) bool { return word != "" && rowOf(word).reason == word }
+
 // Fix says what a reason means and what to do about it, in Podline's own words. It is empty for any other word.
 func Fix(reason string) string { return rowOf(reason).fix }
 

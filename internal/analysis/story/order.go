@@ -137,12 +137,11 @@ func keepOnePatch(ordered []Episode) {
 
 // Speakers returns, for each finding, the episode that it speaks for: its latest, unless that is harmless and another was not.
 func Speakers(episodes []Episode) []Episode {
-	episodes = slices.Clone(episodes)
-	slices.SortStableFunc(episodes, func(a, b Episode) int { return a.Span().From.Compare(b.Span().From) })
-	var latest []Episode
-	places, spans, byKey := map[string]int{}, map[string][]timeline.Span{}, map[string]*Episode{}
-	for i, e := range episodes {
-		byKey[e.Key], spans[e.ID] = &episodes[i], append(spans[e.ID], e.Span())
+	latest := make([]Episode, 0, len(episodes))
+	places, spans, byKey := map[string]int{}, map[string][]timeline.Span{}, make(map[string]*Episode, len(episodes))
+	for _, next := range slices.SortedStableFunc(pointers(episodes), func(a, b *Episode) int { return a.Span().From.Compare(b.Span().From) }) {
+		e := *next
+		byKey[e.Key], spans[e.ID] = next, append(spans[e.ID], e.Span())
 		e.Episodes = spans[e.ID]
 		if place, seen := places[e.ID]; !seen {
 			places[e.ID], latest = len(latest), append(latest, e)
