@@ -28,17 +28,18 @@ CREATE TABLE episodes (
     story    TEXT    NOT NULL DEFAULT '',
     pattern  TEXT    NOT NULL DEFAULT '', -- the same for stories that are one trouble recurring
 
-    -- As JSON: what linking reads, what lists show, and the rest.
+    -- As JSON: what linking reads, what lists show, and the rest. Only an outage that was interrupted has parts.
     clues    BLOB    NOT NULL,
     words    BLOB    NOT NULL,
-    details  BLOB    NOT NULL
+    details  BLOB    NOT NULL,
+    parts    BLOB    NOT NULL
 ) STRICT;
 
 -- The old findings' words may hold secrets, and are left behind. Their subjects are judged again at once.
 INSERT INTO episodes
 SELECT t.finding || '-' || t.last, t.finding, t.code, f.reason, t.severity, t.first, t.last, t.last = 140737488355327,
     t.subject, 0, t.of_pod, t.scope, t.workload, t.node, t.labels,
-    t.severity, '', CASE WHEN t.last = f.ended THEN f.root ELSE t.finding || '-' || t.last END, '', x'', x'', x''
+    t.severity, '', CASE WHEN t.last = f.ended THEN f.root ELSE t.finding || '-' || t.last END, '', x'', x'', x'', x''
 FROM finding_times t JOIN findings f ON f.id = t.finding;
 
 INSERT INTO dirty (subject, due) SELECT DISTINCT subject, 0 FROM findings WHERE true
@@ -72,6 +73,7 @@ CREATE TABLE pasts (
     last      INTEGER NOT NULL,
     began     INTEGER NOT NULL, -- the earliest start of anything in it
     read_from INTEGER NOT NULL, -- what comes after it is derived from the observations since this
+    calm_from INTEGER NOT NULL, -- or since this, while the pod has had no later status
     lanes     BLOB    NOT NULL,
     PRIMARY KEY (subject, last)
 ) STRICT;

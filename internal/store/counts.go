@@ -96,16 +96,26 @@ func (w *writer) saveCounts(s *stored.Summary, old lastSummary, now facets) erro
 
 // Counts visits the counts of the filter's pods, in the minutes that its range holds
 // part of. If step is a whole number of hours, it takes each whole hour at once.
-// If workloads is nil they are of all workloads, and not told apart.
+// Workloads, unless it is nil, holds all those that can have any, which are then quicker to find.
 func (s *Store) Counts(ctx context.Context, f stored.Filter, workloads []stored.ID, step time.Duration, visit stored.CountVisitor) error {
+	return countQuery{ctx: ctx, db: s.readers, filter: f, workloads: workloads, visit: visit}.run(step)
+}
+
+// Restarts returns how many each of the workloads had in the filter's range.
+func (s *Store) Restarts(ctx context.Context, f stored.Filter, workloads []stored.ID) (map[stored.ID]int64, error) {
+	restarts := make(map[stored.ID]int64, len(workloads))
+	add := func(workload stored.ID, _ time.Time, count stored.Count) { restarts[workload] += count.Restarts }
+	return restarts, countQuery{ctx: ctx, db: s.readers, filter: f, workloads: workloads, byWorkload: true, visit: add}.run(time.Hour)
+}
+
+func (q countQuery) run(step time.Duration) error {
 	const minute = 60_000
-	first, last := millis(f.From)/minute, (end(f.To)-1)/minute
-	query := countQuery{ctx: ctx, db: s.readers, filter: f, workloads: workloads, visit: visit}
+	first, last := millis(q.filter.From)/minute, (end(q.filter.To)-1)/minute
 	firstHour, lastHour := first/60, last/60
 	if step%time.Hour != 0 || lastHour-firstHour < 2 {
-		return query.byMinute(first, last)
+		return q.byMinute(first, last)
 	}
-	return errors.Join(query.byMinute(first, firstHour*60+59), query.byHour(firstHour+1, lastHour-1), query.byMinute(lastHour*60, last))
+	return errors.Join(q.byMinute(first, firstHour*60+59), q.byHour(firstHour+1, lastHour-1), q.byMinute(lastHour*60, last))
 }
 
 type countQuery struct {
@@ -114,32 +124,34 @@ type countQuery struct {
 	filter    stored.Filter
 	workloads []stored.ID
 	visit     stored.CountVisitor
+
+	byWorkload bool // whole hours are added up by that, and not by time
 }
 
-// from returns the FROM and WHERE clauses for some hours, and the column that tells workloads apart.
-func (q countQuery) from(firstHour, lastHour int64) (clauses string, args []any, workload string) {
+// from returns the FROM and WHERE clauses for some hours.
+func (q countQuery) from(firstHour, lastHour int64) (clauses string, args []any) {
 	var where clause
 	where.add(`hour BETWEEN ? AND ?`, firstHour, lastHour)
 	where.facets(q.filter)
-	index, workload := `{{byRowID}}`, `0`
-	if q.workloads != nil {
+	index := `{{byRowID}}`
+	if q.workloads != nil && firstHour < lastHour { // a single hour has few rows anyway
 		where.add(`workload`+inList, numbers(q.workloads))
-		index, workload = `{{using "counts_by_workload"}}`, `workload`
+		index = `{{using "counts_by_workload"}}`
 	}
-	return ` FROM counts ` + index + where.String(), where.args, workload
+	return ` FROM counts ` + index + where.String(), where.args
 }
 
 func (q countQuery) byHour(first, last int64) error {
-	from, args, workload := q.from(first, last)
-	group := `hour`
-	if q.workloads != nil {
-		group = `workload, hour`
+	from, args := q.from(first, last)
+	columns, group := `0, hour`, `hour`
+	if q.byWorkload {
+		columns, group = `workload, 0`, `workload`
 	}
 	var (
 		id int64
 		h  hourCount
 	)
-	query := `SELECT ` + workload + `, hour, sum(restarts), sum(failures), sum(changes)` + from + ` GROUP BY ` + group
+	query := `SELECT ` + columns + `, sum(restarts), sum(failures), sum(changes)` + from + ` GROUP BY ` + group
 	return each(q.ctx, q.db, query, args, func(rows *sql.Rows) error {
 		err := rows.Scan(&id, &h.hour, &h.Restarts, &h.Failures, &h.Changes)
 		q.visit(stored.ID(id), time.Unix(h.hour*3600, 0), h.Count)
@@ -148,12 +160,12 @@ func (q countQuery) byHour(first, last int64) error {
 }
 
 func (q countQuery) byMinute(first, last int64) error {
-	from, args, workload := q.from(first/60, last/60)
+	from, args := q.from(first/60, last/60)
 	var (
 		id int64
 		h  hourCount
 	)
-	return each(q.ctx, q.db, `SELECT `+workload+`, hour, minutes`+from, args, func(rows *sql.Rows) error {
+	return each(q.ctx, q.db, `SELECT workload, hour, minutes`+from, args, func(rows *sql.Rows) error {
 		err := rows.Scan(&id, &h.hour, (*sql.RawBytes)(&h.minutes))
 		h.eachMinute(func(c stored.MinuteCount) {
 			if first <= c.Minute && c.Minute <= last {

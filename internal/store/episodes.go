@@ -53,18 +53,27 @@ func episodeFields(e *stored.Episode) []any {
 	}
 }
 
-func (s *Store) episodes(ctx context.Context, index string, where *clause) ([]stored.Episode, error) {
-	return all(ctx, s.readers, episodeFields, `SELECT `+episodeColumns+` FROM episodes e {{using "`+index+`"}}`+where.String(), where.args...)
+// Harms sums up by workload the episodes that the filter selects, and counts those that have a code.
+func (s *Store) Harms(ctx context.Context, f stored.Filter, code string) ([]stored.Harm, error) {
+	where := episodesOf(f)
+	return all(ctx, s.readers, func(h *stored.Harm) []any {
+		return []any{(*int64)(&h.Workload), timeColumn{&h.From}, timeColumn{&h.To}, &h.Counted}
+	}, `SELECT workload, min(first), max(last), count(*) FILTER (WHERE code = ?)`+byTime+where.String()+` GROUP BY workload`,
+		append([]any{code}, where.args...)...)
 }
 
-// Episodes returns those that the filter selects.
-func (s *Store) Episodes(ctx context.Context, f stored.Filter) ([]stored.Episode, error) {
-	return s.episodes(ctx, "episodes_by_time", episodesOf(f))
+// Outages returns the times of the episodes that the filter selects.
+func (s *Store) Outages(ctx context.Context, f stored.Filter) ([]stored.Outage, error) {
+	where := episodesOf(f)
+	return all(ctx, s.readers, func(o *stored.Outage) []any {
+		return []any{(*int64)(&o.Service), (*int64)(&o.Workload), (*int64)(&o.Scope), timeColumn{&o.From}, timeColumn{&o.To}, &o.Parts}
+	}, `SELECT subject, workload, scope, first, last, parts`+byTime+where.String(), where.args...)
 }
 
 // EpisodesOf returns those of the subjects' episodes that the filter selects.
 func (s *Store) EpisodesOf(ctx context.Context, f stored.Filter, subjects []stored.ID) ([]stored.Episode, error) {
-	return s.episodes(ctx, "episodes_by_subject", episodesOf(f).and(`subject`+inList+` AND NOT joint`, numbers(subjects)))
+	where := episodesOf(f).and(`subject`+inList+` AND NOT joint`, numbers(subjects))
+	return all(ctx, s.readers, episodeFields, `SELECT `+episodeColumns+` FROM episodes e {{using "episodes_by_subject"}}`+where.String(), where.args...)
 }
 
 // EpisodesIn returns those of the stories' episodes that the filter selects, from the earliest.

@@ -10,18 +10,18 @@ import (
 )
 
 const (
-	ownColumns = `finding, code, reason, rated, first, last, open, clues, words, details`
+	ownColumns = `finding, code, reason, rated, first, last, open, clues, words, details, parts`
 
 	// An episode keeps its links until it is linked again.
 	upsertEpisode = `INSERT INTO episodes AS e (id, ` + ownColumns + `, subject, of_pod, scope, workload, node, labels, severity, joint)
-		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?5, false)
-		ON CONFLICT (id) DO UPDATE SET (` + ownColumns + `, workload, node, labels) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?15, ?16, ?17),
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?5, false)
+		ON CONFLICT (id) DO UPDATE SET (` + ownColumns + `, workload, node, labels) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?16, ?17, ?18),
 			severity = CASE e.rated WHEN ?5 THEN e.severity ELSE ?5 END
-		WHERE (e.finding, e.reason, e.rated, e.last, e.clues, e.words, e.details, e.workload, e.node, e.labels)
-			!= (?2, ?4, ?5, ?7, ?9, ?10, ?11, ?15, ?16, ?17)`
+		WHERE (e.finding, e.reason, e.rated, e.last, e.clues, e.words, e.details, e.parts, e.workload, e.node, e.labels)
+			!= (?2, ?4, ?5, ?7, ?9, ?10, ?11, ?12, ?16, ?17, ?18)`
 
 	insertJoint = `INSERT INTO episodes (id, ` + ownColumns + `, subject, of_pod, scope, workload, node, labels, severity, joint)
-		SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, subject, of_pod, scope, workload, node, labels, ?5, true FROM episodes WHERE id = ?12`
+		SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, subject, of_pod, scope, workload, node, labels, ?5, true FROM episodes WHERE id = ?13`
 )
 
 func ownValues(e *stored.WholeEpisode) []any {
@@ -29,7 +29,7 @@ func ownValues(e *stored.WholeEpisode) []any {
 	if e.Open {
 		open = 1
 	}
-	return []any{e.Key, e.Finding, e.Code, indexable(e.Reason), e.Rated, millis(e.From), end(e.To), open, e.Clues, e.Words, e.Details}
+	return []any{e.Key, e.Finding, e.Code, indexable(e.Reason), e.Rated, millis(e.From), end(e.To), open, e.Clues, e.Words, e.Details, e.Parts}
 }
 
 func (w *writer) saveEpisodes(s *stored.Summary, old lastSummary, now facets) (err error) {

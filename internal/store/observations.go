@@ -50,7 +50,7 @@ func (s *Store) Endpoints(ctx context.Context, pods []stored.Subject, visit stor
 func (s *Store) Recent(ctx context.Context, subject stored.Subject, by time.Time, limit int, visit stored.Visitor) error {
 	// A window over the subject would sort all of it, and a CronJob has an event for each of its runs.
 	const last = ` ORDER BY o.at DESC, o.sequence DESC, o.series LIMIT `
-	kinds, err := all(ctx, s.readers, scalar[int64], selectKinds, subject.ID)
+	kinds, err := all(ctx, s.readers, scalar[int64], withKinds+` SELECT kind FROM kinds WHERE kind IS NOT NULL`, subject.ID)
 	for _, kind := range kinds {
 		query, args := selectObservations+`WHERE o.subject = ?1 AND o.kind = ?2`, []any{subject.ID, kind}
 		switch {
@@ -67,11 +67,11 @@ func (s *Store) Recent(ctx context.Context, subject stored.Subject, by time.Time
 	return err
 }
 
-// selectKinds steps from one kind of a subject's observations to the next.
-const selectKinds = `WITH RECURSIVE kinds (kind) AS (
+// withKinds steps from one kind of a subject's observations to the next.
+const withKinds = `WITH RECURSIVE kinds (kind) AS (
 		SELECT min(kind) FROM observations WHERE subject = ?1
 		UNION ALL SELECT (SELECT min(kind) FROM observations WHERE subject = ?1 AND kind > kinds.kind) FROM kinds WHERE kind IS NOT NULL
-	) SELECT kind FROM kinds WHERE kind IS NOT NULL`
+	)`
 
 // Sizes returns how many observations each subject has. It stops counting one at most.
 func (s *Store) Sizes(ctx context.Context, subjects []stored.ID, most int) (map[stored.ID]int, error) {

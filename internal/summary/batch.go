@@ -140,8 +140,9 @@ func (b *batch) judge(blank []*draft) (done, left []*draft, err error) {
 		d.episodes = judge.Episodes(diagnose.SubjectOf(subject.Common()))
 		if pod, isPod := subject.(*timeline.Pod); isPod {
 			b.describePod(d, pod)
+			d.Affects = g.ServicesOf(d.ID)
+			d.Pasts, d.Again = g.NewPasts(d.ID, pod, b.clock.Now(d.Cluster))
 			b.countRestarts(d, pod, counted[d.ID])
-			d.Affects, d.Pasts = g.ServicesOf(d.ID), g.NewPasts(d.ID, pod, b.clock.Now(d.Cluster))
 		} else {
 			b.describeObject(d, subject)
 			d.Affects, d.Counts = b.podsOfTroubled(g, d.Subject, subject), inOrder(changes[d.ByName()])

@@ -32,6 +32,7 @@ const (
 func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Record, seen gather.Activity) {
 	d.DependsOn = record.Topics()
 	if b.clock.Stopped(d.Cluster) {
+		d.Again = time.Time{}
 		return
 	}
 	now := b.clock.Wall

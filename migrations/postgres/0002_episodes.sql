@@ -33,13 +33,14 @@ CREATE TABLE episodes (
     pattern  plain   NOT NULL DEFAULT '',
     clues    bytea   NOT NULL,
     words    bytea   NOT NULL,
-    details  bytea   NOT NULL
+    details  bytea   NOT NULL,
+    parts    bytea   NOT NULL
 );
 
 INSERT INTO episodes
 SELECT t.finding || '-' || t.last, t.finding, t.code, f.reason, t.severity, t.first, t.last, CAST(t.last = 140737488355327 AS integer),
     t.subject, false, t.of_pod, t.scope, t.workload, t.node, t.labels,
-    t.severity, '', CASE WHEN t.last = f.ended THEN f.root ELSE t.finding || '-' || t.last END, '', '', '', ''
+    t.severity, '', CASE WHEN t.last = f.ended THEN f.root ELSE t.finding || '-' || t.last END, '', '', '', '', ''
 FROM finding_times t JOIN findings f ON f.id = t.finding;
 
 INSERT INTO dirty (subject, due) SELECT DISTINCT subject, 0 FROM findings
@@ -70,6 +71,7 @@ CREATE TABLE pasts (
     last      bigint NOT NULL,
     began     bigint NOT NULL,
     read_from bigint NOT NULL,
+    calm_from bigint NOT NULL,
     lanes     bytea  NOT NULL,
     PRIMARY KEY (subject, last)
 );

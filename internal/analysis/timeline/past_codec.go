@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"podline/internal/observation"
-	"podline/internal/observation/codec"
 )
 
 // A Past is derived, and is stored only until diagnose.Version changes. So its form can change freely with that.
@@ -39,8 +38,6 @@ type pastCoder struct {
 	texts  []string
 	places map[string]int
 	last   int64
-
-	usages codec.Coder
 }
 
 func (c *pastCoder) past(p *Past) {
@@ -109,19 +106,23 @@ func (c *pastCoder) run(r *Run) {
 }
 
 func (c *pastCoder) usage(u *observation.Usage) {
-	c.times(&u.StartedAt, &u.To)
-	header := codec.Header{Kind: observation.KindUsage, Sequence: u.StartedAt.UnixMilli(), At: u.To.UnixMilli()}
-	var body string
-	if !c.reading {
-		body = string(c.usages.Encode(header, &observation.Observation{Usage: u}))
-	}
-	text(c, &body)
-	if c.reading {
-		o, err := c.usages.Decode(header, []byte(body))
-		if c.damaged = c.damaged || err != nil; !c.damaged {
-			*u = *o.Usage
+	text(c, &u.Container)
+	c.times(&u.StartedAt, &u.To, &u.Throttling.From, &u.Throttling.To)
+	number(c, &u.PeakBytes)
+	number(c, &u.Throttling.Periods)
+	number(c, &u.Throttling.Throttled)
+	c.flag(&u.Notable)
+	each(c, &u.Memory, func(p *observation.Point) {
+		c.times(&p.At)
+		number(c, &p.Value)
+		c.flag(&p.AfterGap)
+	})
+	each(c, &u.Latencies, func(l *observation.Latency) {
+		text(c, &l.Probe)
+		for _, n := range []*int64{&l.Answers, &l.SlowestMillis, &l.FloorMillis, &l.CeilingMillis} {
+			number(c, n)
 		}
-	}
+	})
 }
 
 // span needs no word of whether it is open, since all in a Past has ended.
@@ -176,9 +177,9 @@ func (c *pastCoder) length(n int) int {
 // text codes each string as its place among those before it, and spells out one that is new.
 func text[T ~string](c *pastCoder, texts ...*T) {
 	for _, s := range texts {
-		place := len(c.texts)
-		if known, isKnown := c.places[string(*s)]; isKnown {
-			place = known
+		place, isKnown := c.places[string(*s)]
+		if !isKnown {
+			place = len(c.texts)
 		}
 		number(c, &place)
 		switch {

@@ -3,6 +3,7 @@ package backend
 import (
 	"bytes"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -77,8 +78,12 @@ func TestAViewerFindsNothingOfAnotherNamespace(t *testing.T) {
 			return details, failed
 		},
 		"Choices": func(v *View) (any, error) { return v.Overview.Choices(ctx, "") },
-		"Scores":  func(v *View) (any, error) { return v.Overview.Scores(ctx, overview.Filter{}) },
-		"List":    func(v *View) (any, error) { return v.Incidents.List(ctx, paging.Range{}) },
+		"Scores": func(v *View) (any, error) {
+			scores, _, err := v.Overview.Scores(ctx, overview.Filter{})
+			names, namesErr := v.Overview.Names(ctx, slices.Collect(maps.Keys(scores)))
+			return names, errors.Join(err, namesErr)
+		},
+		"List": func(v *View) (any, error) { return v.Incidents.List(ctx, paging.Range{}) },
 		"Load": func(v *View) (any, error) {
 			return v.History.Load(ctx, history.Query{Request: asking(own.subject()).Request, Observations: true, Logs: true})
 		},

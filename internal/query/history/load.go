@@ -63,7 +63,7 @@ func (v *View) Load(ctx context.Context, q Query) (*Page, error) {
 func (p *plan) load(ctx context.Context) (*Page, error) {
 	g := gather.New(ctx, p.store)
 	if !p.query.Observations {
-		g.WithPasts(stored.Period{From: p.request.From, To: p.request.To})
+		g.ForDrawing(stored.Period{From: p.request.From, To: p.request.To})
 	}
 	isPaged := p.query.Paging.Limit > 0
 	if !isPaged && !g.Fits(onePiece, p.shown) && g.Err() == nil {

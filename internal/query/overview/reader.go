@@ -29,7 +29,8 @@ type EpisodeIndex interface {
 	Troubles(ctx context.Context, f stored.Filter) ([]stored.Trouble, error)
 	TroublesLike(ctx context.Context, f stored.Filter, pattern string) ([]stored.Trouble, error)
 	TroubledWorkloads(ctx context.Context, f stored.Filter) ([]stored.ID, error)
-	Episodes(ctx context.Context, f stored.Filter) ([]stored.Episode, error)
+	Harms(ctx context.Context, f stored.Filter, code string) ([]stored.Harm, error)
+	Outages(ctx context.Context, f stored.Filter) ([]stored.Outage, error)
 	EpisodesOf(ctx context.Context, f stored.Filter, subjects []stored.ID) ([]stored.Episode, error)
 	EpisodesIn(ctx context.Context, f stored.Filter, stories []string) ([]stored.Episode, error)
 	LatestEpisodes(ctx context.Context, f stored.Filter, offset, limit int) ([]string, int, error)
@@ -45,6 +46,7 @@ type PodIndex interface {
 	UnreadyWorkloads(ctx context.Context, scopes stored.Scopes) ([]stored.ID, error)
 	Wanted(ctx context.Context, workloads []stored.ID) (map[stored.ID]int, error)
 	Tallies(ctx context.Context, f stored.Filter, workloads []stored.ID) ([]stored.Tally, error)
+	Restarts(ctx context.Context, f stored.Filter, workloads []stored.ID) (map[stored.ID]int64, error)
 	Counts(ctx context.Context, f stored.Filter, workloads []stored.ID, step time.Duration, visit stored.CountVisitor) error
 }
 

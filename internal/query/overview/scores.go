@@ -3,13 +3,10 @@ package overview
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
-	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
 	"podline/internal/store/stored"
 	"podline/internal/summary/episodes"
@@ -17,86 +14,85 @@ import (
 
 // A Score is what the summaries hold against one workload in a range.
 type Score struct {
-	Workload             document.Subject
 	Restarts, NearMisses int64
 
-	// WithoutEndpoints is for how long any of its Services had none, other than by plan.
+	// WithoutEndpoints is for how long any of its Services had none, other than by plan, and Service is one of those.
 	WithoutEndpoints time.Duration
+	Service          stored.ID
 
-	// Service is one of those, and Span the part of the range that holds all this.
-	Service document.Subject
-	Span    timeline.Span
+	// Span is the part of the range that holds all this.
+	Span timeline.Span
 }
 
-// Scores returns the score of each workload that has a finding in the filter's range.
-func (v *View) Scores(ctx context.Context, f Filter) ([]*Score, error) {
+// Scores returns the score of each workload that has a finding in the filter's range, and how much of that range is not known.
+func (v *View) Scores(ctx context.Context, f Filter) (scores map[stored.ID]*Score, unwatched time.Duration, err error) {
 	f.Severity = diagnose.Info
 	q, err := v.newQuery(ctx, f)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	troubles, err := v.store.Troubles(ctx, q.Filter)
-	if err != nil || len(troubles) == 0 {
-		return nil, err
-	}
-	var (
-		scores    []*Score
-		workloads []stored.ID
-	)
-	byID := map[stored.ID]*Score{}
-	for _, t := range troubles {
-		if byID[t.Workload] == nil {
-			byID[t.Workload] = &Score{Span: spanOf(t)}
-			scores, workloads = append(scores, byID[t.Workload]), append(workloads, t.Workload)
-		}
-		byID[t.Workload].Span = story.Hull(byID[t.Workload].Span, spanOf(t))
-	}
-	err = v.store.Counts(ctx, q.Filter, workloads, time.Hour, func(workload stored.ID, _ time.Time, count stored.Count) {
-		byID[workload].Restarts += count.Restarts
-	})
+	watched, err := v.readCoverage(ctx, q)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	if err := v.addHarm(ctx, q, byID); err != nil {
-		return nil, err
+	unwatched = timeline.Extents(watched.gaps(q.scopes.List, q.span()), nil).Length(q.To)
+	harms, err := v.store.Harms(ctx, q.Filter, diagnose.NearMissCode)
+	if err != nil || len(harms) == 0 {
+		return nil, unwatched, err
 	}
-	subjects, err := v.subjects(ctx, workloads)
-	for id, score := range byID {
-		margin := max(score.Span.Length(q.To)/10, 5*time.Minute)
-		around := timeline.Between(score.Span.From, score.Span.End(q.To)).Widened(margin, margin)
-		score.Span = timeline.Between(later(around.From, q.From), earlier(around.To, q.To))
-		score.Workload = subjectOf(subjects[id].Cluster, subjects[id].Ref)
+	scores = make(map[stored.ID]*Score, len(harms))
+	restarts, err := v.store.Restarts(ctx, q.Filter, workloadsHarmed(harms))
+	for _, h := range harms {
+		span := timeline.Between(h.From, cmp.Or(h.To, q.To))
+		margin := max(span.Length(q.To)/10, 5*time.Minute)
+		span = span.Widened(margin, margin)
+		span = timeline.Between(later(span.From, q.From), earlier(span.To, q.To))
+		scores[h.Workload] = &Score{Restarts: restarts[h.Workload], NearMisses: h.Counted, Span: span}
 	}
-	return scores, err
+	return scores, unwatched, cmp.Or(err, v.addOutages(ctx, q, scores))
 }
 
-func (v *View) addHarm(ctx context.Context, q *query, scores map[stored.ID]*Score) error {
-	rows, err := v.store.Episodes(ctx, q.Filter)
+func workloadsHarmed(harms []stored.Harm) []stored.ID {
+	ids := make([]stored.ID, len(harms))
+	for i := range harms {
+		ids[i] = harms[i].Workload
+	}
+	return ids
+}
+
+func (v *View) addOutages(ctx context.Context, q *query, scores map[stored.ID]*Score) error {
+	f := q.Filter
+	f.Code = diagnose.OutageCode
+	outages, err := v.store.Outages(ctx, f)
 	if err != nil {
 		return err
 	}
-	workloadOf := map[string]stored.ID{} // by each outage's key
-	for _, e := range rows {
-		switch {
-		case scores[e.Workload] == nil: // it has failed since
-		case e.Code == diagnose.NearMissCode:
-			scores[e.Workload].NearMisses++
-		case e.Code == diagnose.OutageCode:
-			workloadOf[e.Key] = e.Workload
-		}
+	clusters := map[stored.ID]string{}
+	for _, scope := range q.scopes.List {
+		clusters[scope.ID] = scope.Cluster
 	}
-	reader := episodes.Reader{Source: v.store, Clock: q.clock, Depth: stored.WithDetails}
-	outages, err := reader.Read(ctx, stored.EpisodeSet{Keys: slices.Collect(maps.Keys(workloadOf))})
 	down := map[stored.ID][]timeline.Span{}
-	for _, e := range outages {
-		scores[workloadOf[e.Key]].Service = document.SubjectOf(e.Subject)
-		for _, part := range e.Parts {
-			now := cmp.Or(e.AsOf, q.clock.KnownUntil(e.Subject.Cluster))
-			down[workloadOf[e.Key]] = append(down[workloadOf[e.Key]], timeline.Between(part.From, part.End(now)))
+	for _, outage := range outages {
+		times, err := episodes.TimesOf(outage, q.clock.KnownUntil(clusters[outage.Scope]))
+		if err != nil {
+			return err
+		}
+		if score := scores[outage.Workload]; score != nil { // or else it has failed since
+			score.Service, down[outage.Workload] = outage.Service, append(down[outage.Workload], times...)
 		}
 	}
 	for workload, spans := range down {
 		scores[workload].WithoutEndpoints = timeline.Unite(spans, 0).Within(timeline.Spans{q.span()}).Length(q.To)
 	}
-	return err
+	return nil
+}
+
+// Names returns how a request names each of some subjects that Scores gave.
+func (v *View) Names(ctx context.Context, ids []stored.ID) (map[stored.ID]document.Subject, error) {
+	subjects, err := v.store.Subjects(ctx, ids)
+	names := make(map[stored.ID]document.Subject, len(subjects))
+	for _, s := range subjects {
+		names[s.ID] = subjectOf(s.Cluster, s.Ref)
+	}
+	return names, err
 }

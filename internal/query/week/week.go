@@ -4,14 +4,18 @@ package week
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"podline/internal/analysis/document"
 	"podline/internal/analysis/timeline"
-	"podline/internal/base/paging"
+	"podline/internal/base/panics"
 	"podline/internal/query/overview"
+	"podline/internal/store/stored"
 )
 
 const mostRows = 100
@@ -52,11 +56,6 @@ type Figures struct {
 	Span    timeline.Span
 }
 
-func (f Figures) compare(other Figures) int {
-	return cmp.Or(cmp.Compare(f.WithoutEndpoints, other.WithoutEndpoints), cmp.Compare(f.Restarts, other.Restarts),
-		cmp.Compare(f.NearMisses, other.NearMisses))
-}
-
 // A Reader makes reviews of what one viewer may see.
 type Reader struct {
 	Overview *overview.View
@@ -66,50 +65,76 @@ type Reader struct {
 func (r Reader) Read(ctx context.Context, f overview.Filter) (*Review, error) {
 	earlier := f
 	earlier.From, earlier.To = f.From.Add(-f.To.Sub(f.From)), f.From
-	review := &Review{}
-	this, err := r.figures(ctx, f, &review.This)
-	if err != nil {
-		return nil, err
-	}
-	before, err := r.figures(ctx, earlier, &review.Before)
-	if err != nil {
-		return nil, err
-	}
-	for workload, figures := range this {
-		review.Rows = append(review.Rows, Row{workload, figures, before[workload]})
-		delete(before, workload)
-	}
-	for workload, figures := range before {
-		review.Rows = append(review.Rows, Row{Workload: workload, Before: figures})
-	}
-	slices.SortFunc(review.Rows, func(a, b Row) int {
-		return cmp.Or(b.This.compare(a.This), b.Before.compare(a.Before), strings.Compare(a.Name(), b.Name()),
-			strings.Compare(a.Workload.Cluster+a.Workload.UID, b.Workload.Cluster+b.Workload.UID))
+	review := &Review{This: Period{Span: timeline.Between(f.From, f.To)}, Before: Period{Span: timeline.Between(earlier.From, earlier.To)}}
+	var (
+		both         errgroup.Group
+		this, before map[stored.ID]*overview.Score
+	)
+	both.Go(func() error {
+		return panics.Catch(func() (err error) {
+			before, review.Before.Unwatched, err = r.Overview.Scores(ctx, earlier)
+			return err
+		})
 	})
-	review.Total = len(review.Rows)
-	review.Rows = review.Rows[:min(review.Total, mostRows)]
-	return review, nil
+	this, unwatched, err := r.Overview.Scores(ctx, f)
+	if err := cmp.Or(both.Wait(), err); err != nil {
+		return nil, err
+	}
+	ranked := rank(this, before)
+	review.This.Unwatched, review.Total = unwatched, len(ranked)
+	review.Rows, err = r.rows(ctx, ranked[:min(len(ranked), mostRows)])
+	return review, err
 }
 
-// figures leaves out the workloads that came to no harm.
-func (r Reader) figures(ctx context.Context, f overview.Filter, period *Period) (map[document.Subject]Figures, error) {
-	whole, err := r.Overview.Read(ctx, f, paging.Range{Limit: 1})
-	if err != nil {
-		return nil, err
+// A contender is a Row that has yet to be named.
+type contender struct {
+	workload     stored.ID
+	this, before overview.Score
+}
+
+func compareScores(a, b *overview.Score) int {
+	return cmp.Or(cmp.Compare(a.WithoutEndpoints, b.WithoutEndpoints), cmp.Compare(a.Restarts, b.Restarts), cmp.Compare(a.NearMisses, b.NearMisses))
+}
+
+func (c *contender) compare(other *contender) int {
+	return cmp.Or(compareScores(&other.this, &c.this), compareScores(&other.before, &c.before))
+}
+
+// rank returns the workloads that came to any harm, the worst first.
+func rank(this, before map[stored.ID]*overview.Score) []*contender {
+	var ranked []*contender
+	harm := func(score *overview.Score) (harm overview.Score) {
+		if score != nil && compareScores(score, &harm) > 0 {
+			return *score
+		}
+		return harm
 	}
-	period.Span = timeline.Between(f.From, f.To)
-	period.Unwatched = timeline.Extents(whole.Gaps, nil).Within(timeline.Spans{period.Span}).Length(f.To)
-	scores, err := r.Overview.Scores(ctx, f)
-	if err != nil {
-		return nil, err
-	}
-	all := map[document.Subject]Figures{}
-	for _, score := range scores {
-		figures := Figures{WithoutEndpoints: score.WithoutEndpoints, Restarts: score.Restarts, NearMisses: score.NearMisses}
-		if figures != (Figures{}) {
-			figures.Service, figures.Span = score.Service, score.Span
-			all[score.Workload] = figures
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(this)), maps.Keys(before))))) {
+		if c := (contender{id, harm(this[id]), harm(before[id])}); c != (contender{workload: id}) {
+			ranked = append(ranked, &c)
 		}
 	}
-	return all, nil
+	slices.SortFunc(ranked, func(a, b *contender) int { return cmp.Or(a.compare(b), cmp.Compare(a.workload, b.workload)) })
+	return ranked
+}
+
+// rows names the contenders, and puts those that are level in the order of their names.
+func (r Reader) rows(ctx context.Context, ranked []*contender) ([]Row, error) {
+	var ids []stored.ID
+	for _, c := range ranked {
+		ids = append(ids, c.workload, c.this.Service, c.before.Service)
+	}
+	names, err := r.Overview.Names(ctx, ids)
+	figures := func(s overview.Score) Figures {
+		return Figures{WithoutEndpoints: s.WithoutEndpoints, Restarts: s.Restarts, NearMisses: s.NearMisses, Service: names[s.Service], Span: s.Span}
+	}
+	slices.SortStableFunc(ranked, func(a, b *contender) int {
+		x, y := names[a.workload], names[b.workload]
+		return cmp.Or(a.compare(b), strings.Compare(x.Namespace, y.Namespace), strings.Compare(x.Name, y.Name), strings.Compare(x.Cluster+x.UID, y.Cluster+y.UID))
+	})
+	var rows []Row
+	for _, c := range ranked {
+		rows = append(rows, Row{names[c.workload], figures(c.this), figures(c.before)})
+	}
+	return rows, err
 }

@@ -24,6 +24,9 @@ type WholeEpisode struct {
 	Rated  int // the severity that its rule gave it
 
 	Clues, Words, Details []byte
+
+	// Parts is empty unless it is an outage that was interrupted. Only Outages reads it.
+	Parts []byte
 }
 
 // A Depth says how many of a WholeEpisode's parts are read.
@@ -88,4 +91,18 @@ type Trouble struct {
 	Severity       int
 	Period
 	Open bool
+}
+
+// A Harm sums up one workload's episodes.
+type Harm struct {
+	Workload ID
+	Period
+	Counted int64 // those that have a certain code
+}
+
+// An Outage is an episode of a Service, with its encoded Parts.
+type Outage struct {
+	Service, Workload, Scope ID
+	Period
+	Parts []byte
 }

@@ -116,5 +116,8 @@ type Past struct {
 
 	// Began is when the first thing in it did. What comes after it is derived from the observations since ReadFrom.
 	Began, ReadFrom time.Time
-	Lanes           []byte
+
+	// CalmFrom takes the place of ReadFrom while the pod has had no later status.
+	CalmFrom time.Time
+	Lanes    []byte
 }

@@ -42,7 +42,6 @@ type (
 		Patch     *diagnose.Patch     `json:"patch,omitempty"`
 		Related   []diagnose.Subject  `json:"related,omitempty"`
 		LastLines string              `json:"lastLines,omitempty"`
-		Parts     timeline.Spans      `json:"parts,omitempty"`
 	}
 )
 
@@ -58,11 +57,14 @@ func Encode(e *story.Episode) (stored.WholeEpisode, error) {
 		Reason:  e.Reason, Rated: e.Rated.Rank(),
 	}
 	c := clues{Subject: e.Subject, Workload: e.Workload, Span: e.Span(), Clues: e.Clues, Addresses: e.Addresses}
-	d := details{Evidence: e.Evidence, Patch: e.Patch, Related: e.Related, LastLines: e.LastLines, Parts: e.Parts}
+	d := details{Evidence: e.Evidence, Patch: e.Patch, Related: e.Related, LastLines: e.LastLines}
 	if e.IsChange() || e.IsJoint() {
 		c.Involved, d.Related = e.Related, nil
 	}
-	var errs [3]error
+	var errs [4]error
+	if row.Parts = []byte{}; len(e.Parts) > 1 {
+		row.Parts, errs[3] = jsonv2.Marshal(e.Parts, options)
+	}
 	row.Clues, errs[0] = jsonv2.Marshal(c, options)
 	row.Words, errs[1] = jsonv2.Marshal(words{e.Wording, e.Fix, e.Basis, e.Earlier, e.LastWords, e.AsOf}, options)
 	row.Details, errs[2] = jsonv2.Marshal(d, options)
@@ -98,9 +100,19 @@ func Decode(row stored.WholeEpisode, now time.Time) (story.Episode, error) {
 	e.Reason, e.Rated = row.Reason, diagnose.SeverityOf(row.Rated)
 	e.Subject, e.Workload, e.Episodes[0], e.Clues, e.Addresses = c.Subject, c.Workload, c.Span, c.Clues, c.Addresses
 	e.Wording, e.Fix, e.Basis, e.Earlier, e.LastWords, e.AsOf = w.Wording, w.Fix, w.Basis, w.Earlier, w.LastWords, w.AsOf
-	e.Evidence, e.Patch, e.Related, e.LastLines, e.Parts = d.Evidence, d.Patch, slices.Concat(c.Involved, d.Related), d.LastLines, d.Parts
+	e.Evidence, e.Patch, e.Related, e.LastLines = d.Evidence, d.Patch, slices.Concat(c.Involved, d.Related), d.LastLines
 	e.WordAt(cmp.Or(e.AsOf, now))
 	return e, nil
+}
+
+// TimesOf returns exactly when a stored outage held, given when it was last known to.
+func TimesOf(outage stored.Outage, knownUntil time.Time) (timeline.Spans, error) {
+	times := timeline.Spans{{From: outage.From, To: outage.To, Open: outage.To.IsZero()}}
+	err := decode(outage.Parts, &times)
+	if last := &times[len(times)-1]; last.Open {
+		*last = timeline.Between(last.From, cmp.Or(outage.To, knownUntil))
+	}
+	return times, err
 }
 
 func decode(part []byte, into any) error {

@@ -69,6 +69,8 @@ type Gatherer struct {
 	// fetched holds the inputs that have been gathered for a whole namespace or cluster.
 	fetched map[place]diagnose.Inputs
 
+	onlyDraws bool
+
 	// aside is set while it reads what is to be marked Aside.
 	aside bool
 

@@ -3,6 +3,7 @@ package gather
 import (
 	"errors"
 	"slices"
+	"sort"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,6 +21,9 @@ const (
 
 	// overlap is how many are read on either side of a piece's end. It is more than the runs that a run's cause depends on take.
 	overlap = 400
+
+	// Once a pod is calm, the rest makes a piece too if it is this large. No run ends after that, so less is read again.
+	smallestPiece, calmOverlap = 100, 40
 )
 
 // unsettled is how far back a history is still written to, by late events and by the stretches that each scrape extends.
@@ -30,6 +34,12 @@ const unsettled = 30 * time.Minute
 func (g *Gatherer) WithPasts(within stored.Period) *Gatherer {
 	g.pasts, g.pastsWithin = timeline.Pasts{}, within
 	return g
+}
+
+// ForDrawing is WithPasts for a timeline that no rule is to judge, so that what only rules read is left out.
+func (g *Gatherer) ForDrawing(within stored.Period) *Gatherer {
+	g.onlyDraws = true
+	return g.WithPasts(within)
 }
 
 // readPasts reads those of the subjects that have a past, and returns the others.
@@ -75,32 +85,35 @@ func decodePasts(rows []stored.Past, into []timeline.Past) (err error) {
 }
 
 // NewPasts returns the pieces of a pod's timeline that are finished, and have yet to be stored.
-func (g *Gatherer) NewPasts(id stored.ID, pod *timeline.Pod, now time.Time) []stored.Past {
+// If the rest will make a piece once the pod has been calm for long enough, it also says when.
+func (g *Gatherer) NewPasts(id stored.ID, pod *timeline.Pod, now time.Time) (pasts []stored.Past, again time.Time) {
 	record := g.records[id]
-	if record.Size < PieceSize+overlap || pod.Snapshot || pod.UID == "" {
-		return nil
+	if record.Size < smallestPiece || pod.Snapshot || pod.UID == "" {
+		return nil, again
 	}
-	var stamps []time.Time
-	for o := range g.all() {
-		if o.Subject.UID == pod.UID && o.Kind() != observation.KindPodSpec {
-			stamps = append(stamps, o.Stamp())
-		}
-	}
-	slices.SortFunc(stamps, time.Time.Compare)
-	first, _ := slices.BinarySearchFunc(stamps, record.pastUntil, time.Time.Compare)
-
-	var pasts []stored.Past
+	stamps := slices.SortedFunc(slices.Values(record.stamps), time.Time.Compare)
 	after := record.pastUntil
-	for end := first + PieceSize; end+overlap < len(stamps) && stamps[end].Before(now.Add(-unsettled)); end += PieceSize {
-		until := observation.Instant(stamps[end])
-		if !until.After(after) {
-			continue
+	cut := func(end, reread int) {
+		if until := observation.Instant(stamps[end]); until.After(after) {
+			piece := pod.PastBetween(after, until)
+			pasts = append(pasts, stored.Past{
+				Period: stored.Period{From: after, To: until}, Began: piece.Began(), Lanes: piece.Encode(),
+				ReadFrom: stamps[max(end-overlap, 0)], CalmFrom: stamps[max(end-reread, 0)],
+			})
+			after = until
 		}
-		piece := pod.PastBetween(after, until)
-		pasts = append(pasts, stored.Past{
-			Period: stored.Period{From: after, To: until}, Began: piece.Began(), ReadFrom: stamps[max(end-overlap, 0)], Lanes: piece.Encode(),
-		})
-		after = until
 	}
-	return pasts
+	last, _ := slices.BinarySearchFunc(stamps, after, time.Time.Compare)
+	for ; last+PieceSize+overlap < len(stamps) && stamps[last+PieceSize].Before(now.Add(-unsettled)); last += PieceSize {
+		cut(last+PieceSize, overlap)
+	}
+	end := sort.Search(len(stamps), func(i int) bool { return stamps[i].After(record.Changed) }) - 1
+	switch calm := record.Changed.Add(unsettled); {
+	case end-last < smallestPiece:
+	case calm.After(now):
+		again = calm
+	default:
+		cut(end, calmOverlap)
+	}
+	return pasts, again
 }

@@ -34,7 +34,9 @@ func (g *Gatherer) Pods(pods []stored.Subject) {
 		return
 	}
 	g.strays(fresh)
-	g.twins(fresh)
+	if !g.onlyDraws {
+		g.twins(fresh)
+	}
 
 	var around []stored.ID
 	for _, pod := range fresh {

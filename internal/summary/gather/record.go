@@ -39,6 +39,7 @@ type Record struct {
 	// Pieces is how many stored pieces stand for its earlier observations, which Size leaves out.
 	Pieces    int
 	pastUntil time.Time
+	stamps    []time.Time // of the observations that may go into the next
 
 	// Aside is set if it was read only in case a rule has a use for it, as one of a namespace's or cluster's objects.
 	Aside bool
@@ -124,6 +125,9 @@ func (g *Gatherer) take(id stored.ID, o observation.Observation) {
 	record.note(&o)
 	if record.Depth == Whole {
 		g.noteNames(&o)
+		if g.pasts != nil && o.PodSpec == nil {
+			record.stamps = append(record.stamps, o.Stamp())
+		}
 	} else if o.Event != nil && record.Kind == observation.NodeKind && !aboutTheNodeAlone(o.Event) {
 		return
 	}
