@@ -53,6 +53,20 @@ CREATE INDEX episodes_by_subject ON episodes (subject);
 CREATE INDEX episodes_by_story ON episodes (story, first);
 CREATE INDEX episodes_by_pattern ON episodes (pattern) WHERE severity > 1;
 
+-- Hashes of the names by which objects refer to each other: a Service owns its host, and a workload uses it.
+CREATE TABLE names (
+    subject INTEGER NOT NULL,
+    owns    INTEGER NOT NULL,
+    name    INTEGER NOT NULL,
+    PRIMARY KEY (subject, owns, name)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX names_by_name ON names (name, owns);
+
+-- A workload is running while it has a pod that has not ended. With these, the overview need not look at each.
+ALTER TABLE scopes ADD COLUMN running INTEGER NOT NULL DEFAULT 0;
+UPDATE scopes SET running = (SELECT count(*) FROM workloads WHERE scope = scopes.id AND last = 140737488355327);
+CREATE INDEX workloads_idle ON workloads (subject) WHERE last != 140737488355327;
+
 -- A subject that looks newly broken is judged ahead of a backlog. The values are those of observation.Alarm.
 ALTER TABLE dirty ADD COLUMN alarm INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX dirty_by_alarm ON dirty (alarm, subject) WHERE alarm > 1;

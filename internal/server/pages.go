@@ -137,7 +137,7 @@ func (s *Server) subjectPage(kind string) echo.HandlerFunc {
 			return err
 		}
 		v := templates.SubjectView{Timeline: s.draw(c, site, page.Document), Subject: page.Subjects[0], Namesakes: page.Namesakes}
-		v.Pods, v.Pods.Total = pager, page.Total
+		v.Pods, v.Pods.Total, v.Pods.TotalIsLowerBound = pager, page.Total, page.AtLeast
 		v.CouldCaptureLogs, v.HasStoryPages = s.CouldCaptureLogs, true
 		if v.Needs, err = view.History.Needs(ctx, v.Subject); err != nil {
 			return err

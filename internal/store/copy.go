@@ -11,7 +11,7 @@ import (
 // copiedTables are all that hold history or its summaries, but for search. Sign-ins and locks stay behind.
 var copiedTables = []string{
 	"scopes", "subjects", "observations", "series", "members", "cursors", "imports", "pruned",
-	"dirty", "rules", "labels", "pods", "workloads", "episodes", "relinks", "pasts", "counts", "counted", "dependents",
+	"dirty", "rules", "labels", "pods", "workloads", "episodes", "relinks", "pasts", "counts", "counted", "dependents", "names",
 	"incidents", "incident_contents", "notifying", "announcements", "outbox",
 }
 

@@ -29,7 +29,7 @@ func ownValues(e *stored.WholeEpisode) []any {
 	if e.Open {
 		open = 1
 	}
-	return []any{e.Key, e.Finding, e.Code, indexable(e.Reason), e.Rated, millis(e.From), end(e.To), open, e.Clues, e.Words, e.Details, e.Parts}
+	return []any{e.Key, e.Finding, e.Code, indexable(e.Reason), e.Rated, millis(e.From), end(e.To), open, e.Clues, e.Words, e.Details, append([]byte{}, e.Parts...)}
 }
 
 func (w *writer) saveEpisodes(s *stored.Summary, old lastSummary, now facets) (err error) {

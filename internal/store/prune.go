@@ -107,6 +107,7 @@ const keepFurthest = ` ON CONFLICT (cluster) DO UPDATE SET last = greatest(prune
 	thinned = greatest(pruned.thinned, excluded.thinned)`
 
 func (w *writer) apply(subject stored.Subject, fate stored.Fate) error {
+	w.recounted = append(w.recounted, int64(subject.Scope))
 	if !fate.PrunedTo.IsZero() || !fate.ThinnedTo.IsZero() {
 		err := w.exec(`INSERT INTO pruned (cluster, last, thinned) VALUES (?, ?, ?)`+keepFurthest,
 			subject.Cluster, millis(fate.PrunedTo), millis(fate.ThinnedTo))
@@ -149,7 +150,7 @@ func (w *writer) drop(id stored.ID) error {
 	}
 	for _, rows := range []string{
 		`observations WHERE subject`, `members WHERE pod`, `dirty WHERE subject`, `pods WHERE subject`, `workloads WHERE subject`,
-		`series WHERE subject`, `pasts WHERE subject`,
+		`series WHERE subject`, `pasts WHERE subject`, `names WHERE subject`,
 		`episodes WHERE subject`, `dependents WHERE subject`, `counts WHERE subject`, `counted WHERE subject`,
 	} {
 		if err := w.exec(`DELETE FROM `+rows+` = ?`, int64(id)); err != nil {

@@ -68,8 +68,8 @@ func millis(t time.Time) int64 {
 	return t.UnixMilli()
 }
 
-// forever is the stored end of what has not ended.
-const forever = 1<<47 - 1
+// forever is the stored end of what has not ended. A partial index is used only by a statement that spells it out.
+const forever, foreverText = 1<<47 - 1, "140737488355327"
 
 // end is millis for a time whose zero value means that there is no end.
 func end(t time.Time) int64 {

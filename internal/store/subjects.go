@@ -61,9 +61,9 @@ func (s *Store) Makers(ctx context.Context, cluster string, namespaces, names []
 		texts(namespaces), cluster, texts(names))
 }
 
-// AllWatches returns the subjects that hold a cluster's coverage, of whichever namespace.
-func (s *Store) AllWatches(ctx context.Context, cluster string) ([]stored.Subject, error) {
-	return all(ctx, s.readers, subjectFields, selectSubjects+`WHERE s.kind = 'Cluster' AND scopes.cluster = ?`, cluster)
+// AllWatches returns the subjects that hold some clusters' coverage, of whichever namespace.
+func (s *Store) AllWatches(ctx context.Context, clusters ...string) ([]stored.Subject, error) {
+	return all(ctx, s.readers, subjectFields, selectSubjects+`WHERE s.kind = 'Cluster' AND scopes.cluster`+inList, texts(clusters))
 }
 
 // Objects returns what the scopes hold other than pods and coverage, by name.

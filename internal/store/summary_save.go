@@ -22,14 +22,14 @@ type lastSummary struct {
 	text    string
 	section section
 
-	isWorkload, hasEpisodes, hasCounts, hasDependencies bool
+	isWorkload, hasEpisodes, hasCounts, hasDependencies, hasNames bool
 }
 
 func (w *writer) lastSummaries(subjects []stored.ID) (map[stored.ID]lastSummary, error) {
 	fields := func(l *lastSummary) []any {
 		return []any{
 			(*int64)(&l.subject), &l.scope, &l.workload, &l.node, &l.labels, &l.owner, &l.first, &l.last, &l.severity,
-			&l.text, (*int64)(&l.section), &l.isWorkload, &l.hasEpisodes, &l.hasCounts, &l.hasDependencies,
+			&l.text, (*int64)(&l.section), &l.isWorkload, &l.hasEpisodes, &l.hasCounts, &l.hasDependencies, &l.hasNames,
 		}
 	}
 	found, err := all(w.ctx, w.tx, fields, `SELECT s.id, s.scope, coalesce(p.workload, 0), coalesce(p.node, 0), coalesce(p.labels, 0),
@@ -38,7 +38,8 @@ func (w *writer) lastSummaries(subjects []stored.ID) (map[stored.ID]lastSummary,
 			s.kind != 'Pod' AND EXISTS (SELECT 1 FROM workloads WHERE subject = s.id),
 			EXISTS (SELECT 1 FROM episodes WHERE subject = s.id),
 			EXISTS (SELECT 1 FROM counts WHERE subject = s.id),
-			EXISTS (SELECT 1 FROM dependents WHERE subject = s.id)
+			EXISTS (SELECT 1 FROM dependents WHERE subject = s.id),
+			s.kind != 'Pod' AND EXISTS (SELECT 1 FROM names WHERE subject = s.id)
 		FROM subjects s LEFT JOIN pods p ON p.subject = s.id LEFT JOIN `+w.dialect.texts+` t ON t.docid = s.id WHERE s.id`+inList,
 		numbers(subjects))
 	byID := make(map[stored.ID]lastSummary, len(found))
@@ -91,7 +92,7 @@ func (w *writer) saveSummary(s *stored.Summary, old lastSummary) (stored.ID, err
 	}
 	now := facets{scope: old.scope, workload: int64(workload), node: int64(s.Node), labels: labelsKey(s.Cluster, s.Labels)}
 	parts := []func(*stored.Summary, lastSummary, facets) error{
-		w.saveLabels, w.savePod, w.saveWorkload, w.saveEpisodes, w.savePasts, w.saveDependencies, w.saveCounts, w.saveText,
+		w.saveLabels, w.savePod, w.saveWorkload, w.saveEpisodes, w.savePasts, w.saveDependencies, w.saveNames, w.saveCounts, w.saveText,
 	}
 	for _, save := range parts {
 		if err := save(s, old, now); err != nil {
@@ -151,7 +152,7 @@ func (w *writer) savePod(s *stored.Summary, old lastSummary, now facets) error {
 		return nil
 	}
 	if p == nil {
-		return errors.Join(w.exec(`DELETE FROM pods WHERE subject = ?`, id), w.forgetIfEmpty(old.workload))
+		return errors.Join(w.exec(`DELETE FROM pods WHERE subject = ?`, id), w.forgetIfEmpty(old.workload, old.scope))
 	}
 	for container, last := range p.Counted {
 		if err := w.exec(upsertCounted, id, indexable(container), millis(last)); err != nil {
@@ -174,7 +175,7 @@ func (w *writer) savePod(s *stored.Summary, old lastSummary, now facets) error {
 	if err != nil || old.workload == 0 || old.workload == now.workload {
 		return err
 	}
-	return w.forgetIfEmpty(old.workload)
+	return w.forgetIfEmpty(old.workload, old.scope)
 }
 
 // A workloadLife is the facets of the last of a workload's pods that was saved, and the earliest beginning of any.
@@ -187,6 +188,7 @@ type workloadLife struct {
 func (w *writer) saveLives() (err error) {
 	for _, id := range slices.Sorted(maps.Keys(w.lives)) {
 		life := w.lives[id]
+		w.recounted = append(w.recounted, life.scope)
 		err = errors.Join(err, w.exec(`INSERT INTO workloads AS w (subject, scope, labels, first, last)
 			VALUES (?1, ?2, ?3, ?4, (SELECT max(last) FROM pods WHERE workload = ?1))
 			ON CONFLICT (subject) DO UPDATE SET labels = excluded.labels, first = least(w.first, excluded.first), last = excluded.last
@@ -196,7 +198,8 @@ func (w *writer) saveLives() (err error) {
 }
 
 // forgetIfEmpty removes a workload's row if its last pod has moved to another.
-func (w *writer) forgetIfEmpty(workload int64) error {
+func (w *writer) forgetIfEmpty(workload, scope int64) error {
+	w.recounted = append(w.recounted, scope)
 	return w.exec(`DELETE FROM workloads WHERE subject = ?1 AND NOT EXISTS (SELECT 1 FROM pods WHERE workload = ?1)`, workload)
 }
 
@@ -205,7 +208,7 @@ func (w *writer) saveWorkload(s *stored.Summary, old lastSummary, now facets) er
 	case s.IsPod(), s.Life == nil && !old.isWorkload:
 		return nil
 	case s.Life == nil:
-		return w.forgetIfEmpty(int64(s.ID))
+		return w.forgetIfEmpty(int64(s.ID), now.scope)
 	}
 	// Until it has a pod, its first comes after its last, so that no range holds one.
 	return w.exec(`INSERT INTO workloads AS w (subject, scope, labels, first, last, created, gone, wanted) VALUES (?, ?, ?, ?, 0, ?, ?, ?)

@@ -15,13 +15,15 @@ func (s *Store) hadPod(f stored.Filter) *clause {
 	had := &clause{}
 	had.during(f)
 	// Between its first pod and its last it may have had none, which takes a second look. Up to the present, its last will do.
-	if isPast := to < millis(s.Now().Add(-time.Second)); isPast {
+	if s.isPast(f) {
 		had.add(`(last <= ? OR EXISTS (
 			SELECT 1 FROM pods p {{using "pods_by_workload"}} WHERE p.workload = workloads.subject AND p.last >= ? AND p.first <= ?))`,
 			to, from, to)
 	}
 	return had
 }
+
+func (s *Store) isPast(f stored.Filter) bool { return end(f.To) < millis(s.Now().Add(-time.Second)) }
 
 // knownWorkloads selects the workloads of which enough was seen to judge them.
 func (s *Store) knownWorkloads(f stored.WorkloadFilter) *clause {
@@ -76,8 +78,11 @@ func (s *Store) Workloads(ctx context.Context, f stored.WorkloadFilter, limit in
 	selected.workloads(f)
 	listed := workloadQuery{byNamespace, selected.and(`{{unindexed "subject"}}`+notInList, numbers(f.Except))}
 
+	others := listed
 	var total workloadCounts
-	if found, args := s.workloadsFound(f); found != "" {
+	isPlain := f.Watched == nil && f.Workloads == nil && f.Nodes == nil && (f.Selector == nil || f.Selector.Empty()) && !s.isPast(f.Filter)
+	switch found, args := s.workloadsFound(f); {
+	case found != "":
 		const worthSorting = 1000
 		lookedUp := workloadQuery{byID, listed.where.and(`subject IN (`+found+`)`, args...)}
 		listed.where.add(`{{among "+subject"}} (`+found+`)`, args...)
@@ -85,17 +90,32 @@ func (s *Store) Workloads(ctx context.Context, f stored.WorkloadFilter, limit in
 		if total.known+total.other <= worthSorting {
 			listed = lookedUp
 		}
-	} else {
-		total, err = s.countAllButExceptions(ctx, f, selected)
+		others = listed
+	case isPlain:
+		// Every running workload is known, but for the unready. So only the rest need be looked at.
+		unusual := selected.and(`subject IN (SELECT subject FROM workloads {{using "workloads_idle"}} WHERE last != `+foreverText+`
+			UNION ALL SELECT value FROM {{each "?"}} unready)`, numbers(f.Unready))
+		others = workloadQuery{byID, unusual.and(`{{unindexed "subject"}}`+notInList, numbers(f.Except))}
+		total, err = s.countFromScopes(ctx, f, workloadQuery{byID, unusual})
+	default:
+		total, err = s.countWorkloads(ctx, f, workloadQuery{byNamespace, selected})
 	}
 	if err != nil {
 		return known, other, err
+	}
+	// To count these apart is several times as quick as looking for each workload among them.
+	if f.Saying == "" && f.Subjects == nil && len(f.Except) > 0 {
+		excepted, err := s.countWorkloads(ctx, f, workloadQuery{byID, selected.and(`subject`+inList, numbers(f.Except))})
+		if err != nil {
+			return known, other, err
+		}
+		total.known, total.other = total.known-excepted.known, total.other-excepted.other
 	}
 	known, err = s.firstWorkloads(ctx, listed, s.knownWorkloads(f), total.known, limit)
 	if err != nil {
 		return known, other, err
 	}
-	other, err = s.firstWorkloads(ctx, listed, s.otherWorkloads(f), total.other, limit)
+	other, err = s.firstWorkloads(ctx, others, s.otherWorkloads(f), total.other, limit)
 	return known, other, err
 }
 
@@ -111,23 +131,36 @@ func (s *Store) workloadsFound(f stored.WorkloadFilter) (query string, args []an
 	return "", nil
 }
 
-type workloadCounts struct{ known, other int }
+type workloadCounts struct{ known, other, running int }
 
 func (s *Store) countWorkloads(ctx context.Context, f stored.WorkloadFilter, q workloadQuery) (workloadCounts, error) {
 	known, other := s.knownWorkloads(f), s.otherWorkloads(f)
-	return one(ctx, s.readers, func(c *workloadCounts) []any { return []any{&c.known, &c.other} },
-		`SELECT count(*) FILTER (`+known.String()+`), count(*) FILTER (`+other.String()+`)`+q.from+q.where.String(),
+	return one(ctx, s.readers, func(c *workloadCounts) []any { return []any{&c.known, &c.other, &c.running} },
+		`SELECT count(*) FILTER (`+known.String()+`), count(*) FILTER (`+other.String()+`), count(*) FILTER (WHERE last = `+foreverText+`)`+q.from+q.where.String(),
 		slices.Concat(known.args, other.args, q.where.args)...)
 }
 
-// countAllButExceptions counts the exceptions apart, which is several times as quick as looking for each workload among them.
-func (s *Store) countAllButExceptions(ctx context.Context, f stored.WorkloadFilter, selected *clause) (workloadCounts, error) {
-	total, err := s.countWorkloads(ctx, f, workloadQuery{byNamespace, selected})
+// countFromScopes takes the scopes' running workloads to be known, except for those that a query selects.
+func (s *Store) countFromScopes(ctx context.Context, f stored.WorkloadFilter, unusual workloadQuery) (workloadCounts, error) {
+	var where clause
+	where.scopes("id", f.Scopes)
+	running, err := one(ctx, s.readers, scalar[int], `SELECT coalesce(sum(running), 0) FROM scopes`+where.String(), where.args...)
 	if err != nil {
-		return total, err
+		return workloadCounts{}, err
 	}
-	excepted, err := s.countWorkloads(ctx, f, workloadQuery{byID, selected.and(`subject`+inList, numbers(f.Except))})
-	return workloadCounts{total.known - excepted.known, total.other - excepted.other}, err
+	total, err := s.countWorkloads(ctx, f, unusual)
+	total.known += running - total.running
+	return total, err
+}
+
+// recount brings up to date how many running workloads the scopes have.
+func (w *writer) recount() error {
+	scopes := slices.Compact(slices.Sorted(slices.Values(w.recounted)))
+	if w.recounted = nil; len(scopes) == 0 {
+		return nil
+	}
+	const running = `(SELECT count(*) FROM workloads WHERE scope = scopes.id AND last = ` + foreverText + `)`
+	return w.exec(`UPDATE scopes SET running = `+running+` WHERE id`+inList+` AND running != `+running, numbers(scopes))
 }
 
 // firstWorkloads sorts no more than the page needs, if the query goes by namespace.

@@ -30,6 +30,9 @@ type writer struct {
 	labelled map[int64]bool
 	lives    map[int64]workloadLife
 
+	// recounted are the scopes whose running workloads may have changed.
+	recounted []int64
+
 	// The changes to the search index.
 	texts     []text
 	unindexed []stored.ID
@@ -137,7 +140,7 @@ func (w *writer) finish() error {
 	if err := w.markImported(imported); err != nil {
 		return err
 	}
-	if err := w.index(); err != nil {
+	if err := errors.Join(w.index(), w.recount()); err != nil {
 		return err
 	}
 	dependents, err := w.dependents(slices.Collect(maps.Keys(topics)), time.UnixMilli(w.now))

@@ -39,6 +39,9 @@ func lifeOf(p *timeline.Pod) timeline.Span {
 
 func (b *batch) describeObject(d *draft, subject timeline.Subject) {
 	d.Text = searchText(append([]string{d.Name, d.Namespace}, troubleWords(d.episodes, nil)...), subject.Common().Events)
+	if subject.Common().GoneAt.IsZero() {
+		d.Names, d.Uses = namesOf(subject)
+	}
 	switch s := subject.(type) {
 	case *timeline.Workload:
 		if s.Spec != nil {
@@ -64,6 +67,31 @@ func (b *batch) describeObject(d *draft, subject timeline.Subject) {
 	case *timeline.Node:
 		d.Node = d.ID
 	}
+}
+
+// namesOf returns the hosts and ConfigMaps that an object is, and those that it names.
+func namesOf(subject timeline.Subject) (names, uses []string) {
+	configMap := func(name string) string { return "ConfigMap " + subject.Common().Namespace + "/" + name }
+	switch s := subject.(type) {
+	case *timeline.Service:
+		if s.Spec != nil && s.Spec.Host != "" {
+			return []string{s.Spec.Host}, nil
+		}
+	case *timeline.Resource:
+		if s.Kind == observation.ConfigMapKind && s.State != nil && len(s.State.Hosts) > 0 {
+			return []string{configMap(s.Name)}, s.State.Hosts
+		}
+	case *timeline.Workload:
+		for _, maker := range s.Makers() {
+			uses = append(uses, maker.Hosts...)
+			for _, config := range maker.Template.Configs {
+				if config.Kind == observation.ConfigMapKind {
+					uses = append(uses, configMap(config.Name))
+				}
+			}
+		}
+	}
+	return nil, uses
 }
 
 // takeLabels has the subject filtered and muted by the labels of the newest of its pods.

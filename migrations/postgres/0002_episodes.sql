@@ -54,6 +54,18 @@ CREATE INDEX episodes_by_subject ON episodes (subject);
 CREATE INDEX episodes_by_story ON episodes (story, first);
 CREATE INDEX episodes_by_pattern ON episodes (pattern) WHERE severity > 1;
 
+CREATE TABLE names (
+    subject bigint  NOT NULL,
+    owns    boolean NOT NULL,
+    name    bigint  NOT NULL,
+    PRIMARY KEY (subject, owns, name)
+);
+CREATE INDEX names_by_name ON names (name, owns);
+
+ALTER TABLE scopes ADD COLUMN running bigint NOT NULL DEFAULT 0;
+UPDATE scopes SET running = (SELECT count(*) FROM workloads WHERE scope = scopes.id AND last = 140737488355327);
+CREATE INDEX workloads_idle ON workloads (subject) WHERE last != 140737488355327;
+
 ALTER TABLE dirty ADD COLUMN alarm bigint NOT NULL DEFAULT 0;
 CREATE INDEX dirty_by_alarm ON dirty (alarm, subject) WHERE alarm > 1;
 

@@ -162,8 +162,16 @@ func byBeginning(a, b *Episode) int {
 
 // Hull returns the span from the first beginning of two to their last end.
 func Hull(a, b timeline.Span) timeline.Span {
-	const anyGap = 1 << 62
-	return timeline.Unite([]timeline.Span{a, b}, anyGap)[0]
+	if b.From.Before(a.From) {
+		a.From = b.From
+	}
+	if a.Open || b.Open {
+		return timeline.Since(a.From)
+	}
+	if b.To.After(a.To) {
+		a.To = b.To
+	}
+	return a
 }
 
 func (l *linker) causeStands(e *Episode) bool {

@@ -8,11 +8,20 @@ import (
 
 // Build reconstructs the timeline that the observations show at the time now.
 func Build(observations []observation.Observation, now time.Time) *Timeline {
-	return BuildWithPasts([][]observation.Observation{observations}, nil, now)
+	return BuildWith([][]observation.Observation{observations}, Options{}, now)
 }
 
-// BuildWithPasts is Build for observations that lie in several slices, and that leave out the Pasts.
-func BuildWithPasts(blocks [][]observation.Observation, pasts Pasts, now time.Time) *Timeline {
+// Options spare a build some of its work.
+type Options struct {
+	// Pasts stand for the observations that are left out.
+	Pasts Pasts
+
+	// Uncounted leaves Services without their levels and outages, for a timeline that shows them only in outline.
+	Uncounted bool
+}
+
+// BuildWith is Build for observations that lie in several slices.
+func BuildWith(blocks [][]observation.Observation, options Options, now time.Time) *Timeline {
 	now = observation.Instant(now)
 	records := sortOut(blocks)
 	watched := newCoverage(records, now)
@@ -27,7 +36,7 @@ func BuildWithPasts(blocks [][]observation.Observation, pasts Pasts, now time.Ti
 
 	owners := newOwners(records.workloads, watched)
 	for _, r := range records.pods {
-		t.Pods = append(t.Pods, buildPod(r, pasts, owners, watched, t))
+		t.Pods = append(t.Pods, buildPod(r, options.Pasts, owners, watched, t))
 	}
 	sortObjects(t.Pods)
 	inferReboots(t)
@@ -39,7 +48,7 @@ func BuildWithPasts(blocks [][]observation.Observation, pasts Pasts, now time.Ti
 	t.Resources = buildResources(records.resources, watched)
 	t.Workloads = buildWorkloads(owners, t.Pods)
 	explainDepartures(t, owners)
-	t.Services = buildServices(records.services, t)
+	t.Services = buildServices(records.services, t, options)
 	t.Changes = listChanges(t)
 	t.Gaps = watched.gaps(t)
 	return t

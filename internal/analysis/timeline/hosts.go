@@ -30,3 +30,20 @@ func (t *Timeline) HostsOf(p *Pod, at time.Time) []string {
 	slices.Sort(hosts)
 	return slices.Compact(hosts)
 }
+
+// Makers returns the latest states of those parts of a workload that have a template from which pods are still made.
+// Only a timeline fresh from Build has them.
+func (w *Workload) Makers() []observation.Workload {
+	if w.Spec != nil && w.Spec.Template != nil {
+		return []observation.Workload{*w.Spec}
+	}
+	var makers []observation.Workload
+	for _, part := range w.parts {
+		spec := part.spec()
+		isRetired := part.Kind == observation.ReplicaSetKind && spec.Replicas != nil && *spec.Replicas == 0
+		if spec.Template != nil && part.GoneAt.IsZero() && !isRetired {
+			makers = append(makers, spec)
+		}
+	}
+	return makers
+}

@@ -74,8 +74,8 @@ func endedIn[S ~[]T, T extended](items S, after, until time.Time) S {
 // some way back, so that the first of the runs after it is judged as it would be with all of them.
 func (b *podBuilder) takePast(past PodPast) {
 	b.Events = joined(past, b.Events, func(p *Past) []Event { return p.events })
-	b.Conditions = joined(past, b.Conditions, func(p *Past) []Condition { return p.conditions })
-	b.Endpoints = joined(past, b.Endpoints, func(p *Past) []Endpoint { return p.endpoints })
+	b.Conditions = inLanes(parts(past, b.Conditions, func(p *Past) []Condition { return p.conditions }), func(c *Condition) string { return c.Type })
+	b.Endpoints = inLanes(parts(past, b.Endpoints, func(p *Past) []Endpoint { return p.endpoints }), func(e *Endpoint) string { return e.Service })
 	for _, c := range b.Containers {
 		own := func(p *Past) *Container {
 			if i := slices.IndexFunc(p.containers, func(other Container) bool { return other.Name == c.Name }); i >= 0 {
@@ -87,50 +87,55 @@ func (b *podBuilder) takePast(past PodPast) {
 		c.Backoffs = joined(past, c.Backoffs, func(p *Past) []Backoff { return own(p).Backoffs })
 		c.Waits = joined(past, c.Waits, func(p *Past) []Wait { return own(p).Waits })
 		c.Ready = joined(past, c.Ready, func(p *Past) Spans { return own(p).Ready })
-		c.Probes = joined(past, c.Probes, func(p *Past) []ProbeSpan { return own(p).Probes })
+		c.Probes = inLanes(parts(past, c.Probes, func(p *Past) []ProbeSpan { return own(p).Probes }), func(s *ProbeSpan) string { return string(s.Kind) })
 		c.events, c.Rhythm = b.eventsOf(c), rhythm(c.Runs)
 
 		// What has held since before the observations begin is dated from the pod's start.
 		for i := 1; i < len(c.Ready); i++ {
 			c.Ready[i].From = later(c.Ready[i].From, c.Ready[i-1].To)
 		}
-		c.Probes = inLanes(c.Probes, func(s *ProbeSpan) string { return string(s.Kind) })
 		sortProbes(c.Probes)
 	}
 	b.Throttling = b.throttling()
-	b.Conditions = inLanes(b.Conditions, func(c *Condition) string { return c.Type })
-	b.Endpoints = inLanes(b.Endpoints, func(e *Endpoint) string { return e.Service })
+}
+
+// parts returns a lane's items in each piece, and last those that came after.
+func parts[S ~[]T, T extended](past PodPast, derived S, lane func(*Past) S) []S {
+	all := make([]S, 0, len(past.Pieces)+1)
+	for i := range past.Pieces {
+		all = append(all, lane(&past.Pieces[i]))
+	}
+	return append(all, slices.DeleteFunc(derived, func(item T) bool { return !item.Extent().Open && !item.Extent().To.After(past.Until) }))
 }
 
 func joined[S ~[]T, T extended](past PodPast, derived S, lane func(*Past) S) S {
-	parts := make([]S, 0, len(past.Pieces)+1)
-	for i := range past.Pieces {
-		parts = append(parts, lane(&past.Pieces[i]))
+	all := parts(past, derived, lane)
+	if whole := slices.Concat(all...); len(whole) > 0 {
+		return whole
 	}
-	recent := slices.DeleteFunc(derived, func(item T) bool { return !item.Extent().Open && !item.Extent().To.After(past.Until) })
-	if all := slices.Concat(append(parts, recent)...); len(all) > 0 {
-		return all
-	}
-	return recent
+	return all[len(all)-1]
 }
 
-// inLanes sorts items by their lanes, and keeps the order within each. There are few lanes and many items.
-func inLanes[T any](items []T, laneOf func(*T) string) []T {
+// inLanes joins parts, with their items sorted by lane and otherwise in order. There are few lanes and many items.
+func inLanes[T any](parts [][]T, laneOf func(*T) string) []T {
 	var lanes []string
-	for i := range items {
-		if lane := laneOf(&items[i]); !slices.Contains(lanes, lane) {
-			lanes = append(lanes, lane)
+	count := 0
+	for _, items := range parts {
+		count += len(items)
+		for i := range items {
+			if lane := laneOf(&items[i]); !slices.Contains(lanes, lane) {
+				lanes = append(lanes, lane)
+			}
 		}
 	}
-	if len(lanes) < 2 {
-		return items
-	}
 	slices.Sort(lanes)
-	sorted := make([]T, 0, len(items))
+	sorted := slices.Grow(parts[len(parts)-1][:0:0], count)
 	for _, lane := range lanes {
-		for i := range items {
-			if laneOf(&items[i]) == lane {
-				sorted = append(sorted, items[i])
+		for _, items := range parts {
+			for i := range items {
+				if laneOf(&items[i]) == lane {
+					sorted = append(sorted, items[i])
+				}
 			}
 		}
 	}

@@ -55,7 +55,7 @@ type membership struct {
 	pod *Pod
 }
 
-func buildServices(records []*record, t *Timeline) []*Service {
+func buildServices(records []*record, t *Timeline, options Options) []*Service {
 	byRef := map[identity]*Service{}
 	members := map[*Service][]membership{}
 	var services []*Service
@@ -85,7 +85,7 @@ func buildServices(records []*record, t *Timeline) []*Service {
 			}
 			own := members[s]
 			for i := range p.Endpoints {
-				if p.Endpoints[i].Service == name {
+				if p.Endpoints[i].Service == name && !options.Uncounted {
 					own = append(own, membership{&p.Endpoints[i], p})
 				}
 			}
@@ -102,18 +102,18 @@ func buildServices(records []*record, t *Timeline) []*Service {
 // count sums the memberships over time, and notes each time that the last ready one ends.
 func (s *Service) count(members []membership, t *Timeline) {
 	type step struct {
-		at     time.Time
-		by     int
-		member *membership
+		at        time.Time
+		by, order int
+		member    *membership
 	}
 	steps := make([]step, 0, 2*len(members))
 	for i := range members {
 		m := &members[i]
-		if steps = append(steps, step{m.From, +1, m}); !m.Open {
-			steps = append(steps, step{m.To, -1, m})
+		if steps = append(steps, step{m.From, +1, len(steps), m}); !m.Open {
+			steps = append(steps, step{m.To, -1, len(steps), m})
 		}
 	}
-	slices.SortStableFunc(steps, func(a, b step) int { return a.at.Compare(b.at) })
+	slices.SortFunc(steps, func(a, b step) int { return cmp.Or(a.at.Compare(b.at), a.order-b.order) })
 
 	s.Levels = slices.Grow(s.Levels, len(members))
 	var level Level

@@ -136,7 +136,7 @@ func TestAViewerFindsNothingOfAnotherNamespace(t *testing.T) {
 		t.Errorf("Status: got %+v, %v", status, err)
 	}
 
-	checkedOtherwise := []string{"Status", "SavePaste", "Interest", "As", "Statuses", "Silences", "Range", "Needs", "LastRecorded"}
+	checkedOtherwise := []string{"Status", "SavePaste", "Interest", "As", "Statuses", "Silences", "Range", "Needs", "Names", "LastRecorded"}
 	for _, view := range []any{viewer, viewer.History, viewer.Overview, viewer.Incidents} {
 		for method := range reflect.TypeOf(view).Methods() {
 			if reads[method.Name] == nil && refusals[method.Name] == nil && !slices.Contains(checkedOtherwise, method.Name) {

@@ -24,7 +24,7 @@ import (
 // mayScan matches what a page may read all of: tables with a row for each
 // namespace, watch or cluster, the summariser's queue, the pods that are unready now, a query's own lists, and
 // the search index when it is given words to match.
-var mayScan = regexp.MustCompile(`^SCAN (scopes|cursors|imports|pruned|dirty|owners|matches|pods USING INDEX pods_unready|s USING INDEX subjects_with_coverage|(some_unready|pod|capped|times|placed|selected|latest|due|kinds|revisions|earlier|later|found|owned|lines|cuts)$|CONSTANT ROW|\(subquery-\d+\)|(json_each|pod|asked|found) VIRTUAL TABLE|search VIRTUAL TABLE INDEX [2-9])`)
+var mayScan = regexp.MustCompile(`^SCAN (scopes|cursors|imports|pruned|dirty|owners|matches|pods USING INDEX pods_unready|workloads USING (COVERING )?INDEX workloads_idle|s USING INDEX subjects_with_coverage|(some_unready|pod|capped|times|placed|selected|latest|due|kinds|revisions|earlier|later|found|owned|lines|cuts)$|CONSTANT ROW|\(subquery-\d+\)|(json_each|pod|asked|found|unready) VIRTUAL TABLE|search VIRTUAL TABLE INDEX [2-9])`)
 
 func TestNoPageScansATableThatGrowsWithHistory(t *testing.T) {
 	in := recording(t, "ordinary")

@@ -48,7 +48,11 @@ func (p *plan) derive(ctx context.Context, g *gather.Gatherer) (*draft, error) {
 	if inFull {
 		g.Group(asked, stored.MemberIDs(p.members), nil)
 	} else {
-		g.Group(p.objects, p.shown, p.counted(g))
+		counted := p.counted(g)
+		g.Group(p.objects, p.shown, counted[:min(len(counted), p.mostOutlined())])
+		if len(p.group().Services) > 0 {
+			g.Listed(counted)
+		}
 	}
 	const mostFollowed = 20
 	for _, pod := range p.namedPods[:min(len(p.namedPods), mostFollowed)] {
@@ -72,7 +76,7 @@ func (p *plan) derive(ctx context.Context, g *gather.Gatherer) (*draft, error) {
 	d.Request = p.request
 
 	// A paste can show a pod that the store cannot place, so a document that has all its pods keeps any.
-	if hasAllPods := inFull && len(p.shown) == len(p.inRange) && len(p.group().Nodes) == 0; !hasAllPods {
+	if hasAllPods := inFull && len(p.shown) == p.total && len(p.group().Nodes) == 0; !hasAllPods {
 		isShown := identitiesOf(pods)
 		d.Pods = slices.DeleteFunc(d.Pods, func(pod *timeline.Pod) bool { return !isShown[identityOf(&pod.Object)] })
 	}
@@ -85,8 +89,8 @@ func (p *plan) derive(ctx context.Context, g *gather.Gatherer) (*draft, error) {
 }
 
 func (p *plan) affordsAll(g *gather.Gatherer, asked []stored.Subject) bool {
-	// One page of a namespace or node needs only its own pods.
-	if len(p.shown) < len(p.inRange) && p.spansWorkloads() {
+	// One page of several needs only its own pods whole.
+	if len(p.shown) < p.total && p.query.Paging.Limit > 0 {
 		return false
 	}
 	budget := gather.Judging
@@ -103,11 +107,15 @@ func (p *plan) counted(g *gather.Gatherer) []stored.ID {
 	if p.spansWorkloads() {
 		members = g.Members(slices.DeleteFunc(slices.Clone(p.objects), func(s stored.Subject) bool { return s.Kind == observation.NodeKind })...)
 	}
-	pods := stored.MemberIDs(livingIn(members, p.request.Span().Widened(time.Hour, time.Hour)))
-	if len(p.group().Services) > 0 {
-		return pods
+	return stored.MemberIDs(livingIn(members, p.request.Span().Widened(time.Hour, time.Hour)))
+}
+
+// mostOutlined returns how many of those are read for how they came and went. Of a Service's others, the endpoints are enough.
+func (p *plan) mostOutlined() int {
+	if p.query.Paging.Limit > 0 {
+		return manyPods
 	}
-	return pods[:min(len(pods), gather.MostCounted)]
+	return gather.MostCounted
 }
 
 // askingFor returns a request for just some subjects and namespaces, whatever else has been read beside them.

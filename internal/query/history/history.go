@@ -19,6 +19,8 @@ type Store interface {
 	access.ScopeLister
 	Now() time.Time
 	Clock(ctx context.Context) (stored.Clock, error)
+	UsedBy(ctx context.Context, subjects []stored.ID, limit int) ([]stored.Subject, error)
+	UsersOf(ctx context.Context, subjects []stored.ID, limit int) ([]stored.Subject, error)
 	Series(ctx context.Context, pods []stored.ID, from, to time.Time) (map[stored.ID][]observation.Series, error)
 
 	// Folder is where a large document may be spooled.
@@ -29,8 +31,6 @@ type Store interface {
 type History struct {
 	store   Store
 	refresh Refresher
-
-	references references
 }
 
 // MaxObservations is the most that a document is derived from in one piece.

@@ -33,8 +33,9 @@ type Query struct {
 type Page struct {
 	*document.Document
 
-	// Total is how many pods the range has, on all pages.
-	Total int
+	// Total is how many pods the range has, on all pages. AtLeast is set if it has more, which were not counted.
+	Total   int
+	AtLeast bool
 
 	// Namesakes lists the pods that have had the name of a pod that was asked
 	// for, itself included, newest first.
@@ -90,7 +91,7 @@ func (p *plan) load(ctx context.Context) (*Page, error) {
 
 	page := &Page{Document: d.Document, Total: len(d.Pods), Namesakes: namesakesOf(p.namesakes)}
 	if isPaged && len(p.members) > 0 {
-		page.Total = len(p.inRange) + len(p.namedPods)
+		page.Total, page.AtLeast = p.total+len(p.namedPods), p.total == stored.MostCounted
 	}
 	return page, g.Err()
 }

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"podline/internal/access"
 	"podline/internal/analysis/document"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
@@ -18,124 +15,81 @@ import (
 // Needs are the Services that a workload names, and the workloads that name one of its own.
 type Needs struct{ Services, Clients []document.Subject }
 
+// mostNeeds bounds each list.
+const mostNeeds = 2000
+
 // Needs returns those of a workload or Service as they are now. It leaves out what the viewer may not see.
-func (v *View) Needs(ctx context.Context, subject document.Subject) (Needs, error) {
-	var needs Needs
+func (v *View) Needs(ctx context.Context, subject document.Subject) (needs Needs, err error) {
 	if class := observation.ClassOf(subject.Kind); subject.Kind == "" || class == observation.PodClass || class == observation.NodeClass {
 		return needs, nil
 	}
-	index, err := v.history.references.of(ctx, v.store, subject.Cluster)
-	if err != nil {
+	found, err := v.named(ctx, subject)
+	if err != nil || len(found) == 0 {
 		return needs, err
 	}
-	ref := subject.Ref().ByName()
-	own, served := index.workloads[ref], map[string]bool{}
-	add := func(list *[]document.Subject, other observation.Ref) {
-		if access.Sees(ctx, v.viewer, subject.Cluster, other) {
-			*list = append(*list, document.Subject{Cluster: subject.Cluster, Kind: other.Kind, Namespace: other.Namespace, Name: other.Name})
+	own, served := found[0], []stored.ID{found[0].ID}
+	if own.MayOwnPods() {
+		if served, err = v.servicesOf(ctx, own); err != nil {
+			return needs, err
 		}
 	}
-	for name, service := range index.services {
-		selectsIt := name.Namespace == ref.Namespace && len(service.Selector) > 0 && labels.SelectorFromValidatedSet(service.Selector).Matches(own.labels)
-		if selectsIt || name == ref {
-			served[service.Host] = true
-		} else if slices.Contains(own.hosts, service.Host) {
-			add(&needs.Services, name)
-		}
+	itself := append(served, own.ID)
+	if needs.Services, err = v.follow(ctx, v.store.UsedBy, []stored.ID{own.ID}, itself); err != nil {
+		return needs, err
 	}
-	for name, other := range index.workloads {
-		if name != ref && slices.ContainsFunc(other.hosts, func(host string) bool { return served[host] }) {
-			add(&needs.Clients, name)
-		}
-	}
-	for _, list := range [][]document.Subject{needs.Services, needs.Clients} {
-		slices.SortFunc(list, func(a, b document.Subject) int {
-			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
-		})
-	}
-	return needs, nil
+	needs.Clients, err = v.follow(ctx, v.store.UsersOf, served, itself)
+	return needs, err
 }
 
-// references holds an index for each cluster for a while, since making one reads the latest state of every workload.
-type references struct {
-	mu      sync.Mutex
-	indexes map[string]*referenceIndex
-}
-
-type referenceIndex struct {
-	made      time.Time
-	services  map[observation.Ref]*observation.Service
-	workloads map[observation.Ref]referrer
-}
-
-type referrer struct {
-	labels labels.Set
-	hosts  []string
-}
-
-const (
-	referencesLast = time.Minute
-	mostReferrers  = 50_000
-)
-
-var referringKinds = []string{
-	observation.ServiceKind, observation.ConfigMapKind,
-	observation.DeploymentKind, observation.StatefulSetKind, observation.DaemonSetKind, observation.CronJobKind, observation.ReplicaSetKind,
-}
-
-func (r *references) of(ctx context.Context, store Store, cluster string) (*referenceIndex, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if index := r.indexes[cluster]; index != nil && time.Since(index.made) < referencesLast {
-		return index, nil
-	}
-	subjects, err := store.PresentOfKinds(ctx, cluster, referringKinds, mostReferrers)
+// follow returns the objects that are a step away from some, where a ConfigMap in between is no step.
+func (v *View) follow(
+	ctx context.Context, step func(context.Context, []stored.ID, int) ([]stored.Subject, error), from, except []stored.ID,
+) ([]document.Subject, error) {
+	near, err := step(ctx, from, mostNeeds)
 	if err != nil {
 		return nil, err
 	}
-	isRead := make(map[stored.ID]bool, len(subjects))
-	for _, s := range subjects {
-		isRead[s.ID] = true
-	}
-	// Only a custom resource's ReplicaSets say what their owner does not.
-	subjects = slices.DeleteFunc(subjects, func(s stored.Subject) bool { return s.Kind == observation.ReplicaSetKind && isRead[s.Owner] })
-	states := map[observation.Ref]observation.Observation{}
-	if err := store.LatestStates(ctx, subjects, func(_ stored.ID, o observation.Observation) {
-		if name := o.Subject.ByName(); o.Gone == nil && !o.Seen.Latest.Before(states[name].Seen.Latest) {
-			states[name] = o
+	isConfig := func(s stored.Subject) bool { return s.Kind == observation.ConfigMapKind }
+	configs := slices.DeleteFunc(slices.Clone(near), func(s stored.Subject) bool { return !isConfig(s) })
+	far, err := step(ctx, stored.IDs(configs), mostNeeds)
+	var found []document.Subject
+	for _, s := range slices.Concat(near, far) {
+		if !isConfig(s) && !slices.Contains(except, s.ID) && v.sees(ctx, &s) {
+			found = append(found, subjectOf(&s))
 		}
-	}); err != nil {
-		return nil, err
 	}
-	if r.indexes == nil {
-		r.indexes = map[string]*referenceIndex{}
-	}
-	r.indexes[cluster] = indexOf(states)
-	return r.indexes[cluster], nil
+	slices.SortFunc(found, func(a, b document.Subject) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	})
+	return slices.Compact(found), err
 }
 
-func indexOf(states map[observation.Ref]observation.Observation) *referenceIndex {
-	index := &referenceIndex{made: time.Now(), services: map[observation.Ref]*observation.Service{}, workloads: map[observation.Ref]referrer{}}
-	for name, o := range states {
-		if o.Service != nil && o.Service.Host != "" {
-			index.services[name] = o.Service
-		}
-		w := o.Workload
-		if w == nil || w.Template == nil {
-			continue
-		}
-		if name.Kind == observation.ReplicaSetKind && w.Owner != nil {
-			if w.Replicas != nil && *w.Replicas == 0 {
-				continue
-			}
-			name.Kind, name.Name = w.Owner.Kind, w.Owner.Name
-		}
-		hosts := slices.Concat(index.workloads[name].hosts, w.Hosts)
-		for _, use := range w.Template.Configs {
-			config := states[observation.Ref{Kind: use.Kind, Namespace: name.Namespace, Name: use.Name}]
-			hosts = append(hosts, config.Hosts()...)
-		}
-		index.workloads[name] = referrer{w.Template.Labels, hosts}
+// servicesOf returns the Services that select a workload's template, or that of one of its latest revisions.
+func (v *View) servicesOf(ctx context.Context, workload stored.Subject) ([]stored.ID, error) {
+	const latest = 3
+	services, err := v.store.OfKinds(ctx, workload.Cluster, []string{workload.Namespace}, []string{observation.ServiceKind})
+	if err != nil {
+		return nil, err
 	}
-	return index
+	revisions, err := v.store.Revisions(ctx, []stored.ID{workload.ID}, latest)
+	if err != nil {
+		return nil, err
+	}
+	var templates []labels.Set
+	selectors := map[stored.ID]labels.Set{}
+	err = v.store.LatestStates(ctx, slices.Concat(services[:min(len(services), mostNeeds)], revisions, []stored.Subject{workload}),
+		func(id stored.ID, o observation.Observation) {
+			if o.Service != nil && len(o.Service.Selector) > 0 {
+				selectors[id] = o.Service.Selector
+			} else if o.Workload != nil && o.Workload.Template != nil {
+				templates = append(templates, o.Workload.Template.Labels)
+			}
+		})
+	var selecting []stored.ID
+	for id, selector := range selectors {
+		if slices.ContainsFunc(templates, func(set labels.Set) bool { return labels.SelectorFromValidatedSet(selector).Matches(set) }) {
+			selecting = append(selecting, id)
+		}
+	}
+	return selecting, err
 }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -22,6 +23,7 @@ type plan struct {
 	members []stored.Member // of the objects and namespaces
 	inRange []stored.Member // of those
 	shown   []stored.ID     // of those
+	total   int             // in range, which may be more than members holds
 
 	clock stored.Clock
 	now   time.Time // when the document stands
@@ -38,22 +40,59 @@ func (v *View) plan(ctx context.Context, q Query) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	members, err := v.members(ctx, selected)
-	if err != nil {
-		return nil, err
-	}
 	clock, err := v.store.Clock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{View: v, selection: selected, query: q, members: members, clock: clock, now: clock.Now(selected.clusters()...)}
-	p.inRange = livingIn(members, p.request.Span())
-	p.shown = stored.MemberIDs(p.inRange)
-	if q.Paging.Limit > 0 {
-		p.shown = paging.Of(p.shown, q.Paging)
+	p := &plan{View: v, selection: selected, query: q, clock: clock, now: clock.Now(selected.clusters()...)}
+	if err := p.choosePods(ctx); err != nil {
+		return nil, err
 	}
 	p.refresh(ctx)
 	return p, nil
+}
+
+// manyPods is the most that a page looks at to choose its own, and reads in outline beside those.
+const manyPods = 300
+
+func (p *plan) choosePods(ctx context.Context) (err error) {
+	if isChosen, err := p.chooseAmongMany(ctx); isChosen || err != nil {
+		return err
+	}
+	p.members, err = p.View.members(ctx, p.selection)
+	p.inRange = livingIn(p.members, p.request.Span())
+	p.shown, p.total = stored.MemberIDs(p.inRange), len(p.inRange)
+	if p.query.Paging.Limit > 0 {
+		p.shown = paging.Of(p.shown, p.query.Paging)
+	}
+	return err
+}
+
+// chooseAmongMany takes a page of a large namespace or workload from the list of pods, which is indexed for that. A pod is in it once it is summarised.
+func (p *plan) chooseAmongMany(ctx context.Context) (isChosen bool, err error) {
+	group, part := p.group(), p.query.Paging
+	f := stored.Filter{From: p.request.From, To: p.request.To, Scopes: stored.Scopes{IDs: group.Scopes}}
+	switch {
+	case part.Limit == 0 || len(p.request.Subjects) != 1 || len(group.Scopes)+len(group.Workloads) == 0:
+		return false, nil
+	case len(group.Workloads) > 0:
+		f.Scopes.All, f.Workloads = true, group.Workloads
+	}
+	pods, total, err := p.store.Pods(ctx, f, part.Offset, part.Limit)
+	if err != nil || total <= manyPods {
+		return false, err
+	}
+	for _, pod := range pods {
+		p.members = append(p.members, stored.Member{ID: pod.ID, Workload: pod.Workload, Created: pod.From, Gone: pod.To})
+	}
+	p.inRange, p.shown, p.total = p.members, stored.MemberIDs(p.members), total
+	// Where no ReplicaSets tell of its rollouts, its latest pods do.
+	const anyTime = 10 * 365 * 24 * time.Hour
+	latest, err := p.store.CreatedAround(ctx, group.Workloads, cmp.Or(f.To, p.now), anyTime, manyPods/2)
+	for _, pod := range latest {
+		p.members = append(p.members, stored.Member{ID: pod.ID, Created: pod.Created, Gone: pod.Gone})
+	}
+	return true, err
 }
 
 func (s *selection) clusters() []string {

@@ -134,7 +134,7 @@ func (p *plan) derivePart(ctx context.Context, part part, sent map[stored.ID]gat
 		piece.objects = []stored.Subject{*part.object}
 		piece.members = g.Members(*part.object)
 		piece.inRange = livingIn(piece.members, p.request.Span())
-		piece.shown = part.pods
+		piece.shown, piece.total = part.pods, len(piece.inRange)
 	}
 	d, err := piece.derive(ctx, g)
 	if err != nil {

@@ -30,23 +30,17 @@ type watch struct{ cluster, namespace string }
 
 func (v *View) readCoverage(ctx context.Context, q *query) (*coverage, error) {
 	c := &coverage{clock: q.clock, stretches: map[watch][]timeline.Span{}, cache: map[watch]timeline.Spans{}, recorded: map[string]bool{}}
-	for _, cluster := range q.scopes.Clusters() {
-		holders, err := v.store.AllWatches(ctx, cluster)
-		if err != nil {
-			return nil, err
-		}
-		err = v.store.Observations(ctx, holders, func(_ stored.ID, o observation.Observation) {
-			if o.Coverage != nil && o.Coverage.Resource == observation.PodsResource && o.Coverage.Problem == "" {
-				w := watch{cluster, o.Subject.Namespace}
-				c.stretches[w] = append(c.stretches[w], timeline.Between(o.Coverage.From, o.Coverage.To))
-			}
-			c.recorded[cluster] = c.recorded[cluster] || o.Coverage != nil
-		})
-		if err != nil {
-			return nil, err
-		}
+	holders, err := v.store.AllWatches(ctx, q.scopes.Clusters()...)
+	if err != nil {
+		return nil, err
 	}
-	return c, nil
+	return c, v.store.Observations(ctx, holders, func(_ stored.ID, o observation.Observation) {
+		if o.Coverage != nil && o.Coverage.Resource == observation.PodsResource && o.Coverage.Problem == "" {
+			w := watch{o.Cluster, o.Subject.Namespace}
+			c.stretches[w] = append(c.stretches[w], timeline.Between(o.Coverage.From, o.Coverage.To))
+		}
+		c.recorded[o.Cluster] = c.recorded[o.Cluster] || o.Coverage != nil
+	})
 }
 
 // watchOf returns the watch that stands for a namespace's. Most have only the whole cluster's.

@@ -19,7 +19,7 @@ type Catalogue interface {
 	Subjects(ctx context.Context, ids []stored.ID) ([]stored.Subject, error)
 	Named(ctx context.Context, cluster string, ref observation.Ref) ([]stored.Subject, error)
 	NamedIn(ctx context.Context, scopes []stored.ID, kinds []string, name string) ([]stored.ID, error)
-	AllWatches(ctx context.Context, cluster string) ([]stored.Subject, error)
+	AllWatches(ctx context.Context, clusters ...string) ([]stored.Subject, error)
 	Observations(ctx context.Context, subjects []stored.Subject, visit stored.Visitor) error
 	Search(ctx context.Context, typed string, scopes stored.Scopes, limit int) ([]stored.ID, error)
 }

@@ -24,13 +24,14 @@ type Outline struct {
 	Workloads []stored.ID
 
 	pattern string
+	place   [4]int     // in the overview
 	earlier []*Outline // that are folded into its row
 }
 
 // outlinesOf groups troubles by story. Those that have yet to be linked are left out.
 func outlinesOf(troubles []stored.Trouble) []*Outline {
 	var outlines []*Outline
-	byID := map[string]*Outline{}
+	byID := make(map[string]*Outline, len(troubles))
 	for _, t := range troubles {
 		if t.Story == "" {
 			continue
@@ -59,18 +60,30 @@ func rowsOf(q *query, troubles []stored.Trouble) []*Outline {
 	rows := foldRecurring(outlinesOf(troubles))
 
 	// Nothing here changes while trouble goes on, so rows stay put on a live page.
-	isNew := func(o *Outline) bool { return !o.Span.From.Before(q.From) }
+	for _, o := range rows {
+		o.place = [...]int{zeroIf(q.goesOn(o.Span)), -o.Severity.Rank(), zeroIf(!o.Span.From.Before(q.From)), -min(len(o.Workloads), widespread)}
+	}
 	slices.SortFunc(rows, func(a, b *Outline) int {
-		return cmp.Or(
-			diagnose.FirstIf(q.goesOn(a.Span), q.goesOn(b.Span)),
-			cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
-			diagnose.FirstIf(isNew(a), isNew(b)),
-			cmp.Compare(min(len(b.Workloads), widespread), min(len(a.Workloads), widespread)),
-			b.Span.From.Compare(a.Span.From),
-			strings.Compare(a.ID, b.ID),
-		)
+		if order := slices.Compare(a.place[:], b.place[:]); order != 0 {
+			return order
+		}
+		return latestFirst(a, b)
 	})
 	return rows
+}
+
+func zeroIf(holds bool) int {
+	if holds {
+		return 0
+	}
+	return 1
+}
+
+func latestFirst(a, b *Outline) int {
+	if order := b.Span.From.Compare(a.Span.From); order != 0 {
+		return order
+	}
+	return strings.Compare(a.ID, b.ID)
 }
 
 const (
@@ -88,23 +101,26 @@ func (q *query) goesOn(span timeline.Span) bool {
 
 // foldRecurring leaves the latest of the stories that keep recurring, with those that have ended folded into it.
 func foldRecurring(outlines []*Outline) []*Outline {
-	slices.SortFunc(outlines, func(a, b *Outline) int {
-		return cmp.Or(diagnose.FirstIf(a.Span.Open, b.Span.Open), b.Span.From.Compare(a.Span.From), strings.Compare(a.ID, b.ID))
-	})
-	times := map[string]int{}
+	alike := map[string][]*Outline{}
 	for _, o := range outlines {
-		times[o.pattern]++
+		alike[o.pattern] = append(alike[o.pattern], o)
 	}
-	latest := map[string]*Outline{}
-	return slices.DeleteFunc(outlines, func(o *Outline) bool {
-		row := latest[o.pattern]
-		if row == nil || o.Span.Open || o.pattern == "" || times[o.pattern] < recurring {
-			latest[o.pattern] = cmp.Or(row, o)
-			return false
+	rows := outlines[:0]
+	for pattern, stories := range alike {
+		if pattern == "" || len(stories) < recurring {
+			rows = append(rows, stories...)
+			continue
 		}
-		row.earlier = append(row.earlier, o)
-		return true
-	})
+		slices.SortFunc(stories, func(a, b *Outline) int { return cmp.Or(diagnose.FirstIf(a.Span.Open, b.Span.Open), latestFirst(a, b)) })
+		for i, o := range stories {
+			if i == 0 || o.Span.Open {
+				rows = append(rows, o)
+			} else {
+				stories[0].earlier = append(stories[0].earlier, o)
+			}
+		}
+	}
+	return rows
 }
 
 // Outlines returns every story that a filter selects, without folding any.

@@ -47,7 +47,7 @@ type Store interface {
 	Clock(ctx context.Context) (stored.Clock, error)
 	Holders() stored.Holders
 	Figures(ctx context.Context) (stored.Figures, error)
-	AllWatches(ctx context.Context, cluster string) ([]stored.Subject, error)
+	AllWatches(ctx context.Context, clusters ...string) ([]stored.Subject, error)
 	OfKinds(ctx context.Context, cluster string, namespaces, kinds []string) ([]stored.Subject, error)
 	Observations(ctx context.Context, subjects []stored.Subject, visit stored.Visitor) error
 	LatestCoverage(ctx context.Context, subjects []stored.Subject, visit stored.Visitor) error

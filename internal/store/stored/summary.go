@@ -44,6 +44,9 @@ type Summary struct {
 	Pod  *PodSummary // nil for anything but a pod
 	Life *Period     // nil for anything but a workload whose spec was seen
 
+	// Names are those by which other objects can refer to it, and Uses those by which it refers to them.
+	Names, Uses []string
+
 	// Wanted is how many pods a workload that keeps them running wants now.
 	Wanted int
 

@@ -62,7 +62,7 @@ func Encode(e *story.Episode) (stored.WholeEpisode, error) {
 		c.Involved, d.Related = e.Related, nil
 	}
 	var errs [4]error
-	if row.Parts = []byte{}; len(e.Parts) > 1 {
+	if len(e.Parts) > 1 {
 		row.Parts, errs[3] = jsonv2.Marshal(e.Parts, options)
 	}
 	row.Clues, errs[0] = jsonv2.Marshal(c, options)

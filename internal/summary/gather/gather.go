@@ -141,7 +141,16 @@ func (g *Gatherer) Record(id stored.ID) *Record { return g.records[id] }
 
 // Timeline builds the timeline of what it holds.
 func (g *Gatherer) Timeline(now time.Time) *timeline.Timeline {
-	return timeline.BuildWithPasts(g.blocks, g.pasts, now)
+	return timeline.BuildWith(g.blocks, timeline.Options{Pasts: g.pasts, Uncounted: g.onlyDraws && !g.hasWholeService()}, now)
+}
+
+func (g *Gatherer) hasWholeService() bool {
+	for _, record := range g.records {
+		if record.Kind == observation.ServiceKind && record.Depth == Whole {
+			return true
+		}
+	}
+	return false
 }
 
 // Subjects looks up subjects by their IDs, among which there may be zeros and repeats.

@@ -86,6 +86,9 @@ func (g *Gatherer) Group(objects []stored.Subject, inFull, inOutline []stored.ID
 	g.group(objects, g.Subjects(inFull), g.Subjects(first(inOutline, mostOutlines)))
 }
 
+// Listed reads when Services listed the pods.
+func (g *Gatherer) Listed(pods []stored.ID) { g.endpoints(g.Subjects(first(pods, mostOutlines))) }
+
 func (g *Gatherer) group(objects, inFull, inOutline []stored.Subject) {
 	g.whole(objects)
 	var owners []stored.ID

@@ -186,7 +186,7 @@ func (g *Gatherer) servicesOf(workload stored.Subject) {
 		return
 	}
 	g.recent(services, time.Time{})
-	g.endpoints(g.Subjects(stored.MemberIDs(first(g.Members(services...), mostOutlines))))
+	g.Listed(stored.MemberIDs(g.Members(services...)))
 }
 
 func (g *Gatherer) neighbours(s stored.Subject) {
