@@ -139,7 +139,7 @@ func nodeAt(address netip.AddrPort) corev1.NodeList {
 }
 
 func TestScheduleAtScale(t *testing.T) {
-	const nodes, urgent, tick = 5000, 5 * time.Second, time.Second
+	const nodes, urgent, tick = 5000, 5 * time.Second, time.Second / 4
 	s, began := schedule{targets: map[string]*target{}}, time.Now()
 	for i := range nodes {
 		s.add(fmt.Sprint("node-", i), "shop")

@@ -72,7 +72,7 @@ func (n *Notifier) labelsOf(ctx context.Context, cluster string, ref observation
 	if err != nil || len(subjects) == 0 {
 		return nil, nil, err
 	}
-	err = n.store.Recent(ctx, subjects[0], time.Time{}, 1, func(_ stored.ID, o observation.Observation) {
+	err = n.store.Recent(ctx, subjects[0], time.Time{}, 1, false, func(_ stored.ID, o observation.Observation) {
 		switch {
 		case o.Workload != nil:
 			own = o.Workload.Labels

@@ -54,7 +54,7 @@ type Store interface {
 	OutboxLength(ctx context.Context, receiver string) (int, error)
 	RemoveMessages(ctx context.Context, ids []int64) error
 	Named(ctx context.Context, cluster string, ref observation.Ref) ([]stored.Subject, error)
-	Recent(ctx context.Context, subject stored.Subject, by time.Time, limit int, visit stored.Visitor) error
+	Recent(ctx context.Context, subject stored.Subject, by time.Time, limit int, withEvents bool, visit stored.Visitor) error
 	Now() time.Time
 }
 

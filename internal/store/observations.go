@@ -45,33 +45,45 @@ func (s *Store) Endpoints(ctx context.Context, pods []stored.Subject, visit stor
 		[]any{numbers(stored.IDs(pods)), observation.KindGone, observation.KindEndpoint}, visit)
 }
 
-// Recent visits, of each kind of a subject's observations, the last limit that arrived by a time.
-// It adds the last of all of each kind but events, and all its coverage. A zero time sets no bound.
-func (s *Store) Recent(ctx context.Context, subject stored.Subject, by time.Time, limit int, visit stored.Visitor) error {
-	// A window over the subject would sort all of it, and a CronJob has an event for each of its runs.
-	const last = ` ORDER BY o.at DESC, o.sequence DESC, o.series LIMIT `
-	kinds, err := all(ctx, s.readers, scalar[int64], withKinds+` SELECT kind FROM kinds WHERE kind IS NOT NULL`, subject.ID)
-	for _, kind := range kinds {
-		query, args := selectObservations+`WHERE o.subject = ?1 AND o.kind = ?2`, []any{subject.ID, kind}
-		switch {
-		case observation.Kind(kind) == observation.KindCoverage: // all of it
-		case by.IsZero() || observation.Kind(kind) == observation.KindEvent:
-			query, args = query+` AND o.at <= ?3`+last+`?4`, append(args, end(by), limit)
-		default:
-			query = `SELECT * FROM (` + query + ` AND o.at <= ?3` + last + `?4) due
-				UNION ALL SELECT * FROM (` + query + ` AND o.at > ?3` + last + `1) later`
-			args = append(args, millis(by), limit)
-		}
-		err = cmp.Or(err, decodeEach(ctx, s.readers, []stored.Subject{subject}, query, args, visit))
+// Recent visits the last limit of each series of an object's states that arrived by a time, the last of all, and
+// all its coverage. Unless it is told not to, it adds the last limit events by then. A zero time sets no bound.
+func (s *Store) Recent(ctx context.Context, subject stored.Subject, by time.Time, limit int, withEvents bool, visit stored.Visitor) error {
+	// States are in the order of the table, so that only those which are wanted are read. Each event has a series of its own.
+	const (
+		ofLine  = ownRows + `kind = lines.kind AND series = lines.series`
+		fromCut = `SELECT o.subject, o.kind, o.sequence, o.at, o.body FROM cuts CROSS JOIN observations o
+			WHERE o.subject = ?1 AND o.kind = cuts.kind AND o.series = cuts.series AND `
+	)
+	query := withLines(`kind != ?4`) + `, cuts AS MATERIALIZED (
+			SELECT kind, series, (SELECT max(sequence)` + ofLine + `) AS latest,
+				coalesce((SELECT sequence` + ofLine + ` AND (at <= ?2 OR kind = ?5) ORDER BY sequence DESC LIMIT 1), -1) AS due
+			FROM lines WHERE series IS NOT NULL
+		) ` + fromCut + `o.sequence = latest AND latest != due
+		UNION ALL ` + fromCut + `o.sequence <= due AND o.sequence >= coalesce((
+			SELECT sequence` + ownRows + `kind = cuts.kind AND series = cuts.series AND sequence <= due AND kind != ?5
+			ORDER BY sequence DESC LIMIT 1 OFFSET ?3 - 1
+		), 0)`
+	if withEvents {
+		query += ` UNION ALL SELECT * FROM (` + selectObservations + `WHERE o.subject = ?1 AND o.kind = ?4 AND o.at <= ?2
+			ORDER BY o.at DESC, o.sequence DESC, o.series LIMIT ?3) latest`
 	}
-	return err
+	return decodeEach(ctx, s.readers, []stored.Subject{subject}, query,
+		[]any{subject.ID, end(by), limit, observation.KindEvent, observation.KindCoverage}, visit)
 }
 
-// withKinds steps from one kind of a subject's observations to the next.
-const withKinds = `WITH RECURSIVE kinds (kind) AS (
+const ownRows = ` FROM observations WHERE subject = ?1 AND `
+
+// withLines begins a query with the table lines, which has each series of subject ?1 whose kind meets a condition.
+// It steps from one to the next without reading their rows, and each kind ends with a series that is NULL.
+func withLines(condition string) string {
+	return `WITH RECURSIVE kinds (kind) AS (
 		SELECT min(kind) FROM observations WHERE subject = ?1
-		UNION ALL SELECT (SELECT min(kind) FROM observations WHERE subject = ?1 AND kind > kinds.kind) FROM kinds WHERE kind IS NOT NULL
+		UNION ALL SELECT (SELECT min(kind)` + ownRows + `kind > kinds.kind) FROM kinds WHERE kind IS NOT NULL
+	), lines (kind, series) AS (
+		SELECT kind, (SELECT min(series)` + ownRows + `kind = kinds.kind) FROM kinds WHERE ` + condition + `
+		UNION ALL SELECT kind, (SELECT min(series)` + ownRows + `kind = lines.kind AND series > lines.series) FROM lines WHERE series IS NOT NULL
 	)`
+}
 
 // Sizes returns how many observations each subject has. It stops counting one at most.
 func (s *Store) Sizes(ctx context.Context, subjects []stored.ID, most int) (map[stored.ID]int, error) {

@@ -29,14 +29,10 @@ const birth = 10
 // ObservationsSince visits a pod's observations from a time on, and the few before it that still bear on those:
 // its spec, its first statuses and counts, and the last of each series.
 func (s *Store) ObservationsSince(ctx context.Context, pod stored.Subject, since time.Time, visit stored.Visitor) error {
-	// It steps from one series to the next, and goes back in each only as far as it needs. A long loop has tens of thousands of rows.
-	const own = ` FROM observations WHERE subject = ?1 AND `
-	return decodeEach(ctx, s.readers, []stored.Subject{pod}, withKinds+`, lines (kind, series) AS (
-			SELECT kind, (SELECT min(series)`+own+`kind = kinds.kind) FROM kinds WHERE kind IS NOT NULL
-			UNION ALL SELECT kind, (SELECT min(series)`+own+`kind = lines.kind AND series > lines.series) FROM lines WHERE series IS NOT NULL
-		), cuts AS MATERIALIZED (
+	// It goes back in each series only as far as it needs. A long loop has tens of thousands of rows.
+	return decodeEach(ctx, s.readers, []stored.Subject{pod}, withLines(`kind IS NOT NULL`)+`, cuts AS MATERIALIZED (
 			SELECT kind, series, coalesce((
-				SELECT sequence`+own+`kind = lines.kind AND series = lines.series AND kind != ?3 AND at < ?2 ORDER BY sequence DESC LIMIT 1
+				SELECT sequence`+ownRows+`kind = lines.kind AND series = lines.series AND kind != ?3 AND at < ?2 ORDER BY sequence DESC LIMIT 1
 			), 0) AS sequence FROM lines WHERE series IS NOT NULL
 		)
 		SELECT o.subject, o.kind, o.sequence, o.at, o.body FROM cuts CROSS JOIN observations o

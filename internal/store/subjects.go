@@ -78,9 +78,15 @@ func (s *Store) Revisions(ctx context.Context, owners []stored.ID, limit int) ([
 	if len(owners) == 0 {
 		return nil, nil
 	}
-	const side = `SELECT id, owner, created FROM subjects WHERE owner {{in "?1"}} AND kind `
+	// A CronJob may have had tens of thousands of Jobs, so the index finds where their latest begin.
+	const (
+		others = `SELECT id, owner, created FROM subjects WHERE owner {{in "?1"}} AND `
+		jobs   = `SELECT s.id, s.owner, s.created FROM {{each "?1"}} asked CROSS JOIN subjects s WHERE s.owner = asked.value AND s.kind = 'Job'
+			AND s.created >= coalesce((SELECT created FROM subjects WHERE owner = asked.value AND kind = 'Job' ORDER BY created DESC LIMIT 1 OFFSET ?2), 0)`
+		owned = others + `kind < 'Job' UNION ALL ` + jobs + ` UNION ALL ` + others + `kind > 'Job' AND kind < 'Pod' UNION ALL ` + others + `kind > 'Pod'`
+	)
 	return all(ctx, s.readers, subjectFields, `SELECT `+subjectColumns+` FROM (
-			SELECT id, row_number() OVER (PARTITION BY owner ORDER BY created DESC, id DESC) AS place FROM (`+side+`< 'Pod' UNION ALL `+side+`> 'Pod') owned
+			SELECT id, row_number() OVER (PARTITION BY owner ORDER BY created DESC, id DESC) AS place FROM (`+owned+`) owned
 		) placed {{thenJoin}} subjects s ON s.id = placed.id`+withScope+`WHERE place <= ?2 ORDER BY s.created DESC, s.name`, numbers(owners), limit)
 }
 

@@ -26,6 +26,9 @@ const (
 
 	// masked is added to either. A body without it may hold secrets, which are masked as it is read.
 	masked = 2
+
+	// afterTemplate begins a workload's body that has its template apart; see template.go.
+	afterTemplate = 5
 )
 
 var (
@@ -58,10 +61,15 @@ type Coder struct {
 	base    int64
 	earlier []string // the body's strings so far, which later ones may refer to
 	before  []string // those of the last body read, which the next is likely to repeat
+
+	template lastTemplate
 }
 
 // Encode returns o's body, which is valid until the next call.
 func (c *Coder) Encode(h Header, o *observation.Observation) []byte {
+	if o.Workload != nil && o.Workload.Template != nil {
+		return c.encodeApart(h, o)
+	}
 	c.beginWriting(h.At)
 	c.data = append(c.data, onePart+masked)
 	c.observation(h, o)
@@ -93,7 +101,10 @@ func (c *Coder) beginWriting(base int64) {
 
 // Decode returns the observation in body. The result does not refer to body.
 func (c *Coder) Decode(h Header, body []byte) (observation.Observation, error) {
-	*c = Coder{reading: true, data: body, base: h.At, earlier: c.before[:0], before: c.earlier, structs: c.structs[:0]}
+	if len(body) > 0 && body[0] == afterTemplate {
+		return c.decodeApart(h, body[1:])
+	}
+	*c = Coder{template: c.template, reading: true, data: body, base: h.At, earlier: c.before[:0], before: c.earlier, structs: c.structs[:0]}
 	parts := c.readNumber()
 	if parts > twoParts+masked {
 		return observation.Observation{}, errNewer

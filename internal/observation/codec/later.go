@@ -15,9 +15,9 @@ import (
 	"podline/internal/observation"
 )
 
-// Format rises with every new stored field. A store records it, and refuses a
+// Format rises with every new stored field or form. A store records it, and refuses a
 // file that records a higher one.
-var Format = 1 + countLaterFields()
+var Format = 2 + countLaterFields()
 
 // A laterField is one that has a `stored` tag.
 type laterField struct {

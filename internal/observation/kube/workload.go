@@ -93,10 +93,13 @@ func replicaSetOf(from *appsv1.ReplicaSet) *observation.Workload {
 	spec, status := &from.Spec, &from.Status
 	workload := workloadOf(&from.ObjectMeta, &spec.Template)
 	workload.Replicas, workload.MinReadySeconds = spec.Replicas, spec.MinReadySeconds
-	workload.Counts = countsIfShown(status.ObservedGeneration, observation.Counts{
-		Wanted: ptr.Deref(spec.Replicas, 1), Existing: status.Replicas, Updated: status.Replicas,
-		Ready: status.ReadyReplicas, Available: status.AvailableReplicas,
-	})
+	// Its Deployment counts the same pods. Each of their restarts would store the template twice more.
+	if workload.Owner == nil || workload.Owner.Kind != observation.DeploymentKind {
+		workload.Counts = countsIfShown(status.ObservedGeneration, observation.Counts{
+			Wanted: ptr.Deref(spec.Replicas, 1), Existing: status.Replicas, Updated: status.Replicas,
+			Ready: status.ReadyReplicas, Available: status.AvailableReplicas,
+		})
+	}
 	for _, c := range status.Conditions {
 		addCondition(workload, conditionOf(string(c.Type), c.Status, c.LastTransitionTime, c.Reason, c.Message))
 	}

@@ -38,7 +38,7 @@ type Source interface {
 	Index
 	Sizes(ctx context.Context, subjects []stored.ID, most int) (map[stored.ID]int, error)
 	Observations(ctx context.Context, subjects []stored.Subject, visit stored.Visitor) error
-	Recent(ctx context.Context, subject stored.Subject, by time.Time, limit int, visit stored.Visitor) error
+	Recent(ctx context.Context, subject stored.Subject, by time.Time, limit int, withEvents bool, visit stored.Visitor) error
 	Pasts(ctx context.Context, pods []stored.ID, within stored.Period) ([]stored.Past, error)
 	ObservationsSince(ctx context.Context, pod stored.Subject, since time.Time, visit stored.Visitor) error
 	Outlines(ctx context.Context, pods []stored.Subject, visit stored.Visitor) error

@@ -183,7 +183,8 @@ func (g *Gatherer) recent(subjects []stored.Subject, by time.Time) {
 	var small []stored.Subject
 	for _, s := range subjects {
 		if sizes[s.ID] > recentObservations {
-			g.check(g.source.Recent(g.ctx, s, by, recentObservations, g.take))
+			// A CronJob has an event for each of its runs, and they tell of no pod.
+			g.check(g.source.Recent(g.ctx, s, by, recentObservations, s.Kind != observation.CronJobKind, g.take))
 		} else if sizes[s.ID] > 0 {
 			small = append(small, s)
 		}
