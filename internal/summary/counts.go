@@ -64,12 +64,7 @@ func changesBySubject(world *timeline.Timeline) map[observation.Ref]map[int64]st
 
 func isToOrFromZero(world *timeline.Timeline, scaling timeline.Change) bool {
 	w, isWorkload := world.Find(scaling.Cluster, scaling.Subject).(*timeline.Workload)
-	if !isWorkload {
-		return false
-	}
-	before, _ := w.WantedAt(scaling.Extent().From.Add(-time.Second))
-	after, _ := w.WantedAt(scaling.At.Add(time.Second))
-	return before == 0 || after == 0
+	return isWorkload && slices.ContainsFunc(w.Scales, func(s timeline.Scale) bool { return s.At.Equal(scaling.At) && min(s.From, s.To) == 0 })
 }
 
 func inOrder(minutes map[int64]stored.Count) []stored.MinuteCount {

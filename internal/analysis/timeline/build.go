@@ -8,7 +8,7 @@ import (
 
 // Build reconstructs the timeline that the observations show at the time now.
 func Build(observations []observation.Observation, now time.Time) *Timeline {
-	return BuildWith([][]observation.Observation{observations}, Options{}, now)
+	return BuildWith(observations, Options{}, now)
 }
 
 // Options spare a build some of its work.
@@ -20,10 +20,10 @@ type Options struct {
 	Uncounted bool
 }
 
-// BuildWith is Build for observations that lie in several slices.
-func BuildWith(blocks [][]observation.Observation, options Options, now time.Time) *Timeline {
+// BuildWith is Build with options.
+func BuildWith(observations []observation.Observation, options Options, now time.Time) *Timeline {
 	now = observation.Instant(now)
-	records := sortOut(blocks)
+	records := sortOut(observations)
 	watched := newCoverage(records, now)
 	t := &Timeline{Now: now, Snapshot: watched.none(), Relative: observation.IsRelative(now), Pods: []*Pod{}, coverage: watched}
 

@@ -97,26 +97,24 @@ type records struct {
 }
 
 // bySubject yields the stretches of observations that have one subject. A store yields a subject's together.
-func bySubject(blocks [][]observation.Observation) iter.Seq[[]observation.Observation] {
+func bySubject(left []observation.Observation) iter.Seq[[]observation.Observation] {
 	return func(yield func([]observation.Observation) bool) {
-		for _, block := range blocks {
-			for len(block) > 0 {
-				first, together := &block[0], 1
-				for together < len(block) && block[together].Subject == first.Subject && block[together].Cluster == first.Cluster {
-					together++
-				}
-				if !yield(block[:together]) {
-					return
-				}
-				block = block[together:]
+		for len(left) > 0 {
+			first, together := &left[0], 1
+			for together < len(left) && left[together].Subject == first.Subject && left[together].Cluster == first.Cluster {
+				together++
 			}
+			if !yield(left[:together]) {
+				return
+			}
+			left = left[together:]
 		}
 	}
 }
 
-func recordsOf(blocks [][]observation.Observation) map[identity]*record {
+func recordsOf(observations []observation.Observation) map[identity]*record {
 	all := map[identity]*record{}
-	for stretch := range bySubject(blocks) {
+	for stretch := range bySubject(observations) {
 		first := &stretch[0]
 		id := identify(first.Cluster, first.Subject)
 		r := all[id]
@@ -136,8 +134,8 @@ func recordsOf(blocks [][]observation.Observation) map[identity]*record {
 	return all
 }
 
-func sortOut(blocks [][]observation.Observation) records {
-	all := recordsOf(blocks)
+func sortOut(observations []observation.Observation) records {
+	all := recordsOf(observations)
 	adoptStrays(all)
 
 	var sorted records

@@ -103,12 +103,7 @@ func (s Spans) reaching(t time.Time) Spans {
 	if len(s) == 0 || !s[0].end().Before(t) {
 		return s
 	}
-	// Most callers walk through the set, so the span is near its start.
-	beyond := 2
-	for beyond < len(s) && s[beyond].end().Before(t) {
-		beyond *= 2
-	}
-	return s[sort.Search(min(beyond, len(s)), func(i int) bool { return !s[i].end().Before(t) }):]
+	return s[sort.Search(len(s), func(i int) bool { return !s[i].end().Before(t) }):]
 }
 
 // Covers reports whether the set holds all of the span.

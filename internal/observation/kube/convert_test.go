@@ -26,7 +26,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 
 func TestProbeGetsDefaultsAndLosesItsQuery(t *testing.T) {
 	get := &corev1.HTTPGetAction{Path: "/z?key=secret", Port: intstr.FromString("web"), Scheme: corev1.URISchemeHTTPS}
-	equal(t, "probe", *probeOf(&corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}}, nil),
+	equal(t, "probe", *probeOf(&corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}}),
 		observation.Probe{Handler: observation.HTTPSHandler, Port: "web", Path: "/z", Inexact: true,
 			PeriodSeconds: 10, TimeoutSeconds: 1, SuccessThreshold: 1, FailureThreshold: 3})
 }

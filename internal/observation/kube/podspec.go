@@ -2,7 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,23 +15,16 @@ const restartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
 
 // PodSpecOf returns what is kept of a pod's metadata and spec.
 func PodSpecOf(pod *corev1.Pod) *observation.PodSpec {
-	spec := &observation.PodSpec{}
-	fillPodSpec(spec, pod)
-	return spec
-}
-
-// fillPodSpec is PodSpecOf into memory that the caller has. It replaces all that was there.
-func fillPodSpec(spec *observation.PodSpec, pod *corev1.Pod) {
-	fillSpec(spec, pod.Name, pod.Labels, &pod.Spec)
+	spec := specOf(pod.Name, pod.Labels, &pod.Spec)
 	spec.Created = observation.At(instantOf(pod.CreationTimestamp))
 	spec.Owner = controllerOf(&pod.ObjectMeta)
 	spec.MirrorUID = pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return spec
 }
 
 // TemplateOf returns what is kept of a workload's pod template.
 func TemplateOf(template *corev1.PodTemplateSpec) *observation.PodSpec {
-	spec := &observation.PodSpec{}
-	fillSpec(spec, "", template.Labels, &template.Spec)
+	spec := specOf("", template.Labels, &template.Spec)
 	spec.RestartedAt = template.Annotations[restartedAtAnnotation]
 	for i := range spec.Containers {
 		container := &spec.Containers[i]
@@ -41,9 +33,8 @@ func TemplateOf(template *corev1.PodTemplateSpec) *observation.PodSpec {
 	return spec
 }
 
-func fillSpec(spec *observation.PodSpec, name string, labels map[string]string, from *corev1.PodSpec) {
-	*spec = observation.PodSpec{
-		Containers:    spec.Containers[:0],
+func specOf(name string, labels map[string]string, from *corev1.PodSpec) *observation.PodSpec {
+	spec := &observation.PodSpec{
 		Labels:        nilIfEmpty(labels),
 		Node:          from.NodeName,
 		RestartPolicy: string(cmp.Or(from.RestartPolicy, corev1.RestartPolicyAlways)),
@@ -80,15 +71,16 @@ func fillSpec(spec *observation.PodSpec, name string, labels map[string]string, 
 	}
 	for i := range from.InitContainers {
 		container := &from.InitContainers[i]
-		spec.Containers = appendContainer(spec.Containers, container, initKind(container))
+		spec.Containers = append(spec.Containers, containerOf(container, initKind(container)))
 	}
 	for i := range from.Containers {
-		spec.Containers = appendContainer(spec.Containers, &from.Containers[i], observation.AppContainer)
+		spec.Containers = append(spec.Containers, containerOf(&from.Containers[i], observation.AppContainer))
 	}
 	for i := range from.EphemeralContainers {
 		container := (*corev1.Container)(&from.EphemeralContainers[i].EphemeralContainerCommon)
-		spec.Containers = appendContainer(spec.Containers, container, observation.EphemeralContainer)
+		spec.Containers = append(spec.Containers, containerOf(container, observation.EphemeralContainer))
 	}
+	return spec
 }
 
 func initKind(container *corev1.Container) observation.ContainerKind {
@@ -98,20 +90,16 @@ func initKind(container *corev1.Container) observation.ContainerKind {
 	return observation.InitContainer
 }
 
-// appendContainer adds what is kept of a container's spec, in the memory of whichever had its place before.
-func appendContainer(containers []observation.Container, from *corev1.Container, kind observation.ContainerKind) []observation.Container {
-	place := len(containers)
-	containers = slices.Grow(containers, 1)[:place+1]
-	container := &containers[place]
-	*container = observation.Container{
+func containerOf(from *corev1.Container, kind observation.ContainerKind) observation.Container {
+	container := observation.Container{
 		Name:      from.Name,
 		Kind:      kind,
 		Image:     from.Image,
 		Requests:  resourcesOf(from.Resources.Requests),
 		Limits:    resourcesOf(from.Resources.Limits),
-		Liveness:  probeOf(from.LivenessProbe, container.Liveness),
-		Readiness: probeOf(from.ReadinessProbe, container.Readiness),
-		Startup:   probeOf(from.StartupProbe, container.Startup),
+		Liveness:  probeOf(from.LivenessProbe),
+		Readiness: probeOf(from.ReadinessProbe),
+		Startup:   probeOf(from.StartupProbe),
 	}
 	for _, port := range from.Ports {
 		container.Ports = append(container.Ports, observation.Port{
@@ -128,7 +116,7 @@ func appendContainer(containers []observation.Container, from *corev1.Container,
 		container.PostStart = hookOf(from.Lifecycle.PostStart)
 		container.PreStop = hookOf(from.Lifecycle.PreStop)
 	}
-	return containers
+	return container
 }
 
 func protocolOf(protocol corev1.Protocol) string {
@@ -157,16 +145,12 @@ func resourcesOf(list corev1.ResourceList) observation.Resources {
 	return resources
 }
 
-// probeOf returns a probe's settings with the defaults filled in, or nil for nil. It overwrites spare, if there is one.
-func probeOf(from *corev1.Probe, spare *observation.Probe) *observation.Probe {
+// probeOf returns a probe's settings with the defaults filled in, or nil for nil.
+func probeOf(from *corev1.Probe) *observation.Probe {
 	if from == nil {
 		return nil
 	}
-	probe := spare
-	if probe == nil {
-		probe = &observation.Probe{}
-	}
-	*probe = observation.Probe{
+	probe := &observation.Probe{
 		InitialDelaySeconds: from.InitialDelaySeconds,
 		PeriodSeconds:       cmp.Or(from.PeriodSeconds, 10),
 		TimeoutSeconds:      cmp.Or(from.TimeoutSeconds, 1),

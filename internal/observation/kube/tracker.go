@@ -37,9 +37,6 @@ type Tracker struct {
 	groups   map[objectKey]string // of general objects, whose kinds may have namesakes
 	coder    codec.Coder
 
-	// spareSpec is the last pod spec that turned out not to be new, as few are. The next is made in its memory.
-	spareSpec *observation.PodSpec
-
 	objectSlab slab[trackedObject]
 	probesSlab slab[podProbes]
 
@@ -51,14 +48,13 @@ type Tracker struct {
 // trackedObject is what spotting a change of one object needs. There is one for
 // every live pod, so it is kept small.
 type trackedObject struct {
-	namespace  unique.Handle[string]
-	uidAndName string
-	uidLength  int32
-	epoch      uint32
-	version    uint64
-	state      digest // of the spec, for a pod
-	status     digest
-	probes     *podProbes // only for a pod that has probes
+	namespace unique.Handle[string]
+	uid, name string
+	epoch     uint32
+	version   uint64
+	state     digest // of the spec, for a pod
+	status    digest
+	probes    *podProbes // only for a pod that has probes
 }
 
 // NewTracker returns a Tracker that knows nothing yet of the named cluster. It has a random Key.
@@ -142,18 +138,13 @@ func (t *Tracker) notified(object runtime.Object, seen observation.Moment, delet
 
 // podChanges returns whichever is new of a pod's spec and status.
 func (t *Tracker) podChanges(base observation.Observation, pod *corev1.Pod) []observation.Observation {
-	if t.spareSpec == nil {
-		t.spareSpec = &observation.PodSpec{}
-	}
-	fillPodSpec(t.spareSpec, pod)
 	spec, status := base, base
-	spec.PodSpec, status.PodStatus = t.spareSpec, PodStatusOf(pod)
+	spec.PodSpec, status.PodStatus = PodSpecOf(pod), PodStatusOf(pod)
 
 	var changes []observation.Observation
 	tracked := t.track(base.Subject)
 	if t.remember(tracked, &spec) {
 		changes = append(make([]observation.Observation, 0, 2), spec)
-		t.spareSpec = nil // it is the caller's now
 	}
 	if t.remember(tracked, &status) {
 		changes = append(changes, status)
@@ -262,16 +253,14 @@ func (t *Tracker) track(subject observation.Ref) *trackedObject {
 	object := objects[key]
 	if object == nil {
 		object = t.objectSlab.take()
-		object.namespace = unique.Make(subject.Namespace)
-		object.uidAndName, object.uidLength = subject.UID+subject.Name, int32(len(subject.UID))
+		object.namespace, object.uid, object.name = unique.Make(subject.Namespace), subject.UID, subject.Name
 		objects[key] = object
 	}
 	return object
 }
 
 func (o *trackedObject) ref(kind string) observation.Ref {
-	uid, name := o.uidAndName[:o.uidLength], o.uidAndName[o.uidLength:]
-	return observation.Ref{Kind: kind, Namespace: o.namespace.Value(), Name: name, UID: uid}
+	return observation.Ref{Kind: kind, Namespace: o.namespace.Value(), Name: o.name, UID: o.uid}
 }
 
 func (t *Tracker) forget(subject observation.Ref) {

@@ -4,7 +4,6 @@ package gather
 import (
 	"cmp"
 	"context"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -55,9 +54,7 @@ type Gatherer struct {
 
 	records map[stored.ID]*Record
 
-	// blocks holds the observations. One slice would copy a long history several times over as it grew.
-	blocks [][]observation.Observation
-	count  int
+	observations []observation.Observation
 
 	// pasts is nil unless long histories are read in pieces.
 	pasts       timeline.Pasts
@@ -110,38 +107,14 @@ func (g *Gatherer) list(subjects []stored.Subject, err error) []stored.Subject {
 }
 
 // Len returns how many observations it holds.
-func (g *Gatherer) Len() int { return g.count }
-
-func (g *Gatherer) add(o observation.Observation) {
-	const smallestBlock, largestBlock = 32, 1024
-	last := len(g.blocks) - 1
-	if last < 0 || len(g.blocks[last]) == cap(g.blocks[last]) {
-		size := min(max(g.count/2, smallestBlock), largestBlock)
-		g.blocks = append(g.blocks, make([]observation.Observation, 0, size))
-		last++
-	}
-	g.blocks[last] = append(g.blocks[last], o)
-	g.count++
-}
-
-func (g *Gatherer) all() iter.Seq[*observation.Observation] {
-	return func(yield func(*observation.Observation) bool) {
-		for _, block := range g.blocks {
-			for i := range block {
-				if !yield(&block[i]) {
-					return
-				}
-			}
-		}
-	}
-}
+func (g *Gatherer) Len() int { return len(g.observations) }
 
 // Record returns what has been read of a subject, or nil.
 func (g *Gatherer) Record(id stored.ID) *Record { return g.records[id] }
 
 // Timeline builds the timeline of what it holds.
 func (g *Gatherer) Timeline(now time.Time) *timeline.Timeline {
-	return timeline.BuildWith(g.blocks, timeline.Options{Pasts: g.pasts, Uncounted: g.onlyDraws && !g.hasWholeService()}, now)
+	return timeline.BuildWith(g.observations, timeline.Options{Pasts: g.pasts, Uncounted: g.onlyDraws && !g.hasWholeService()}, now)
 }
 
 func (g *Gatherer) hasWholeService() bool {
@@ -177,8 +150,9 @@ func (g *Gatherer) Sorted(keep func(*Record) bool) []observation.Observation {
 	for _, record := range g.records {
 		kept[record.Object().Identity()] = keep(record)
 	}
-	order := make([]keyed, 0, g.count)
-	for o := range g.all() {
+	order := make([]keyed, 0, g.Len())
+	for i := range g.observations {
+		o := &g.observations[i]
 		if kept[stored.Object{Cluster: o.Cluster, Ref: o.Subject}.Identity()] {
 			order = append(order, keyed{o.Key(), o})
 		}

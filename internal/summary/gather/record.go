@@ -131,7 +131,7 @@ func (g *Gatherer) take(id stored.ID, o observation.Observation) {
 	} else if o.Event != nil && record.Kind == observation.NodeKind && !aboutTheNodeAlone(o.Event) {
 		return
 	}
-	g.add(o)
+	g.observations = timeline.Append(g.observations, o, g.Len())
 }
 
 // aboutTheNodeAlone reports whether a node's event is fit for whoever sees one
