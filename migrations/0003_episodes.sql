@@ -50,8 +50,8 @@ DROP TABLE findings;
 
 CREATE INDEX episodes_by_time ON episodes (severity, last, first, scope, workload, node, labels, code, subject, joint, open, story, pattern);
 CREATE INDEX episodes_by_subject ON episodes (subject);
-CREATE INDEX episodes_by_story ON episodes (story, first);
-CREATE INDEX episodes_by_pattern ON episodes (pattern) WHERE severity > 1;
+CREATE INDEX episodes_by_story ON episodes (story, first, severity, last, open, code, workload, scope, labels);
+CREATE INDEX episodes_by_pattern ON episodes (pattern, story) WHERE severity > 1;
 
 -- Hashes of the names by which objects refer to each other: a Service owns its host, and a workload uses it.
 CREATE TABLE names (

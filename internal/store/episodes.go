@@ -25,9 +25,9 @@ func (s *Store) Troubles(ctx context.Context, f stored.Filter) ([]stored.Trouble
 	return s.troubles(ctx, byTime, episodesOf(f))
 }
 
-// TroublesLike is Troubles for the stories that have a pattern.
-func (s *Store) TroublesLike(ctx context.Context, f stored.Filter, pattern string) ([]stored.Trouble, error) {
-	return s.troubles(ctx, ` FROM episodes {{using "episodes_by_pattern"}}`, episodesOf(f).and(`pattern = ? AND severity > 1`, pattern))
+// TroublesLike is Troubles for the other stories that have a story's pattern.
+func (s *Store) TroublesLike(ctx context.Context, f stored.Filter, story, pattern string) ([]stored.Trouble, error) {
+	return s.troubles(ctx, ` FROM episodes {{using "episodes_by_pattern"}}`, episodesOf(f).and(`pattern = ? AND severity > 1 AND story != ?`, pattern, story))
 }
 
 func (s *Store) troubles(ctx context.Context, from string, where *clause) ([]stored.Trouble, error) {
@@ -74,20 +74,6 @@ func (s *Store) Outages(ctx context.Context, f stored.Filter) ([]stored.Outage, 
 func (s *Store) EpisodesOf(ctx context.Context, f stored.Filter, subjects []stored.ID) ([]stored.Episode, error) {
 	where := episodesOf(f).and(`subject`+inList+` AND NOT joint`, numbers(subjects))
 	return all(ctx, s.readers, episodeFields, `SELECT `+episodeColumns+` FROM episodes e {{using "episodes_by_subject"}}`+where.String(), where.args...)
-}
-
-// EpisodesIn returns those of the stories' episodes that the filter selects, from the earliest.
-func (s *Store) EpisodesIn(ctx context.Context, f stored.Filter, stories []string) ([]stored.Episode, error) {
-	where := episodesOf(f).and(`story`+inList, texts(stories))
-	return all(ctx, s.readers, episodeFields,
-		`SELECT `+episodeColumns+` FROM episodes e {{using "episodes_by_story"}}`+where.String()+` ORDER BY story, first, id`, where.args...)
-}
-
-// StoryOf returns the ID of the story that an ID leads to: its own, or that of the episode which it was named after.
-func (s *Store) StoryOf(ctx context.Context, id string) (string, error) {
-	return one(ctx, s.readers, scalar[string], `SELECT story FROM (
-		SELECT story, 1 AS place FROM episodes WHERE story = ?1 UNION ALL SELECT story, 2 FROM episodes WHERE id = ?1
-	) found WHERE story != '' ORDER BY place LIMIT 1`, id)
 }
 
 // LatestEpisodes returns the keys of a page of the findings that the filter selects, the worst and then
@@ -147,17 +133,9 @@ func (s *Store) WholeEpisodes(ctx context.Context, which stored.EpisodeSet, dept
 		read(`e.subject IN (SELECT id FROM subjects WHERE key`+inList+`) AND NOT joint AND +last >= ? AND +first <= ?`,
 			numbers(subjectKeys(which.Objects)), millis(which.Within.From), end(which.Within.To))
 	}
-	switch {
-	case len(which.Stories) == 0:
-	case which.MostOfEach == 0:
-		read(`story`+inList, texts(which.Stories))
-	default:
-		read(`e.id IN (SELECT id FROM (
-			SELECT id, row_number() OVER (PARTITION BY story ORDER BY first, id) AS place FROM episodes WHERE story`+inList+`
-		) placed WHERE place <= ?)`, texts(which.Stories), which.MostOfEach)
-	}
+	err := s.inStories(ctx, which.Stories, which.MostOfEach, &clause{}, read)
 	for _, period := range which.During {
 		read(`severity IN (1, 2, 3) AND last >= ? AND first <= ? AND cluster = ?`, millis(period.From), end(period.To), which.Cluster)
 	}
-	return found, errors.Join(errs...)
+	return found, errors.Join(append(errs, err)...)
 }

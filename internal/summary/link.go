@@ -102,7 +102,7 @@ func (l *linking) read(times timeline.Spans) (map[string]stored.WholeEpisode, er
 		}
 	}
 	slices.Sort(stories)
-	members, err := l.store.EpisodesIn(l.ctx, stored.Filter{Scopes: stored.Scopes{All: true}}, slices.Compact(stories))
+	members, err := l.store.EpisodesIn(l.ctx, stored.Filter{Scopes: stored.Scopes{All: true}}, slices.Compact(stories), 0)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ type Store interface {
 	Queue
 	gather.Source
 	episodes.Source
-	EpisodesIn(ctx context.Context, f stored.Filter, stories []string) ([]stored.Episode, error)
+	EpisodesIn(ctx context.Context, f stored.Filter, stories []string, most int) ([]stored.Episode, error)
 	Relinks(ctx context.Context, by time.Time) ([]stored.Relink, error)
 	SaveLinks(ctx context.Context, links stored.Links) error
 	Now() time.Time
@@ -55,7 +55,7 @@ type Store interface {
 const (
 	// A batch ends with the scope in which it reaches its usual size, so that a workload is judged along with its pods.
 	usualBatch, largestBatch = 100, 500
-	batchesEach = 4 // of a step, for each core
+	batchesEach              = 4 // of a step, for each core
 	mostWorkers              = 4
 
 	idlePause  = time.Second
@@ -76,8 +76,8 @@ type Summariser struct {
 	started  time.Time
 	restarts *prometheus.CounterVec
 
-	claims claims
-	linking sync.RWMutex // no summary is saved while stories are linked
+	claims   claims
+	linking  sync.RWMutex // no summary is saved while stories are linked
 	nextLink atomic.Int64 // in Unix nanoseconds
 }
 

@@ -51,8 +51,8 @@ DROP TABLE findings;
 
 CREATE INDEX episodes_by_time ON episodes (severity, last) INCLUDE (first, scope, workload, node, labels, code, subject, joint, open, story, pattern);
 CREATE INDEX episodes_by_subject ON episodes (subject);
-CREATE INDEX episodes_by_story ON episodes (story, first);
-CREATE INDEX episodes_by_pattern ON episodes (pattern) WHERE severity > 1;
+CREATE INDEX episodes_by_story ON episodes (story, first) INCLUDE (severity, last, open, code, workload, scope, labels);
+CREATE INDEX episodes_by_pattern ON episodes (pattern, story) WHERE severity > 1;
 
 CREATE TABLE names (
     subject bigint  NOT NULL,

@@ -52,14 +52,16 @@ type Mark struct {
 
 // Bounds on an entry.
 const (
-	mostMarks      = 40 // of each severity
-	mostContenders = 4  // episodes whose words are read
+	mostMarks      = 40  // of each severity
+	mostContenders = 4   // episodes whose words are read
+	mostMembers    = 400 // episodes that are looked at to choose those, and to name whom it reached
 )
 
 // A draft is an entry while its parts are read.
 type draft struct {
 	*Outline
-	members []stored.Episode // by their beginnings
+	shape   *stored.Shape
+	members []stored.Episode // its first
 
 	// contenders are its leading episodes, one of each code, in outline.
 	contenders []story.Episode
@@ -108,16 +110,26 @@ func (v *View) drafts(ctx context.Context, q *query, outlines []*Outline) ([]dra
 	for i, o := range outlines {
 		ids[i] = o.ID
 	}
-	rows, err := v.store.EpisodesIn(ctx, stored.Filter{Scopes: q.visible.Filter(), Mutes: q.Mutes}, ids)
+	visible := stored.Filter{Scopes: q.visible.Filter(), Mutes: q.Mutes}
+	shapes, err := v.store.Shapes(ctx, visible, ids)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := v.store.EpisodesIn(ctx, visible, ids, mostMembers)
 	byStory := map[string][]stored.Episode{}
 	for _, row := range rows {
 		byStory[row.Story] = append(byStory[row.Story], row)
 	}
 	var drafts []draft
 	for _, o := range outlines {
-		d := draft{Outline: o, members: byStory[o.ID]}
-		d.contenders = contendersAmong(d.members, q.Code)
-		if len(d.contenders) > 0 {
+		d := draft{Outline: o, shape: shapes[o.ID], members: byStory[o.ID]}
+		// The code that is asked for may come late in a large story.
+		if len(d.members) == mostMembers && q.Code != "" && !q.IsJoint && err == nil {
+			var late []stored.Episode
+			late, err = v.store.EpisodesIn(ctx, stored.Filter{Scopes: visible.Scopes, Mutes: q.Mutes, Code: q.Code}, []string{o.ID}, 1)
+			d.members = append(d.members, late...)
+		}
+		if d.contenders = contendersAmong(d.members, q.Code); len(d.contenders) > 0 && d.shape != nil {
 			drafts = append(drafts, d)
 		}
 	}
@@ -205,7 +217,7 @@ func (d draft) entry(q *query, leading []*story.Episode, workloads map[stored.ID
 	e.ID, e.pattern = d.ID, d.members[0].Pattern
 
 	span := lead.Span()
-	for _, member := range d.members {
+	for _, member := range d.shape.Stretches {
 		outline := episodes.Outline(member)
 		span, e.Severity = story.Hull(span, outline.Span()), diagnose.SeverityOf(max(e.Severity.Rank(), member.Severity))
 		e.Marks = append(e.Marks, Mark{outline.Span(), outline.Severity})
@@ -221,7 +233,7 @@ func (d draft) entry(q *query, leading []*story.Episode, workloads map[stored.ID
 	e.Marks = fewerMarks(e.Marks)
 
 	affected := slices.DeleteFunc(d.workloads(), func(id stored.ID) bool { return id == home })
-	e.AffectedCount = len(affected)
+	e.AffectedCount = len(affected) + max(d.shape.Workloads-len(d.workloads()), 0)
 	for _, id := range affected[:min(len(affected), story.MostAffected)] {
 		s := workloads[id].Subject
 		e.Affected = append(e.Affected, diagnose.Subject{Cluster: s.Cluster, Ref: s.Ref()})
@@ -232,7 +244,7 @@ func (d draft) entry(q *query, leading []*story.Episode, workloads map[stored.ID
 			e.Effect = new(brief(other))
 		}
 	}
-	for _, member := range d.members {
+	for _, member := range d.shape.Stretches {
 		e.Codes = append(e.Codes, member.Code)
 	}
 	e.Codes = distinct(e.Codes)

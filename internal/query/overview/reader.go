@@ -27,12 +27,13 @@ type Catalogue interface {
 // An EpisodeIndex knows when findings held, and in which stories.
 type EpisodeIndex interface {
 	Troubles(ctx context.Context, f stored.Filter) ([]stored.Trouble, error)
-	TroublesLike(ctx context.Context, f stored.Filter, pattern string) ([]stored.Trouble, error)
+	TroublesLike(ctx context.Context, f stored.Filter, story, pattern string) ([]stored.Trouble, error)
 	TroubledWorkloads(ctx context.Context, f stored.Filter) ([]stored.ID, error)
 	Harms(ctx context.Context, f stored.Filter, code string) ([]stored.Harm, error)
 	Outages(ctx context.Context, f stored.Filter) ([]stored.Outage, error)
 	EpisodesOf(ctx context.Context, f stored.Filter, subjects []stored.ID) ([]stored.Episode, error)
-	EpisodesIn(ctx context.Context, f stored.Filter, stories []string) ([]stored.Episode, error)
+	EpisodesIn(ctx context.Context, f stored.Filter, stories []string, most int) ([]stored.Episode, error)
+	Shapes(ctx context.Context, f stored.Filter, stories []string) (map[string]*stored.Shape, error)
 	LatestEpisodes(ctx context.Context, f stored.Filter, offset, limit int) ([]string, int, error)
 	StoryOf(ctx context.Context, id string) (string, error)
 	SearchTroubled(ctx context.Context, f stored.Filter, typed string) ([]stored.ID, error)

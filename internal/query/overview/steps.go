@@ -164,8 +164,8 @@ func (v *View) othersLike(ctx context.Context, q *query, d *Detail) ([]*Outline,
 	if d.pattern == "" {
 		return nil, nil
 	}
-	troubles, err := v.store.TroublesLike(ctx, q.Filter, d.pattern)
-	others := slices.DeleteFunc(outlinesOf(troubles), func(o *Outline) bool { return o.ID == d.ID })
+	troubles, err := v.store.TroublesLike(ctx, q.Filter, d.ID, d.pattern)
+	others := outlinesOf(troubles)
 	slices.SortFunc(others, func(a, b *Outline) int { return b.Span.From.Compare(a.Span.From) })
 	return others[:min(len(others), mostOthers)], err
 }

@@ -106,3 +106,10 @@ type Outage struct {
 	Period
 	Parts []byte
 }
+
+// A Shape sums up a story.
+type Shape struct {
+	// Stretches each stand for the episodes of one code and severity that began within a few seconds. They are in order.
+	Stretches []Episode
+	Workloads int
+}
