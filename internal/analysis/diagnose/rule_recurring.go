@@ -19,7 +19,8 @@ Podline names a CronJob, in any namespace, if one of its Jobs ran at each of tho
 	rank:    changeRank,
 	checks: []check{
 		onMany(findRhythms),
-		reads(PodHistories|CronJobs, func(w workload) bool { return len(rhythmsIn(w.shortages())) > 0 }),
+		reads(PodHistories, func(w workload) bool { return len(rhythmsIn(w.shortages())) > 0 }),
+		reads(CronJobs, func(w workload) bool { return slices.ContainsFunc(rhythmsIn(w.shortages()), rhythm.fitsASchedule) }),
 	},
 })
 
@@ -34,7 +35,7 @@ func rhythmsIn(lapses timeline.Spans) []rhythm {
 	var rhythms []rhythm
 	for len(lapses) >= rhythmic {
 		period, count := lapses[1].From.Sub(lapses[0].From), 2
-		for count < len(lapses) && (lapses[count].From.Sub(lapses[count-1].From)-period).Abs() <= min(max(period/10, rhythmJitter), period/4) {
+		for count < len(lapses) && (lapses[count].From.Sub(lapses[count-1].From)-period).Abs() <= leeway(period) {
 			count++
 		}
 		if count < rhythmic {
@@ -45,6 +46,19 @@ func rhythmsIn(lapses timeline.Spans) []rhythm {
 		rhythms, lapses = append(rhythms, rhythm{lapses[:count], period}), lapses[count:]
 	}
 	return rhythms
+}
+
+func leeway(period time.Duration) time.Duration { return min(max(period/10, rhythmJitter), period/4) }
+
+// fitsASchedule reports whether its period may be whole minutes, as a CronJob's is. That of a crash loop seldom is.
+func (r rhythm) fitsASchedule() bool {
+	inner := r.lapses[1 : len(r.lapses)-1] // one at either end may be on the beat by chance
+	if len(inner) < 2 {
+		return true
+	}
+	intervals := time.Duration(len(inner) - 1)
+	period := last(inner).From.Sub(inner[0].From) / intervals
+	return (period - period.Round(time.Minute)).Abs() <= 2*leeway(period)/intervals
 }
 
 // shortages returns when its controller counted fewer pods available than it wanted. That needs no pod's history.
@@ -118,7 +132,7 @@ func (w workload) rhythmFinding(r rhythm, cronJob *timeline.Workload, pods []*ti
 // explainRhythm returns the CronJob behind a rhythm, or nil, and the lapses that it explains. One at either end may be on the beat by chance.
 func (w workload) explainRhythm(r rhythm) (rhythm, *timeline.Workload) {
 	for _, lapses := range []timeline.Spans{r.lapses, r.lapses[:len(r.lapses)-1], r.lapses[1:]} {
-		if part := (rhythm{lapses, r.period}); len(lapses) >= rhythmic {
+		if part := (rhythm{lapses, r.period}); len(lapses) >= rhythmic && r.fitsASchedule() {
 			if cronJob := w.cronJobBehind(part); cronJob != nil {
 				return part, cronJob
 			}
