@@ -21,7 +21,7 @@ func paceGC(ctx context.Context) error {
 		metrics.Read(sample)
 		live := max(int64(sample[0].Value.Uint64()), 4<<20)
 		debug.SetGCPercent(int(max(100, 100*leastGarbage/live)))
-		debug.SetMemoryLimit(max(leastLimit, live*4/3))
+		debug.SetMemoryLimit(max(leastLimit, live*3/2))
 		select {
 		case <-ctx.Done():
 			return nil

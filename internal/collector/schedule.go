@@ -27,6 +27,9 @@ const (
 
 	// calmPerRound spreads the first reading of a large cluster over minutes, since judging its pods matters more.
 	calmPerRound = 6
+
+	// When this many troubled nodes are overdue, no pace would follow each closely. They are then read as calm ones are, for the same reason.
+	crowd = 500
 )
 
 // A target is a node whose counters are wanted.
@@ -138,31 +141,39 @@ func (s *schedule) start(at time.Time, urgent time.Duration) []target {
 	relaxed := kube.RelaxedScrapeInterval(len(s.targets))
 	free := map[bool]int{false: healthySlots, true: failingSlots}
 	var due []*target
+	troubled := 0
 	for _, node := range s.targets {
 		if node.running {
 			free[node.failures > 0]--
 		} else if !node.due(at, urgent, relaxed).After(at) || node.last.After(at) {
 			due = append(due, node)
+			if node.isTroubled(at) {
+				troubled++
+			}
 		}
 	}
 	// Urgent nodes lead the many that have never been scraped.
 	slices.SortFunc(due, func(a, b *target) int { return a.rank(at, urgent, relaxed).Compare(b.rank(at, urgent, relaxed)) })
 
+	isCrowded := troubled > crowd
 	var started []target
 	calm := 0
 	for _, node := range due {
-		isCalm := node.failures == 0 && !node.urgentUntil.After(at)
-		if failing := node.failures > 0; free[failing] > 0 && len(started) < startsPerRound && (!isCalm || calm < calmPerRound) {
-			if isCalm {
-				calm++
-			}
-			free[failing]--
-			node.running, node.last = true, at
-			started = append(started, *node)
+		failing, isCalm := node.failures > 0, isCrowded || !node.isTroubled(at)
+		if free[failing] <= 0 || len(started) == startsPerRound || (isCalm && calm == calmPerRound) {
+			continue
 		}
+		if isCalm {
+			calm++
+		}
+		free[failing]--
+		node.running, node.last = true, at
+		started = append(started, *node)
 	}
 	return started
 }
+
+func (t *target) isTroubled(at time.Time) bool { return t.failures > 0 || t.urgentUntil.After(at) }
 
 func (t *target) due(at time.Time, urgent, relaxed time.Duration) time.Time {
 	switch {

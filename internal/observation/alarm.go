@@ -29,10 +29,7 @@ func (o *Observation) Alarm() Alarm {
 }
 
 func (s *PodStatus) alarm() Alarm {
-	var ready Condition
-	if i := slices.IndexFunc(s.Conditions, func(c Condition) bool { return c.Type == "Ready" }); i >= 0 {
-		ready = s.Conditions[i]
-	}
+	isReady := slices.ContainsFunc(s.Conditions, func(c Condition) bool { return c.Type == "Ready" && c.Status == "True" })
 	isFailing := func(c ContainerStatus) bool {
 		switch {
 		case c.Terminated != nil:
@@ -40,12 +37,12 @@ func (s *PodStatus) alarm() Alarm {
 		case c.Waiting != nil:
 			return c.Waiting.Reason != "ContainerCreating" && c.Waiting.Reason != "PodInitializing"
 		}
-		return c.Last != nil || (c.Running != nil && ready.Since.After(c.Running.StartedAt))
+		return c.Last != nil
 	}
 	switch {
-	case ready.Status == "True" && slices.ContainsFunc(s.Containers, func(c ContainerStatus) bool { return c.Last != nil }):
+	case isReady && slices.ContainsFunc(s.Containers, func(c ContainerStatus) bool { return c.Last != nil }):
 		return Recovered
-	case ready.Status == "True":
+	case isReady:
 		return Calm
 	case s.Phase == "Failed" || slices.ContainsFunc(s.Containers, isFailing):
 		return Failing

@@ -46,8 +46,8 @@ func (s *Store) SaveSummaries(ctx context.Context, summaries []stored.Summary, d
 				return id == 0 || id == summary.ID || slices.Contains(summary.Covered, id)
 			})
 			affected = append(affected, more...)
-			// A ReplicaSet's trouble is told by its Deployment, and a node's also by its pods.
-			if summary.Alarm == observation.Failing && !summary.IsPod() {
+			// A ReplicaSet's trouble is told by its Deployment, a node's by its pods, and a pod's may be a cause of much through its Service.
+			if summary.Alarm == observation.Failing {
 				urgent = append(urgent, more...)
 			}
 		}

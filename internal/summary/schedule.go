@@ -24,6 +24,9 @@ const (
 	// loopRest lets the several writes of one more restart be summarised together.
 	loopRest = 10 * time.Second
 
+	// In a wide outage each scrape changes thousands of pods. Those whose trouble is known then rest longer, so that the others get their turn.
+	restPerWaiting, longestLoopRest = 3 * time.Millisecond, time.Minute
+
 	// aftermath is how long after a subject has settled a change to something else may still bear on it.
 	aftermath = 5 * time.Minute
 )
@@ -58,11 +61,22 @@ func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Reco
 	}
 }
 
-// restIfLooping rests a pod that goes on failing as it did. A finding that has just opened or ended gets no rest.
+// restIfLooping rests a subject that goes on failing as it did. Without a backlog, only a pod rests, and not if a finding has just opened or ended.
 func (b *batch) restIfLooping(d *draft) {
-	isFailing := slices.ContainsFunc(d.episodes, func(f story.Episode) bool { return f.IsFailingNow() })
-	isLooping := d.IsPod() && isFailing && !d.isRestless && !b.clock.Stopped(d.Cluster)
-	if until := b.clock.Wall.Add(loopRest); isLooping && d.Rest.Before(until) {
+	has := func(is func(*story.Episode) bool) bool {
+		return slices.ContainsFunc(d.episodes, func(e story.Episode) bool { return is(&e) })
+	}
+	rest := min(time.Duration(b.lastBacklog.Load())*restPerWaiting, longestLoopRest)
+	switch {
+	case b.clock.Stopped(d.Cluster):
+		return
+	case rest > loopRest && has(func(e *story.Episode) bool { return e.Ongoing() && e.CanBeCause() }):
+	case d.IsPod() && !d.isRestless && has((*story.Episode).IsFailingNow):
+		rest = loopRest
+	default:
+		return
+	}
+	if until := b.clock.Wall.Add(rest); d.Rest.Before(until) {
 		d.Rest = until
 	}
 }

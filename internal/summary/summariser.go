@@ -76,9 +76,10 @@ type Summariser struct {
 	started  time.Time
 	restarts *prometheus.CounterVec
 
-	claims   claims
-	linking  sync.RWMutex // no summary is saved while stories are linked
-	nextLink atomic.Int64 // in Unix nanoseconds
+	claims      claims
+	linking     sync.RWMutex // no summary is saved while stories are linked
+	lastBacklog atomic.Int64 // its length when it was listed
+	nextLink    atomic.Int64 // in Unix nanoseconds
 }
 
 // New returns the Summariser of a store.
@@ -153,11 +154,11 @@ func (s *Summariser) Run(ctx context.Context) {
 	})
 }
 
-// Hurry summarises, ahead of their turn, the subjects that seem to be down, and then a few of those that are up again.
+// Hurry summarises a few subjects ahead of their turn: those that seem to be down, and then those that are up again.
+// When there are many the backlog is quicker, since it reads each workload once for all its pods.
 func (s *Summariser) Hurry(ctx context.Context) error {
-	const mostFailing = 2500
 	pass := stored.Pass{By: s.store.Now().Add(settling)}
-	failing, err := s.store.Alarmed(ctx, pass, observation.Failing, mostFailing)
+	failing, err := s.store.Alarmed(ctx, pass, observation.Failing, 2*usualBatch)
 	if err != nil {
 		return err
 	}
@@ -172,6 +173,7 @@ func (s *Summariser) Step(ctx context.Context, backlog []stored.Waiting) (left [
 		if backlog, err = s.store.Backlog(ctx, stored.Pass{By: s.store.Now()}); err != nil {
 			return nil, 0, err
 		}
+		s.lastBacklog.Store(int64(len(backlog)))
 	}
 	if left, err = s.summariseSome(ctx, backlog, s.store.Now()); err != nil || len(backlog) >= usualBatch || len(left) > 0 {
 		return left, 0, err

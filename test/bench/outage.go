@@ -18,8 +18,7 @@ func (b *bench) outage(ctx context.Context, t *table) error {
 		return err
 	}
 	defer s.stop()
-	before, err := s.stories(ctx, "")
-	if err != nil {
+	if err := pause(ctx, 20*time.Second); err != nil {
 		return err
 	}
 	broke, began, wanted := time.Now(), s.usage(), standin.Scaled(b.pods).Dependents()
@@ -28,20 +27,22 @@ func (b *bench) outage(ctx context.Context, t *table) error {
 		now      storyList
 		mostRows int
 	)
-	err = s.await(ctx, time.Second, func() bool {
-		now, _ = s.stories(ctx, "") // a failure is a poll like any other
-		mostRows = max(mostRows, now.Total-before.Total)
-		const otherTrouble = 3 // crash loops go on beginning
-		isOne := now.reachOf(standin.DNS) >= wanted*99/100 && now.Total-before.Total <= otherTrouble
-		return isOne || time.Since(broke) > 4*time.Minute
+	err = s.await(ctx, 2*time.Second, func() bool {
+		// A poll that fails is like one that finds nothing.
+		now, _ = s.stories(ctx, "")
+		lapses, _ := s.stories(ctx, "code=readiness-lost&limit=1&from="+broke.UTC().Format(time.RFC3339))
+		mostRows = max(mostRows, lapses.Total)
+		isOne := now.reachOf(standin.DNS) >= wanted*99/100 && lapses.Total == 1
+		return isOne || time.Since(broke) > 3*time.Minute
 	})
 	took, used := time.Since(broke), s.usage()
 	overviews, timingErr := timeEach(ctx, 20, func(int) string { return s.url + "/" })
 	if err := errors.Join(err, timingErr); err != nil {
 		return err
 	}
-	t.add("Workloads in its story", "One story, after the last pod turned unready", "Most new rows meanwhile", "Podline's CPU", "Peak memory", "The overview then")
-	t.add(fmt.Sprintf("%d of %d", now.reachOf(standin.DNS), wanted), seconds(took-standin.OutageSpreads), mostRows,
+	const lapse = 30 * time.Second // a shorter loss of readiness is no finding
+	t.add("Workloads in its story", "One story, after the last pod had been unready for 30 s", "Its most rows meanwhile", "Podline's CPU", "Peak memory", "The overview then")
+	t.add(fmt.Sprintf("%d of %d", now.reachOf(standin.DNS), wanted), seconds(took-standin.OutageSpreads-lapse), mostRows,
 		seconds(used.cpu-began.cpu), mebibytes(used.peak), overviews.describe())
 	return nil
 }

@@ -43,6 +43,7 @@ func Link(episodes []Episode, now time.Time, isSettled func(*Episode) bool) []Ep
 		isOpenToQuestion := isSettled == nil || !isSettled(e) || !l.causeStands(e)
 		if shared := l.joint[e.Cause]; shared != nil {
 			l.wasUnder[e], e.Cause = shared, ""
+			l.hadUnder[shared]++
 		}
 		if isOpenToQuestion {
 			l.fresh[e], e.Cause = true, ""
@@ -103,9 +104,10 @@ type linker struct {
 	troubles groups
 	until    map[*Episode]timeline.Span
 
-	// joint holds the episodes that an earlier Link added, and wasUnder the one that each followed from.
+	// joint holds the episodes that an earlier Link added, wasUnder the one that each followed from, and hadUnder how many did.
 	joint    map[string]*Episode
 	wasUnder map[*Episode]*Episode
+	hadUnder map[*Episode]int
 }
 
 type address struct{ cluster, name string }
@@ -114,7 +116,7 @@ func newLinker(episodes []Episode, now time.Time) *linker {
 	l := &linker{
 		now: now, byKey: make(map[string]*Episode, len(episodes)), fresh: map[*Episode]bool{},
 		about: map[diagnose.Subject][]*Episode{}, addressed: map[address][]*Episode{}, providing: map[address][]*Episode{},
-		until: map[*Episode]timeline.Span{}, joint: map[string]*Episode{}, wasUnder: map[*Episode]*Episode{},
+		until: map[*Episode]timeline.Span{}, joint: map[string]*Episode{}, wasUnder: map[*Episode]*Episode{}, hadUnder: map[*Episode]int{},
 	}
 	episodes = slices.Clone(episodes)
 	for i := range episodes {

@@ -76,9 +76,7 @@ func (l *linker) bursts(onsets []*Episode) [][]*Episode {
 		burst := withoutOutsiders(onsets[first:next])
 		workloads := len(workloadsOf(burst))
 
-		wasShared := slices.ContainsFunc(burst, func(e *Episode) bool {
-			return l.wasUnder[e] != nil && l.wasUnder[e].Code == diagnose.SharedOnsetCode
-		})
+		wasShared := l.isStillShared(burst)
 		standsOut := workloads >= usual/usualShare && slices.ContainsFunc(burst, func(e *Episode) bool { return l.fresh[e] })
 		switch {
 		case workloads < several || (!wasShared && !standsOut):
@@ -90,6 +88,19 @@ func (l *linker) bursts(onsets []*Episode) [][]*Episode {
 		}
 	}
 	return bursts
+}
+
+// isStillShared reports whether a burst holds most of an earlier shared onset. Once most of that have found a cause, the few that are left prove nothing.
+func (l *linker) isStillShared(burst []*Episode) bool {
+	left := map[*Episode]int{}
+	for _, e := range burst {
+		if was := l.wasUnder[e]; was != nil && was.Code == diagnose.SharedOnsetCode {
+			if left[was]++; 2*left[was] >= l.hadUnder[was] {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // withoutOutsiders drops those whose messages blame something that most of the others do not.

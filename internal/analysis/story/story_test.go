@@ -1,11 +1,17 @@
 package story_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/document"
+	"podline/internal/analysis/story"
+	"podline/internal/analysis/timeline"
+	"podline/internal/observation"
 	"podline/test/script"
 )
 
@@ -51,5 +57,32 @@ func TestEachFailureOfAnObjectKeepsItsOwnWords(t *testing.T) {
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
 		t.Errorf("the stories say %q", got)
+	}
+}
+
+func TestASharedOnsetGoesOnceMostOfItHasACause(t *testing.T) {
+	began := script.Start
+	episode := func(name, code string, after time.Duration, clues diagnose.Clues) story.Episode {
+		subject := diagnose.Subject{Cluster: "c", Ref: observation.Ref{Kind: observation.PodKind, Namespace: "shop", Name: name, UID: name}}
+		return story.Episode{Key: name, Rated: diagnose.Warning, Finding: diagnose.Finding{
+			ID: name, Code: code, Severity: diagnose.Warning, Subject: subject, Clues: clues, Episodes: timeline.Spans{timeline.Since(began.Add(after))},
+		}}
+	}
+	// In this cluster something fails every half minute, so three at once are usual.
+	var episodes []story.Episode
+	for i := range 60 {
+		after := time.Duration(i-30) * 30 * time.Second
+		episodes = append(episodes, episode(fmt.Sprint("usual-", i), "app-crash", after, diagnose.Clues{Onset: began.Add(after)}))
+	}
+	for i := range 40 {
+		episodes = append(episodes, episode(fmt.Sprint("client-", i), "readiness-lost", 0, diagnose.Clues{Onset: began, Needs: []string{diagnose.ClusterDNS}}))
+	}
+	now, isShared := began.Add(20*time.Minute), func(e story.Episode) bool { return e.Code == diagnose.SharedOnsetCode }
+	if episodes = story.Link(episodes, now, nil); !slices.ContainsFunc(episodes, isShared) {
+		t.Fatal("forty at once are no shared onset")
+	}
+	dns := episode("dns", diagnose.OutageCode, -time.Second, diagnose.Clues{Provides: []string{diagnose.ClusterDNS}})
+	if slices.ContainsFunc(story.Link(append(episodes, dns), now, nil), isShared) {
+		t.Error("the shared onset outlasts the finding of its cause")
 	}
 }

@@ -34,6 +34,8 @@ func (g *Gatherer) Divide(subjects []stored.Subject, most int) [][]stored.Subjec
 
 // Read reads some subjects, with what diagnose.Inputs says that they always come with.
 func (g *Gatherer) Read(subjects []stored.Subject) {
+	const usualEach = 16
+	g.observations = slices.Grow(g.observations, usualEach*len(subjects))
 	isPod := func(s stored.Subject) bool { return s.IsPod() }
 	objects := slices.DeleteFunc(slices.Clone(subjects), isPod)
 	g.group(objects, those(subjects, isPod), nil)

@@ -63,7 +63,7 @@ func (w *World) lapse(p *pod, length time.Duration) {
 	}
 	began := w.now
 	w.settle(p)
-	p.looping = true // so that nothing else befalls it
+	p.lapsedSince, p.looping = began, true // so that nothing else befalls it
 	for failed := range threshold {
 		w.after(time.Duration(failed)*period, func() {
 			if p.state != ready {
@@ -76,7 +76,7 @@ func (w *World) lapse(p *pod, length time.Duration) {
 		})
 	}
 	w.after(length, func() {
-		if p.looping = false; p.state != lapsed {
+		if p.lapsedSince, p.looping = (time.Time{}), false; p.state != lapsed {
 			return
 		}
 		w.count(p, observation.Liveness, began, totals{successes: int64(length / period)})

@@ -77,6 +77,13 @@ func (w *World) writeCounters(out io.Writer, n *node) {
 		for kind, t := range map[string]totals{"Liveness": p.liveness, "Readiness": p.readiness} {
 			labels := fmt.Sprintf(`container="app",namespace=%q,pod=%q`, p.namespace, p.name)
 			t.successes += p.passed(w.now)
+			switch lapsed := int64(w.now.Sub(p.lapsedSince) / period); {
+			case p.lapsedSince.IsZero():
+			case kind == "Liveness":
+				t.successes += lapsed
+			default:
+				t.failures += lapsed
+			}
 			for result, total := range map[string]int64{"successful": t.successes, "failed": t.failures} {
 				if total > 0 {
 					fmt.Fprintf(out, "prober_probe_total{%s,pod_uid=%q,probe_type=%q,result=%q} %d\n", labels, p.uid, kind, result, total)

@@ -47,6 +47,7 @@ type pod struct {
 	// The kubelet's counters. While steadySince is set, both probes pass once a period on top.
 	liveness, readiness totals
 	steadySince         time.Time
+	lapsedSince         time.Time // likewise, but the readiness probe fails
 }
 
 type lastRun struct {
