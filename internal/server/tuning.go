@@ -10,7 +10,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"podline/internal/analysis/timeline"
 	"podline/internal/analysis/tuning"
 	"podline/internal/base/refusal"
 	"podline/internal/observation"
@@ -40,8 +39,7 @@ func (s *Server) getTuning(c echo.Context) error {
 func (s *Server) tuningPanel(c echo.Context, site *templates.Site, page *history.Page) (*templates.Tuning, error) {
 	subject := page.Subjects[0]
 	// A ReplicaSet, or a CronJob's Job, is tuned through its owner.
-	isTopmost := slices.ContainsFunc(page.Workloads, func(w *timeline.Workload) bool { return subject.Is(&w.Object) })
-	if observation.ClassOf(subject.Kind) != observation.WorkloadClass || page.Snapshot || !isTopmost {
+	if observation.ClassOf(subject.Kind) != observation.WorkloadClass || page.Snapshot || page.WorkloadOf(subject) == nil {
 		return nil, nil
 	}
 	changes := formSettings(c.QueryParams())

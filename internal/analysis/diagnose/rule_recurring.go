@@ -61,9 +61,16 @@ func (r rhythm) fitsASchedule() bool {
 	return (period - period.Round(time.Minute)).Abs() <= 2*leeway(period)/intervals
 }
 
-// shortages returns when its controller counted fewer pods available than it wanted. That needs no pod's history.
+// shortages returns when its controller counted pods as lost, which needs no pod's history. Waiting for more pods after scaling up is no loss.
 func (w workload) shortages() timeline.Spans {
-	return timeline.Unite(timeline.Extents(w.Levels, func(level timeline.Replicas) bool { return level.Available < level.Wanted }), certainFault)
+	var spans []timeline.Span
+	lost := false
+	for i, level := range w.Levels {
+		if lost = level.Available < level.Wanted && (lost || i == 0 || level.Available < w.Levels[i-1].Available); lost {
+			spans = append(spans, level.Span)
+		}
+	}
+	return timeline.Unite(spans, certainFault)
 }
 
 // lapses returns when pods that had been ready for a while, and were meant to stay, were not. It also returns those pods.

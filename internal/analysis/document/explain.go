@@ -51,10 +51,16 @@ type cast struct {
 
 	// above holds the pods of each of their workloads, Services and nodes.
 	above map[diagnose.Subject][]*timeline.Pod
+
+	// asked holds the workloads that it names, if only by a controller under them.
+	asked map[diagnose.Subject]bool
 }
 
 func (d *Document) cast() cast {
-	c := cast{d, map[diagnose.Subject]*timeline.Pod{}, map[diagnose.Subject][]*timeline.Pod{}}
+	c := cast{d, map[diagnose.Subject]*timeline.Pod{}, map[diagnose.Subject][]*timeline.Pod{}, map[diagnose.Subject]bool{}}
+	for _, w := range d.Workloads {
+		c.asked[diagnose.SubjectOf(&w.Object).Object()] = w.IsKnownAs(d.names)
+	}
 	for _, p := range d.Pods {
 		c.pods[diagnose.SubjectOf(&p.Object).Object()] = p
 		for _, object := range Above(p) {
@@ -86,7 +92,7 @@ func Above(p *timeline.Pod) []diagnose.Subject {
 func (c cast) isOwn(e *story.Episode) bool {
 	isAsked := c.matches(e.Subject.Cluster, e.Subject.Ref) || (e.Workload != nil && c.matches(e.Subject.Cluster, *e.Workload))
 	surroundsIt := e.IsOfObject() && slices.ContainsFunc(e.Related, func(s diagnose.Subject) bool { return c.matches(s.Cluster, s.Ref) })
-	return c.inRange(e) && (isAsked || surroundsIt || c.pods[e.Subject.Object()] != nil)
+	return c.inRange(e) && (isAsked || surroundsIt || c.asked[e.Subject.Object()] || c.pods[e.Subject.Object()] != nil)
 }
 
 // inRange takes a snapshot's open episode to end with the snapshot.

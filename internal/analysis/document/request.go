@@ -59,7 +59,7 @@ func (s Subject) Is(o *timeline.Object) bool { return s.matches(o.Cluster, o.Ref
 // Includes reports whether the pod is the subject, or belongs to it.
 func (s Subject) Includes(p *timeline.Pod) bool {
 	is := func(ref *observation.Ref) bool { return ref != nil && s.matches(p.Cluster, *ref) }
-	if is(&p.Ref) || is(p.Workload) || is(p.Owner) {
+	if is(&p.Ref) || is(p.Workload) || is(p.Owner) || is(p.Grandparent()) {
 		return true
 	}
 	if p.Node != "" && is(&observation.Ref{Kind: observation.NodeKind, Name: p.Node}) {
@@ -98,7 +98,7 @@ func (r Request) choose(whole *timeline.Timeline) *timeline.Timeline {
 		}
 	}
 	for _, workload := range whole.Workloads {
-		if r.names(&workload.Object) {
+		if workload.IsKnownAs(r.names) {
 			chosen.Workloads = append(chosen.Workloads, workload)
 		} else if referred[workload] {
 			chosen.Workloads = append(chosen.Workloads, workload.Outline())
@@ -145,7 +145,7 @@ func (r Request) resourcesOf(chosen *timeline.Timeline) []*timeline.Resource {
 		if w.Spec != nil && w.Spec.Template != nil {
 			use(&w.Object, w.Spec.Template)
 		}
-		if r.names(&w.Object) {
+		if w.IsKnownAs(r.names) {
 			used[key{w.Cluster, w.Namespace, observation.QuotaKind, ""}] = true
 		}
 	}
@@ -155,6 +155,15 @@ func (r Request) resourcesOf(chosen *timeline.Timeline) []*timeline.Resource {
 		isUsedQuota := resource.Kind == observation.QuotaKind && used[byKind]
 		return !used[byName] && !isUsedQuota && !r.names(&resource.Object) && !chosen.Surrounds(resource)
 	})
+}
+
+// WorkloadOf returns the workload that a subject names, or nil.
+func (d *Document) WorkloadOf(s Subject) *timeline.Workload {
+	i := slices.IndexFunc(d.Workloads, func(w *timeline.Workload) bool { return w.IsKnownAs(s.Is) })
+	if i < 0 || s.Kind == "" {
+		return nil
+	}
+	return d.Workloads[i]
 }
 
 // SubjectOf returns how a request names what a finding is about.

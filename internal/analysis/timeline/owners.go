@@ -25,6 +25,11 @@ func (o *owner) spec() observation.Workload {
 	return *o.states[len(o.states)-1].Workload
 }
 
+// isRevision reports whether it is a ReplicaSet or a Job that something else made.
+func (o *owner) isRevision() bool {
+	return o.spec().Owner != nil && (o.Kind == observation.ReplicaSetKind || o.Kind == observation.JobKind)
+}
+
 // owners resolves chains of ownership.
 type owners struct {
 	all    []*owner
@@ -72,6 +77,14 @@ func (o *owners) root(from *Object, controller observation.Ref) observation.Ref 
 		controller = *parent.spec().Owner
 	}
 	return observation.Ref{Kind: controller.Kind, Namespace: from.Namespace, Name: controller.Name}
+}
+
+// grandparent returns the owner of a pod's owner, or nil.
+func (o *owners) grandparent(p *Pod) *observation.Ref {
+	if parent := o.beside(&p.Object, p.Owner); parent != nil && parent.spec().Owner != nil {
+		return &observation.Ref{Kind: parent.spec().Owner.Kind, Namespace: p.Namespace, Name: parent.spec().Owner.Name}
+	}
+	return nil
 }
 
 // topmost returns a pod's workload, and the template that the pod was made from if known.
@@ -135,7 +148,7 @@ func revisionOf(p *Pod) string {
 }
 
 // controllerOf returns what rolls a pod out: the owner of its ReplicaSet, or else its own.
-func (o *owners) controllerOf(p *Pod) observation.Ref {
+func controllerOf(p *Pod) observation.Ref {
 	if p.Workload == nil {
 		return observation.Ref{}
 	}
@@ -144,10 +157,7 @@ func (o *owners) controllerOf(p *Pod) observation.Ref {
 	}
 	controller := p.Owner
 	if p.Owner.Kind == observation.ReplicaSetKind {
-		controller = p.Workload
-		if set := o.beside(&p.Object, p.Owner); set != nil && set.spec().Owner != nil {
-			controller = set.spec().Owner
-		}
+		controller = cmp.Or(p.grandparent, p.Workload)
 	}
 	return observation.Ref{Kind: controller.Kind, Namespace: p.Namespace, Name: controller.Name}
 }

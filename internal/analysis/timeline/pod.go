@@ -55,7 +55,12 @@ type Pod struct {
 	deletion   *observation.Deletion
 	controller observation.Ref // what rolls it out: the owner of its ReplicaSet, or else its own
 	eventsOnly bool
+
+	grandparent *observation.Ref
 }
+
+// Grandparent returns the owner of its owner, or nil. Under an operator that is not its Workload. Only a timeline fresh from Build has it.
+func (p *Pod) Grandparent() *observation.Ref { return p.grandparent }
 
 // Spec returns all that is known of its spec. Only a timeline fresh from Build has it.
 func (p *Pod) Spec() *observation.PodSpec { return p.spec }

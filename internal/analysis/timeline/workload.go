@@ -175,12 +175,16 @@ func (w *Workload) ConditionsBelow() []Condition {
 func (w *Workload) Controllers() []*observation.Workload {
 	var states []*observation.Workload
 	for _, part := range w.parts {
-		isRevision := part.spec().Owner != nil && (part.Kind == observation.ReplicaSetKind || part.Kind == observation.JobKind)
-		if n := len(part.states); n > 0 && part.GoneAt.IsZero() && !isRevision {
+		if n := len(part.states); n > 0 && part.GoneAt.IsZero() && !part.isRevision() {
 			states = append(states, part.states[n-1].Workload)
 		}
 	}
 	return states
+}
+
+// IsKnownAs reports whether the workload, or one of its Controllers, matches. Users name an operator's workload by its Deployment.
+func (w *Workload) IsKnownAs(matches func(*Object) bool) bool {
+	return matches(&w.Object) || slices.ContainsFunc(w.parts, func(part *owner) bool { return !part.isRevision() && matches(&part.Object) })
 }
 
 // part returns the controller under the workload that a reference means, or nil.

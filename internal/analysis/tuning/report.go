@@ -99,11 +99,11 @@ type Run struct {
 // Of reports on a document of one workload, whose pods have their whole histories.
 func Of(d *document.Document, allPods int, changes []string) (*Report, error) {
 	subject := d.Subjects[0]
-	i := slices.IndexFunc(d.Workloads, func(w *timeline.Workload) bool { return subject.Is(&w.Object) })
-	if i < 0 || subject.Kind == "" {
+	workload := d.WorkloadOf(subject)
+	if workload == nil {
 		return nil, refusal.New(refusal.ErrInvalid, "workload", "tuning is for a workload, such as deploy/checkout")
 	}
-	workload, containers := d.Workloads[i], containersOf(d.Workloads[i], d.Pods)
+	containers := containersOf(workload, d.Pods)
 	settings, err := tried(containers, changes)
 	if err != nil {
 		return nil, err

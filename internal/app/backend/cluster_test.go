@@ -54,11 +54,15 @@ type pod struct {
 
 // start starts a pod of a StatefulSet, on node-1.
 func (c *cluster) start(namespace, workload string, ordinal int) *pod {
+	return c.startUnder(namespace, workload, ordinal, observation.Ref{Kind: observation.StatefulSetKind, Name: workload})
+}
+
+func (c *cluster) startUnder(namespace, workload string, ordinal int, owner observation.Ref) *pod {
 	name := fmt.Sprintf("%s-%d", workload, ordinal)
 	p := &pod{cluster: c, started: c.now(), ref: observation.Ref{Kind: observation.PodKind, Namespace: namespace, Name: name, UID: fmt.Sprint(name, "@", c.version)}}
 	c.tell(observation.Observation{Subject: p.ref, PodSpec: &observation.PodSpec{
 		Created: observation.At(c.now()), Labels: map[string]string{"app": workload}, Node: "node-1", RestartPolicy: "Always",
-		Owner:      &observation.Ref{Kind: observation.StatefulSetKind, Name: workload},
+		Owner:      &owner,
 		Containers: []observation.Container{{Name: "app", Kind: observation.AppContainer}},
 	}}, p.status(true))
 	return p

@@ -26,6 +26,9 @@ type revision struct {
 
 func revisionIn(d *document.Document, workload observation.Ref, p progress) revision {
 	r := revision{workload: workload, pods: map[string]bool{}}
+	if w := d.WorkloadOf(document.Subject{Kind: workload.Kind, Namespace: workload.Namespace, Name: workload.Name}); w != nil {
+		r.workload = w.Ref // findings name the operator's resource, if one owns it
+	}
 	for _, pod := range d.Pods {
 		// Once a rollout is done, what stays is the revision's, unless a partition holds it back.
 		stays := p.done && pod.Life.Open && pod.Departure == nil && workload.Kind != observation.StatefulSetKind

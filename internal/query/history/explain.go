@@ -24,6 +24,9 @@ func (p *plan) explain(ctx context.Context, d *draft, withEffects bool) error {
 			about.Objects = append(about.Objects, episodes.ObjectOf(object))
 		}
 	}
+	for _, w := range d.Workloads {
+		about.Objects = append(about.Objects, identityOf(&w.Object))
+	}
 	for _, r := range d.Resources {
 		about.Objects = append(about.Objects, identityOf(&r.Object))
 	}

@@ -63,9 +63,8 @@ func subjectGroups(d *document.Document, subject document.Subject, pods []*timel
 		}
 	case observation.WorkloadClass, observation.UnknownClass:
 		// The document has a workload of an unknown kind only if it owns pods. No kind at all is a namespace.
-		i := slices.IndexFunc(d.Workloads, func(w *timeline.Workload) bool { return subject.Is(&w.Object) })
-		if i >= 0 && subject.Kind != "" {
-			return Workload(&d.Timeline, d.Workloads[i], pods)
+		if w := d.WorkloadOf(subject); w != nil {
+			return Workload(&d.Timeline, w, pods)
 		}
 	}
 	if r := slices.IndexFunc(d.Resources, func(r *timeline.Resource) bool { return subject.Is(&r.Object) }); r >= 0 && subject.Kind != "" {

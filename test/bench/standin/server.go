@@ -123,6 +123,7 @@ func (w *World) Serve(ctx context.Context) *Server {
 		mux.HandleFunc("GET "+resource.path(), func(out http.ResponseWriter, r *http.Request) { s.listOrWatch(out, r, s.feeds[resource.name]) })
 		inNamespace := "GET " + path.Dir(resource.path()) + "/namespaces/{namespace}/" + resource.plural()
 		mux.HandleFunc(inNamespace, func(out http.ResponseWriter, r *http.Request) { s.listOrWatch(out, r, s.feeds[resource.name]) })
+		mux.HandleFunc(inNamespace+"/{name}", func(out http.ResponseWriter, r *http.Request) { s.get(out, r, resource) })
 		if resource.isGeneral() {
 			serveDiscovery(mux, resource)
 		}
@@ -228,6 +229,19 @@ func (s *Server) listOrWatch(out http.ResponseWriter, r *http.Request, f *feed) 
 	list.(metav1.ListInterface).SetContinue(header.Continue)
 	out.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
 	_, _ = out.Write(new(encoder).encode(list, kind))
+}
+
+func (s *Server) get(out http.ResponseWriter, r *http.Request, resource resourceKind) {
+	s.world.mu.Lock()
+	defer s.world.mu.Unlock()
+	for _, build := range s.world.objects(resource.name, r.PathValue("namespace")) {
+		if object := build(); object.(metav1.Object).GetName() == r.PathValue("name") {
+			object.GetObjectKind().SetGroupVersionKind(resource.kind)
+			writeJSON(out, object)
+			return
+		}
+	}
+	http.NotFound(out, r)
 }
 
 // page returns part of a list. One list of each resource is served at a time. A
