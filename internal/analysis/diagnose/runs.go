@@ -45,7 +45,9 @@ func (c container) loop(runs []timeline.Run) (timeline.Spans, Severity) {
 		}
 		spans = append(spans, span)
 	}
-	episodes := timeline.Unite(spans, episodeBreak)
+	between := timeline.Spans{timeline.Between(spans[0].From, last(spans).To)}
+	unseen := timeline.Extents(c.endedBy(timeline.CauseUnknown), isUnseenLoop).Within(between)
+	episodes := timeline.Unite(append(unseen, spans...), episodeBreak)
 	for i := range episodes {
 		episodes[i].To = c.backoffEnd(episodes[i].To)
 	}
@@ -61,6 +63,12 @@ func (c container) loop(runs []timeline.Run) (timeline.Spans, Severity) {
 		return episodes, Critical
 	}
 	return episodes, Warning
+}
+
+// isUnseenLoop reports whether it stands for runs that only the restart count tells of, and that came fast. A gap in the watch does not end a loop.
+func isUnseenLoop(run timeline.Run) bool {
+	span := run.Extent()
+	return run.Count > 0 && span.To.Sub(span.From) < time.Duration(run.Count+1)*episodeBreak
 }
 
 // backoffEnd returns when the backoff ended that followed a run's end, or that end if none did.

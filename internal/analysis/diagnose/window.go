@@ -169,6 +169,9 @@ func (c container) troubles() timeline.Spans {
 		if i+1 < len(c.Runs) {
 			down.Span = timeline.Between(down.From, c.Runs[i+1].Extent().From)
 		}
+		if isUnseenLoop(run) {
+			down.From = run.Extent().From
+		}
 		if age, dated := run.Lasted(); dated {
 			down.calm = min(timeToRecover(age), episodeBreak)
 		}
