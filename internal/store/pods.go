@@ -32,7 +32,6 @@ func (s *Store) Pods(ctx context.Context, f stored.Filter, offset, limit int) ([
 // podsOf chooses the index that the filter narrows most.
 func podsOf(f stored.Filter) (string, *clause) {
 	where := &clause{}
-	where.severity(0)
 	where.during(f)
 	where.facets(f)
 	where.status(f.Status)
@@ -56,12 +55,14 @@ func podsOf(f stored.Filter) (string, *clause) {
 		where.add(`subject IN (SELECT id FROM subjects WHERE node`+inList+`)`, numbers(f.Nodes))
 		return `pods {{byRowID}}`, where
 	case !f.Scopes.All && (len(f.Scopes.IDs) == 1 || named == nil):
+		where.severity(0)
 		where.add(`scope`+inList, numbers(f.Scopes.IDs))
 		return `pods {{using "pods_by_scope"}}`, where
 	case named != nil:
 		where.selector("labels", named)
 		return `pods {{using "pods_by_labels"}}`, where
 	}
+	where.severity(0) // only where the index begins with it, or PostgreSQL would prefer that index
 	return `pods {{using "pods_by_trouble"}}`, where
 }
 

@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	// Every query was made for an index, and a plan that is chosen while a table is small must not scan it once it is large.
-	postgresSettings = `SET enable_seqscan = off; SET enable_mergejoin = off; SET random_page_cost = 1.1; SET jit = off; SET work_mem = '32MB'`
+	// Every query was made for an index, and a plan that is chosen while a table is small must not scan it, or copy it, once it is large.
+	postgresSettings = `SET enable_seqscan = off; SET enable_mergejoin = off; SET enable_material = off;
+		SET random_page_cost = 1.1; SET jit = off; SET work_mem = '32MB'`
 
 	// The server notices in seconds, and not in hours, that a replica's node is lost.
 	postgresKeepAlive = `SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 10000`

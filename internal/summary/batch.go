@@ -62,7 +62,7 @@ func (b *batch) summarise(work []stored.Work) error {
 		// only if they were summarised before that owner was known, or if it has since been orphaned.
 		isOwned := !w.IsPod() && w.Owner != 0
 		if isOwned {
-			d.Affects = append(listed[w.ID], w.Owner)
+			d.Affects = slices.Concat(listed[w.ID], []stored.ID{w.Owner})
 		}
 		if w.Kind == observation.ClusterKind || (isOwned && len(listed[w.ID]) == 0) {
 			unjudged = append(unjudged, d)

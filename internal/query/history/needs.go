@@ -33,7 +33,7 @@ func (v *View) Needs(ctx context.Context, subject document.Subject) (needs Needs
 			return needs, err
 		}
 	}
-	itself := append(served, own.ID)
+	itself := slices.Concat(served, []stored.ID{own.ID})
 	if needs.Services, err = v.follow(ctx, v.store.UsedBy, []stored.ID{own.ID}, itself); err != nil {
 		return needs, err
 	}
