@@ -81,6 +81,9 @@ func (w workload) try(change trial) (damage, bool) {
 	var earlier []*timeline.Pod
 	var fuse time.Duration
 	for _, p := range filter(w.Pods(), func(p *timeline.Pod) bool { return p.Life.Overlaps(change.reign.Widened(rolloutLead, 0)) }) {
+		if change.rollout != nil && !change.rollout.Concerns(p) {
+			continue
+		}
 		if change.predates(p) {
 			earlier = append(earlier, p)
 		}

@@ -220,14 +220,16 @@ func (w *Workload) completion(r Rollout) (at time.Time, seen bool) {
 	return at, seen
 }
 
+// Concerns reports whether a pod of its workload is under its controller. An operator's resource may have several.
+func (r Rollout) Concerns(p *Pod) bool { return r.Controller == nil || p.controller == *r.Controller }
+
 // PodsOf returns the pods, old and new, that a rollout's controller had during its reign.
 func (w *Workload) PodsOf(r Rollout) []*Pod {
 	var pods []*Pod
 	for _, p := range w.pods {
-		elsewhere := r.Controller != nil && p.controller != *r.Controller
 		// A pod's creation is dated in whole seconds, so the next rollout's first can seem to come before it.
 		ofTheNext := !r.next.IsZero() && p.Revision != r.To && p.Life.From.After(r.next.Add(-clockSlack))
-		if !elsewhere && !ofTheNext && p.Life.Overlaps(r.Reign()) {
+		if r.Concerns(p) && !ofTheNext && p.Life.Overlaps(r.Reign()) {
 			pods = append(pods, p)
 		}
 	}
