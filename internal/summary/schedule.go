@@ -27,6 +27,9 @@ const (
 	// In a wide outage each scrape changes thousands of pods. Those whose trouble is known then rest longer, so that the others get their turn.
 	restPerWaiting, longestLoopRest = 3 * time.Millisecond, time.Minute
 
+	// secondLook is how soon a workload that has just gone to zero is judged again, since that is a finding only once it has lasted.
+	secondLook = 5 * time.Second
+
 	// aftermath is how long after a subject has settled a change to something else may still bear on it.
 	aftermath = 5 * time.Minute
 )
@@ -47,6 +50,9 @@ func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Reco
 		// A full quota stays at rest until something is refused.
 		if _, isResource := subject.(*timeline.Resource); !isResource {
 			d.DependsUntil = now.Add(aftermath)
+		}
+		if wantsNone(subject) && now.Sub(seen.Changed) < shortestWait {
+			d.Again = now.Add(secondLook)
 		}
 		return
 	}
@@ -108,6 +114,11 @@ func (d *draft) dependsOnClock(subject timeline.Subject) bool {
 		})
 	}
 	return false
+}
+
+func wantsNone(subject timeline.Subject) bool {
+	w, isWorkload := subject.(*timeline.Workload)
+	return isWorkload && w.Spec != nil && w.Spec.Replicas != nil && *w.Spec.Replicas == 0
 }
 
 // isUnsettled reports whether a workload is short of pods, or is rolling.

@@ -68,6 +68,21 @@ func TestTimeAloneBringsAFinding(t *testing.T) {
 	}
 }
 
+func TestScalingToZeroIsFoundThoughItWasJudgedAtOnce(t *testing.T) {
+	c := open(t).cluster(t)
+	c.expose("shop", "cart")
+	c.scale("shop", "cart", 1, 1)
+	c.wait(time.Hour)
+	c.scale("shop", "cart", 0, 0)
+	c.summarise()
+	c.wait(10 * time.Second)
+	c.tick()
+	page := c.load(t, asking(document.Subject{Kind: observation.StatefulSetKind, Namespace: "shop", Name: "cart"}))
+	if got := codesOf(page.Findings); !slices.Contains(got, "scaled-to-zero") {
+		t.Errorf("the findings are %v", got)
+	}
+}
+
 func TestALostNodeReachesItsPodsSummaries(t *testing.T) {
 	c := open(t).cluster(t)
 	c.report("True")
