@@ -215,7 +215,7 @@ func (s *Summariser) summariseSome(ctx context.Context, backlog []stored.Waiting
 	return backlog, workers.Wait()
 }
 
-// summarise makes and saves one batch.
+// summariseBatch makes and saves one batch.
 func (s *Summariser) summariseBatch(ctx context.Context, pass stored.Pass) error {
 	defer s.claims.take(pass.Among)()
 	work, err := s.store.Due(ctx, pass, largestBatch)

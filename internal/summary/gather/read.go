@@ -36,13 +36,13 @@ func (g *Gatherer) Divide(subjects []stored.Subject, most int) [][]stored.Subjec
 func (g *Gatherer) Read(subjects []stored.Subject) {
 	const usualEach = 16
 	g.observations = slices.Grow(g.observations, usualEach*len(subjects))
-	isPod := func(s stored.Subject) bool { return s.IsPod() }
-	objects := slices.DeleteFunc(slices.Clone(subjects), isPod)
-	g.group(objects, those(subjects, isPod), nil)
+	objects := those(subjects, func(s stored.Subject) bool { return !s.IsPod() })
+	g.group(objects, those(subjects, func(s stored.Subject) bool { return s.IsPod() }), nil)
 
-	g.lookUp(those(objects, hasPods))
+	withPods := those(objects, hasPods)
+	g.lookUp(withPods)
 	var whole, counted, outlined, listed []stored.ID
-	for _, object := range those(objects, hasPods) {
+	for _, object := range withPods {
 		members := g.podsOf[object.ID]
 		if object.MayOwnPods() {
 			whole = append(whole, stored.MemberIDs(first(members, newestPods))...) // a long history is where a near miss is likeliest

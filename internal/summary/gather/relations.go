@@ -45,7 +45,7 @@ func (g *Gatherer) relations(s stored.Subject) {
 	}
 	targets := g.list(g.source.Find(g.ctx, named))
 	g.readAside(func() {
-		g.Read(slices.DeleteFunc(slices.Clone(targets), func(target stored.Subject) bool { return !target.MayOwnPods() }))
+		g.Read(those(targets, func(target stored.Subject) bool { return target.MayOwnPods() }))
 		g.recent(targets, time.Time{})
 		g.coverage(targets)
 		if observation.ClassOf(s.Kind) == observation.UnknownClass {
