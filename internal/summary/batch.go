@@ -147,7 +147,7 @@ func (b *batch) judge(blank []*draft) (done, left []*draft, err error) {
 			b.describeObject(d, subject)
 			d.Affects, d.Counts = b.podsOfTroubled(g, d.Subject, subject), inOrder(changes[d.ByName()])
 		}
-		b.schedule(d, subject, g.Record(d.ID), g.Activity(d.ID))
+		b.schedule(d, subject, g.Record(d.ID), g.Activity(d.ID), judge.Ripens(subject))
 	}
 	return done, left, g.Err()
 }

@@ -27,15 +27,13 @@ const (
 	// In a wide outage each scrape changes thousands of pods. Those whose trouble is known then rest longer, so that the others get their turn.
 	restPerWaiting, longestLoopRest = 3 * time.Millisecond, time.Minute
 
-	// secondLook is how soon a workload that has just gone to zero is judged again, since that is a finding only once it has lasted.
-	secondLook = 5 * time.Second
-
 	// aftermath is how long after a subject has settled a change to something else may still bear on it.
 	aftermath = 5 * time.Minute
 )
 
 // schedule says what is to have a subject summarised again, besides its own changes.
-func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Record, seen gather.Activity) {
+// If a rule waits for a state to last, ripens is for how much longer.
+func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Record, seen gather.Activity, ripens time.Duration) {
 	d.DependsOn = record.Topics()
 	if b.clock.Stopped(d.Cluster) {
 		d.Again = time.Time{}
@@ -46,13 +44,15 @@ func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Reco
 	if rest > time.Second {
 		d.Rest = now.Add(min(rest, longestRest))
 	}
+	if ripens > 0 {
+		// While contact is lost nothing ripens, so the waits grow.
+		silence := now.Sub(subject.Common().KnownUntil(now))
+		d.dueBy(now.Add(min(max(ripens, silence)+time.Second, longestWait)))
+	}
 	if !d.dependsOnClock(subject) {
 		// A full quota stays at rest until something is refused.
 		if _, isResource := subject.(*timeline.Resource); !isResource {
 			d.DependsUntil = now.Add(aftermath)
-		}
-		if wantsNone(subject) && now.Sub(seen.Changed) < shortestWait {
-			d.Again = now.Add(secondLook)
 		}
 		return
 	}
@@ -61,9 +61,12 @@ func (b *batch) schedule(d *draft, subject timeline.Subject, record *gather.Reco
 		least = calmWait
 	}
 	// The waits double, so a grace period is seen to have passed before it has passed twice.
-	again := now.Add(min(max(now.Sub(seen.Changed), least), longestWait))
-	if d.Again.IsZero() || again.Before(d.Again) {
-		d.Again = again
+	d.dueBy(now.Add(min(max(now.Sub(seen.Changed), least), longestWait)))
+}
+
+func (d *draft) dueBy(t time.Time) {
+	if d.Again.IsZero() || t.Before(d.Again) {
+		d.Again = t
 	}
 }
 
@@ -114,11 +117,6 @@ func (d *draft) dependsOnClock(subject timeline.Subject) bool {
 		})
 	}
 	return false
-}
-
-func wantsNone(subject timeline.Subject) bool {
-	w, isWorkload := subject.(*timeline.Workload)
-	return isWorkload && w.Spec != nil && w.Spec.Replicas != nil && *w.Spec.Replicas == 0
 }
 
 // isUnsettled reports whether a workload is short of pods, or is rolling.

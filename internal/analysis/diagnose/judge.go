@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"podline/internal/analysis/timeline"
 	"podline/internal/observation"
@@ -29,6 +30,9 @@ type caseFile struct {
 
 	found  []Finding
 	judged bool
+
+	// ripens is the first time at which a state that goes on will have lasted long enough for a rule.
+	ripens time.Time
 }
 
 // subjectsFor returns what a rule is applied to. Advice and notes weigh a container's whole history.
@@ -74,6 +78,14 @@ func (j *Judge) Reads(about Subject) Inputs {
 		}
 	}
 	return inputs
+}
+
+// Ripens returns how much longer a subject that has been judged must stay as it is, for a rule to say more. It is zero if no rule waits.
+func (j *Judge) Ripens(object timeline.Subject) time.Duration {
+	if ripens := j.open(object).ripens; !ripens.IsZero() {
+		return ripens.Sub(object.Common().KnownUntil(j.world.Now))
+	}
+	return 0
 }
 
 func (j *Judge) open(object timeline.Subject) *caseFile {

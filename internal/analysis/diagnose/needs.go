@@ -3,7 +3,6 @@ package diagnose
 import (
 	"net"
 	"slices"
-	"time"
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
@@ -99,20 +98,6 @@ func (p pod) needsBehind(e *Episode, hasWellTwin bool) []string {
 		needs = append(needs, ClusterDNS)
 	}
 	return needs
-}
-
-// twinsWellAfter returns the pods of the same template that stayed ready for longer than their probes take to notice a shared fault.
-func (p pod) twinsWellAfter(t time.Time) []*timeline.Pod {
-	until := slices.MinFunc([]time.Time{t.Add(Together), p.now}, time.Time.Compare)
-	return filter(p.siblings(), func(twin *timeline.Pod) bool {
-		if twin == p.Pod || twin.Revision != p.Revision {
-			return false
-		}
-		if p.reader.hidesBeginnings() {
-			return isReadyNow(twin)
-		}
-		return until.Sub(t) >= blip && twin.Ready().Covers(timeline.Between(t, until))
-	})
 }
 
 func (p pod) placeBeside(wellTwins []*timeline.Pod) Place {

@@ -58,16 +58,6 @@ func (c container) standsBy(h *probeHistory) bool {
 	return !broken && c.complaint(h) == lastwords.Words{} && c.pod.readyTwin(c.pod.Life) != nil
 }
 
-// readyTwin returns another pod of the same template that was ready at some time in the span, or nil.
-func (p pod) readyTwin(span timeline.Span) *timeline.Pod {
-	for _, twin := range p.siblings() {
-		if twin != p.Pod && twin.Revision == p.Revision && twin.Ready().Overlaps(span) {
-			return twin
-		}
-	}
-	return nil
-}
-
 func (p pod) publishedAsPeer() bool {
 	return slices.ContainsFunc(p.exposures, func(e exposure) bool { return e.service.Spec.Headless })
 }

@@ -53,6 +53,9 @@ type Rule struct {
 	// dormant marks a rule whose info findings can be a cause. They then become warnings.
 	dormant bool
 
+	// deliberate marks what someone did. The API server dates it, so no earlier failure follows from it.
+	deliberate bool
+
 	// fromOutside marks a failure that no change to a workload can have caused.
 	fromOutside bool
 

@@ -78,17 +78,6 @@ func (p pod) replacementAdvice() string {
 		when(len(p.Spec().Configs) > 0, " The new one takes any edit of its ConfigMaps and Secrets.")
 }
 
-// steadyTwin returns a pod of the same template that stayed ready throughout the span, or nil.
-func (p pod) steadyTwin(span timeline.Span) *timeline.Pod {
-	for _, twin := range p.siblings() {
-		steady := twin.Ready().Covers(timeline.Between(span.From, span.End(p.now))) || (p.reader.hidesBeginnings() && isReadyNow(twin))
-		if twin != p.Pod && twin.Revision == p.Revision && steady {
-			return twin
-		}
-	}
-	return nil
-}
-
 // handedOver reports whether a twin that had been running unready became ready as the dip began.
 func (p pod) handedOver(dip timeline.Span) bool {
 	around := instant(dip.From)[0].Widened(handover, handover)

@@ -16,8 +16,9 @@ var _ = register(&Rule{
 
 That is often meant, so it is {info}. It is a warning for the cluster's DNS, and once something fails that names this Service.`,
 
-	rank:    namespaceRank,
-	dormant: true,
+	rank:       namespaceRank,
+	dormant:    true,
+	deliberate: true,
 	checks: []check{
 		on(findScaledToZero),
 		reads(Services|Neighbours, func(w workload) bool { return len(w.wantedNone()) > 0 }),

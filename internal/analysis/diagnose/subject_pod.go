@@ -60,15 +60,6 @@ func (p pod) onItsNode() []Subject {
 
 func (p pod) nodeName() string { return either(p.Node != "", "node "+p.Node, "its node") }
 
-// siblings returns the newest pods of its workload, itself among them. Each of thousands cannot ask all the others.
-func (p pod) siblings() []*timeline.Pod {
-	w := p.world.Workload(p.Pod)
-	if w == nil {
-		return nil
-	}
-	return w.Pods()[max(0, len(w.Pods())-4*maxRelated):]
-}
-
 // active reports whether the pod is still meant to run.
 func (p pod) active() bool { return p.Departure == nil && p.Life.Open && !p.window.isPast() }
 

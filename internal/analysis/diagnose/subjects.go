@@ -37,9 +37,15 @@ func (j *Judge) sceneOf(o *timeline.Object, file *caseFile) scene {
 	return s
 }
 
-// lasted reports whether a state has held for so long, as far as the input can show.
+// lasted reports whether a state has held for so long, as far as the input can show. If it still may, the case file notes when.
 func (s scene) lasted(span timeline.Span, least time.Duration) bool {
-	return span.Length(s.now) >= least || (span.Open && s.reader.hidesBeginnings())
+	if span.Length(s.now) >= least || (span.Open && s.reader.hidesBeginnings()) {
+		return true
+	}
+	if ripens := span.From.Add(least); span.Open && (s.file.ripens.IsZero() || ripens.Before(s.file.ripens)) {
+		s.file.ripens = ripens
+	}
+	return false
 }
 
 // lasting returns " for 5 min", or nothing where the input does not show how long.

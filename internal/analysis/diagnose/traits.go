@@ -3,6 +3,7 @@ package diagnose
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"podline/internal/analysis/messages"
 	"podline/internal/observation"
@@ -18,6 +19,11 @@ func (f *Finding) IsStuckRollout() bool { return f.Code == "rollout-stuck" }
 
 // CanBeCause reports whether anything can follow from it. A dormant rule's info findings can, and then become warnings.
 func (f *Finding) CanBeCause() bool { return f.IsFailure() || ruleOf(f.Code).dormant }
+
+// CameAfter reports whether it tells of something that was done only after a time.
+func (f *Finding) CameAfter(t time.Time) bool {
+	return ruleOf(f.Code).deliberate && f.Extent().From.Sub(t) > slack
+}
 
 // Follows reports whether its rule names another's code among its causes.
 func (f *Finding) Follows(cause *Finding) bool {

@@ -215,7 +215,8 @@ func (l *linker) link(e *Episode) {
 func heldAtOnset(cause, e *Episode, lead time.Duration) bool {
 	overlaps := cause.Span().Overlaps(e.Span().Widened(lag+e.Clues.Delay, lag))
 	isUndated := e.Clues.Undated || cause.Clues.Undated
-	return overlaps && (isUndated || cause.Span().From.Sub(e.Span().From) <= lead)
+	cameLater := cause.Span().From.Sub(e.Span().From) > lead || cause.CameAfter(e.Span().From)
+	return overlaps && (isUndated || !cameLater)
 }
 
 // compareCauses prefers what held as the episode began, a change's effect to the change, and what began with it to a standing trouble.
