@@ -9,6 +9,7 @@ import (
 	"podline/internal/analysis/lastwords"
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -40,7 +41,7 @@ func addressesOf(s *timeline.Service) []string {
 		addresses = append(addresses, p.IP)
 	}
 	slices.Sort(addresses)
-	return filter(slices.Compact(addresses), func(address string) bool { return address != "" })
+	return pick.Where(slices.Compact(addresses), func(address string) bool { return address != "" })
 }
 
 // AddressesFor returns the Addresses that a finding may have, if it is about what a program in the namespace could not reach.

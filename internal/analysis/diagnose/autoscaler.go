@@ -7,6 +7,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 // givesWay reports whether the pod is meant to be preempted, as a placeholder that keeps spare nodes is.
@@ -27,7 +28,7 @@ func (p pod) nodeRequest() (timeline.Event, bool) {
 // nodeRefusals returns the events in which an autoscaler says why no node is coming.
 func (p pod) nodeRefusals() []timeline.Event {
 	bySchedulerToo := slices.ContainsFunc(p.eventsFor("FailedScheduling"), func(e timeline.Event) bool { return messages.IsSchedulers(e.Message) })
-	return filter(p.Events, func(e timeline.Event) bool {
+	return pick.Where(p.Events, func(e timeline.Event) bool {
 		isOwn := messages.IsSchedulers(e.Message) || strings.HasPrefix(e.Message, messages.SkipsDeletedPod) || strings.Contains(e.Source, "scheduler")
 		return slices.Contains(messages.NodeRefusals, e.Reason) || (e.Reason == "FailedScheduling" && bySchedulerToo && !isOwn)
 	})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 // A blockage is whatever shows that something keeps a pod from starting.
@@ -21,7 +22,7 @@ type blockage struct {
 // waitingFor collects the waits, and the pasted rows, with any of the reasons.
 func (p pod) waitingFor(reasons ...string) (b blockage, first *container) {
 	for i, c := range p.containers {
-		waits := filter(c.Waits, func(w timeline.Wait) bool { return slices.Contains(reasons, w.Reason) })
+		waits := pick.Where(c.Waits, func(w timeline.Wait) bool { return slices.Contains(reasons, w.Reason) })
 		for _, wait := range waits {
 			b.spans = append(b.spans, wait.Span)
 			b.message = moreTelling(b.message, wait.Message)
@@ -138,5 +139,5 @@ func (b *blockage) addRuns(c container, runs []timeline.Run) {
 // sandboxFailures returns the events of a sandbox that could not be made, if it has not been since.
 func (p pod) sandboxFailures() []timeline.Event {
 	events := p.eventsFor("FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady")
-	return filter(events, func(e timeline.Event) bool { return !p.reachedContainersAfter(e) })
+	return pick.Where(events, func(e timeline.Event) bool { return !p.reachedContainersAfter(e) })
 }

@@ -11,6 +11,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -102,7 +103,7 @@ func volumesFor(claim storedObject, className string, near *neighbourhood, at ti
 
 // nearestVolume says what keeps the claim from the volume that suits it best.
 func nearestVolume(claim storedObject, volumes []storedObject) (reason, why, fix string) {
-	free := filter(volumes, func(volume storedObject) bool { return !volume.isTakenFrom(claim) })
+	free := pick.Where(volumes, func(volume storedObject) bool { return !volume.isTakenFrom(claim) })
 	var undecided []string
 	for _, volume := range free {
 		if mismatch, _ := volume.mismatch(claim); mismatch == "" {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -89,7 +90,7 @@ func (j *Judge) Episodes(about Subject) []Episode {
 // Notes returns the episodes of just the notes about a pod. They belong to its drawing, and are never stored or linked.
 func (j *Judge) Notes(p *timeline.Pod) []Episode {
 	var notes []Episode
-	for _, rule := range filter(j.rules, func(r *Rule) bool { return r.Note }) {
+	for _, rule := range pick.Where(j.rules, func(r *Rule) bool { return r.Note }) {
 		for _, f := range j.apply(rule, p) {
 			notes = append(notes, newEpisode(f, &p.Object))
 		}
@@ -162,7 +163,7 @@ func (r *Rule) reports(subject any) []*Finding {
 			reports = append(reports, check.findings(subject)...)
 		}
 	}
-	return filter(reports, func(f *Finding) bool { return len(f.Episodes) > 0 })
+	return pick.Where(reports, func(f *Finding) bool { return len(f.Episodes) > 0 })
 }
 
 // divide returns a finding for each of a report's episodes. The rule is applied
@@ -173,7 +174,7 @@ func (r *Rule) divide(report *Finding, subject any) []Finding {
 	for i, span := range spans {
 		divided[i] = *report
 		if len(spans) > 1 && r.tellsOfFailures() {
-			again := filter(r.reports(narrow(subject, around(spans, i))), func(f *Finding) bool { return f.Episodes.Overlaps(span) })
+			again := pick.Where(r.reports(narrow(subject, around(spans, i))), func(f *Finding) bool { return f.Episodes.Overlaps(span) })
 			if len(again) > 0 {
 				divided[i] = *again[0]
 			}

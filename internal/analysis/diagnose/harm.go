@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -88,7 +89,7 @@ func (h *probeHistory) fromFirstLapse(c container, bad []timeline.ProbeSpan) []t
 		return bad
 	}
 	since := timeline.Since(c.dips[0].From.Add(-2 * time.Duration(h.threshold()) * h.period()))
-	if harmful := filter(bad, func(s timeline.ProbeSpan) bool { return s.Overlaps(since) }); len(harmful) > 0 {
+	if harmful := pick.Where(bad, func(s timeline.ProbeSpan) bool { return s.Overlaps(since) }); len(harmful) > 0 {
 		return harmful
 	}
 	return bad

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -149,5 +150,5 @@ func (j *Judge) podCase(p *timeline.Pod) pod { return j.open(p).subjects[0].(pod
 
 // failuresOf returns the findings about a pod that tell of a failure.
 func (j *Judge) failuresOf(p *timeline.Pod) []Finding {
-	return filter(j.findingsOf(p), func(f Finding) bool { return f.IsFailure() })
+	return pick.Where(j.findingsOf(p), func(f Finding) bool { return f.IsFailure() })
 }

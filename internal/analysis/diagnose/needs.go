@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -32,7 +33,7 @@ func providedBy(s *timeline.Service) []string {
 	if s.Spec == nil {
 		return nil
 	}
-	return filter([]string{s.Spec.Host, when(messages.IsClusterDNS(s.Ref, s.Spec), ClusterDNS)}, func(need string) bool { return need != "" })
+	return pick.Where([]string{s.Spec.Host, when(messages.IsClusterDNS(s.Ref, s.Spec), ClusterDNS)}, func(need string) bool { return need != "" })
 }
 
 func (p pod) isNetworkAgent() bool {

@@ -9,6 +9,7 @@ import (
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -109,12 +110,12 @@ func (n *neighbourhood) selectedBy(spec *observation.Service) []*timeline.Pod {
 			candidates = labelled
 		}
 	}
-	return filter(candidates, func(p *timeline.Pod) bool { return selects(spec, p.Labels) })
+	return pick.Where(candidates, func(p *timeline.Pod) bool { return selects(spec, p.Labels) })
 }
 
 // ofKind returns the neighbourhood's resources of one kind.
 func (n *neighbourhood) ofKind(kind string) []*timeline.Resource {
-	return filter(n.resources, func(r *timeline.Resource) bool { return r.Kind == kind })
+	return pick.Where(n.resources, func(r *timeline.Resource) bool { return r.Kind == kind })
 }
 
 // resource returns the resource of that kind and name, or nil.

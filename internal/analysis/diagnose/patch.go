@@ -12,6 +12,7 @@ import (
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/replay"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -202,7 +203,7 @@ func withReadiness(c observation.Container) fields {
 }
 
 func tcpPorts(c observation.Container) []observation.Port {
-	return filter(c.Ports, func(port observation.Port) bool { return port.Protocol == "" })
+	return pick.Where(c.Ports, func(port observation.Port) bool { return port.Protocol == "" })
 }
 
 func specsOf(p *timeline.Pod) []observation.Container {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 // A pattern matches the output of probes. It remembers its answers, since a loop
@@ -39,5 +40,5 @@ func (p *pattern) matches(output string) bool {
 }
 
 func matching(spans []timeline.ProbeSpan, p *pattern) []timeline.ProbeSpan {
-	return filter(spans, func(s timeline.ProbeSpan) bool { return p.matches(s.Message) })
+	return pick.Where(spans, func(s timeline.ProbeSpan) bool { return p.matches(s.Message) })
 }

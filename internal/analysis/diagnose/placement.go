@@ -14,6 +14,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -49,11 +50,11 @@ func (p pod) explainBar(message string, at time.Time) bar {
 	placement := p.Spec().Placement
 	switch nearest.Reason {
 	case "cpu", "memory":
-		return p.barredByRoom(nearest.Reason, filter(nodes, p.mayRunOn))
+		return p.barredByRoom(nearest.Reason, pick.Where(nodes, p.mayRunOn))
 	case messages.BarPlacement:
 		return p.barredByPlacement(nodes)
 	case "cordoned":
-		return cordonBar(filter(nodes, func(n candidate) bool { return n.state.Unschedulable && !n.isControlPlane() }))
+		return cordonBar(pick.Where(nodes, func(n candidate) bool { return n.state.Unschedulable && !n.isControlPlane() }))
 	case messages.BarControlPlane:
 		return bar{reason: "taint", why: "the only nodes are kept for the control plane or the system" + inBrackets(strings.Fields(messages.Taint(nearest.Text))),
 			fix: "Add a worker node, or find where the workers went. Tolerate that taint only in a cluster that is meant to have none."}
@@ -92,7 +93,7 @@ func (p pod) explainBar(message string, at time.Time) bar {
 
 // withoutSystemNodes sets apart the nodes of the control plane and of system pools, where the scheduler names no taint.
 func (p pod) withoutSystemNodes(bars []messages.Bar, nodes []candidate) []messages.Bar {
-	system := filter(nodes, func(n candidate) bool { return !n.state.Unschedulable && messages.IsSystemTaint(p.untolerated(n)) })
+	system := pick.Where(nodes, func(n candidate) bool { return !n.state.Unschedulable && messages.IsSystemTaint(p.untolerated(n)) })
 	for i, b := range bars {
 		if b.Reason == "taint" && messages.Taint(b.Text) == "" && b.Nodes > 0 && b.Nodes <= len(system) {
 			bars[i].Reason, bars[i].Depth = messages.BarControlPlane, 0
@@ -120,7 +121,7 @@ func inBrackets(items []string) string { return when(len(items) > 0, " ("+list(i
 func (p pod) hostPorts() []string {
 	var ports []string
 	for _, c := range p.containers {
-		for _, port := range filter(c.Spec.Ports, func(port observation.Port) bool { return port.HostPort != 0 }) {
+		for _, port := range pick.Where(c.Spec.Ports, func(port observation.Port) bool { return port.HostPort != 0 }) {
 			ports = append(ports, strconv.Itoa(int(port.HostPort)))
 		}
 	}
@@ -162,11 +163,11 @@ func (p pod) barredByRoom(resource string, nodes []candidate) bar {
 func (p pod) barredByPlacement(nodes []candidate) bar {
 	placement := p.Spec().Placement
 	selector := timeline.LabelText(placement.NodeSelector)
-	labelled := filter(nodes, func(n candidate) bool { return len(n.state.Labels) > 0 })
-	selected := filter(labelled, func(n candidate) bool { return n.matches(selector) })
-	matching := filter(selected, p.hasAffinityFor)
+	labelled := pick.Where(nodes, func(n candidate) bool { return len(n.state.Labels) > 0 })
+	selected := pick.Where(labelled, func(n candidate) bool { return n.matches(selector) })
+	matching := pick.Where(selected, p.hasAffinityFor)
 	if len(matching) > 0 && len(matching) < len(labelled) {
-		if cordoned := filter(matching, func(n candidate) bool { return n.state.Unschedulable }); len(cordoned) == len(matching) {
+		if cordoned := pick.Where(matching, func(n candidate) bool { return n.state.Unschedulable }); len(cordoned) == len(matching) {
 			return cordonBar(cordoned)
 		}
 		if !slices.ContainsFunc(matching, func(n candidate) bool { return p.untolerated(n) == "" }) {

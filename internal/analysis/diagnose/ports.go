@@ -8,6 +8,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -108,7 +109,7 @@ func (w wrongPort) sameNumber() (port, bool) {
 }
 
 func (w wrongPort) declared() []port {
-	return filter(w.offered, func(p port) bool { return !slices.Contains(w.undeclared, p) })
+	return pick.Where(w.offered, func(p port) bool { return !slices.Contains(w.undeclared, p) })
 }
 
 // wrongPorts judges each version of the Service by the pods of its own time.
@@ -156,7 +157,7 @@ func workingTarget(spec *observation.Service, offered []port) string {
 
 // mayPassProbesIn reports whether one of its pods stayed ready, or there is none to tell.
 func (s service) mayPassProbesIn(span timeline.Span) bool {
-	pods := filter(s.selected(), func(p *timeline.Pod) bool { return !p.IsManifest() })
+	pods := pick.Where(s.selected(), func(p *timeline.Pod) bool { return !p.IsManifest() })
 	return len(pods) == 0 || slices.ContainsFunc(pods, func(p *timeline.Pod) bool {
 		return slices.ContainsFunc(p.Ready(), func(ready timeline.Span) bool {
 			return ready.Overlaps(span) && (p.Restarts() == 0 || ready.Length(s.now) >= provenReady)
@@ -198,7 +199,7 @@ func judgePorts(spec *observation.Service, backends []*observation.PodSpec, name
 	isDeclared := func(p port) bool {
 		return slices.ContainsFunc(backends, func(b *observation.PodSpec) bool { return declaresAnywhere(b, p) })
 	}
-	wrong.undeclared = filter(wrong.offered, func(p port) bool { return !isDeclared(p) })
+	wrong.undeclared = pick.Where(wrong.offered, func(p port) bool { return !isDeclared(p) })
 	namesShown = namesShown || slices.ContainsFunc(wrong.offered, func(p port) bool { return p.name != "" })
 	found := false
 	for _, target := range targetsOf(spec) {

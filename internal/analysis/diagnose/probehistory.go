@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -38,7 +39,7 @@ func readProbes(c container) map[observation.ProbeKind]*probeHistory {
 	stopping := c.stoppingSince()
 	for _, kind := range observation.ProbeKinds {
 		h := &probeHistory{kind: kind, spec: c.Spec.Probe(kind)}
-		h.kills = kills{c.endedBy(timeline.Cause(kind)), filter(c.events, func(e timeline.Event) bool {
+		h.kills = kills{c.endedBy(timeline.Cause(kind)), pick.Where(c.events, func(e timeline.Event) bool {
 			cause, _ := e.Kill()
 			return cause == timeline.Cause(kind) && !c.endedBefore(e)
 		})}

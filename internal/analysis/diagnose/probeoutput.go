@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -100,7 +101,7 @@ func (h *probeHistory) timeouts() []timeline.ProbeSpan {
 	if !h.everSays(timeout) {
 		return nil
 	}
-	return filter(h.failures, func(s timeline.ProbeSpan) bool { return isTimeout(s.Message) })
+	return pick.Where(h.failures, func(s timeline.ProbeSpan) bool { return isTimeout(s.Message) })
 }
 
 // probeFaults are the codes that say why a probe fails.

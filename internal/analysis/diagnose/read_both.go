@@ -1,13 +1,16 @@
 package diagnose
 
-import "podline/internal/analysis/timeline"
+import (
+	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
+)
 
 // What is here is read the same way from watched history and from a snapshot.
 
 // nodeLoss returns when the pod's node was lost, from the node or else from the marks that leaves on a pod.
 func (p pod) nodeLoss(counts func(lost timeline.Span) bool) stretch {
 	if node := p.world.Node(p.Pod); node != nil && len(node.Conditions) > 0 {
-		var lost timeline.Spans = filter(node.Lost(), func(span timeline.Span) bool {
+		var lost timeline.Spans = pick.Where(node.Lost(), func(span timeline.Span) bool {
 			d := p.Departure
 			hadLeft := d != nil && d.Reason != timeline.NodeLoss && (d.At.Before(span.From) || d.Reason == timeline.ShutDown)
 			// A pod on the host's network stays ready on a node whose network plugin is not.
@@ -36,7 +39,7 @@ func (p pod) nodeLoss(counts func(lost timeline.Span) bool) stretch {
 
 // gateCondition returns when the Ready condition blamed a readiness gate for long.
 func (p pod) gateCondition() stretch {
-	held := filter(p.Conditions, func(c timeline.Condition) bool {
+	held := pick.Where(p.Conditions, func(c timeline.Condition) bool {
 		return c.Type == timeline.ReadyCondition && c.Reason == "ReadinessGatesNotReady" && p.lasted(c.Span, usualWait)
 	})
 	if len(held) == 0 {
@@ -59,7 +62,7 @@ func (p pod) listingServices() []*timeline.Service {
 
 // publishing returns those of the Services that list a pod whether or not it is ready.
 func publishing(services []*timeline.Service) []*timeline.Service {
-	return filter(services, func(s *timeline.Service) bool {
+	return pick.Where(services, func(s *timeline.Service) bool {
 		return s.Spec != nil && s.Spec.PublishNotReady != nil && *s.Spec.PublishNotReady
 	})
 }

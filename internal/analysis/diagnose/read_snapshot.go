@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -98,7 +99,7 @@ func (snapshotReader) readPod(p pod) podFacts {
 		facts.withoutNode = p.markedByNodeController()
 	}
 	// A paste may show the Service and the pod, but no endpoints.
-	selecting := filter(p.judge.beside(&p.Object).publishers, func(s *timeline.Service) bool { return selects(s.Spec, p.Labels) })
+	selecting := pick.Where(p.judge.beside(&p.Object).publishers, func(s *timeline.Service) bool { return selects(s.Spec, p.Labels) })
 	ready, known := p.readyNow()
 	for _, s := range slices.Concat(publishing(p.listingServices()), selecting) {
 		exposed := exposure{service: s}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -162,7 +163,7 @@ func (watchedReader) readPod(p pod) podFacts {
 	})
 	for _, s := range publishing(p.listingServices()) {
 		listed := timeline.Extents(p.Endpoints, func(e timeline.Endpoint) bool { return e.Service == s.Name && e.Serving() })
-		exposed := filter(listed.Without(p.Ready()), func(span timeline.Span) bool { return span.Length(p.now) > kubeletRestart })
+		exposed := pick.Where(listed.Without(p.Ready()), func(span timeline.Span) bool { return span.Length(p.now) > kubeletRestart })
 		facts.exposures = append(facts.exposures, exposure{s, exposed})
 	}
 	if n := len(p.Events); n > 0 && p.now.Sub(p.Events[n-1].To) > episodeBreak {
@@ -194,7 +195,7 @@ func (p pod) longUnready() timeline.Spans {
 		return nil
 	}
 	allowance := p.startAllowance()
-	return filter(unready, func(span timeline.Span) bool {
+	return pick.Where(unready, func(span timeline.Span) bool {
 		// Some programs take minutes to start, which shows only once they have.
 		slowStart := !span.Open && span.From.Equal(p.Life.From) && p.Ready().Overlaps(span) && p.Restarts() == 0
 		if slowStart {

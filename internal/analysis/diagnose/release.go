@@ -8,6 +8,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -41,7 +42,7 @@ func (w workload) provenBefore(edit trial, rollout timeline.Rollout) bool {
 
 // standing returns the edits that have not been changed again.
 func (r release) standing() []trial {
-	return filter(r.edits, func(edit trial) bool { return edit.reign.Open })
+	return pick.Where(r.edits, func(edit trial) bool { return edit.reign.Open })
 }
 
 // A part is one thing that a release changed.
@@ -97,7 +98,7 @@ func (w workload) likeliest(r release, d damage) (part, string, bool) {
 		}},
 	}
 	for _, clue := range clues {
-		if pointed := filter(r.parts(), clue.points); len(pointed) == 1 {
+		if pointed := pick.Where(r.parts(), clue.points); len(pointed) == 1 {
 			return pointed[0], clue.why, true
 		}
 	}
@@ -107,7 +108,7 @@ func (w workload) likeliest(r release, d damage) (part, string, bool) {
 // names returns the words by which a program would speak of the part: a ConfigMap's keys, an env var or a flag.
 func (p part) names() []string {
 	if p.edit != nil {
-		return filter(strings.Split(p.edit.Details(), ", "), func(key string) bool { return key != "" })
+		return pick.Where(strings.Split(p.edit.Details(), ", "), func(key string) bool { return key != "" })
 	}
 	// It reads "CONTAINER env NAME changed".
 	if words := strings.Fields(p.text); len(words) == 4 && (words[1] == "env" || words[1] == "mount" || strings.HasPrefix(words[2], "--")) {
@@ -125,7 +126,7 @@ func mentions(text, name string) bool {
 func (w workload) textsOf(p *timeline.Pod) []string {
 	var texts []string
 	for _, c := range w.judge.podCase(p).containers {
-		troubled := filter(c.Runs, timeline.Run.Troubled)
+		troubled := pick.Where(c.Runs, timeline.Run.Troubled)
 		texts = append(texts, lastLinesOf(troubled), wordsOf(troubled).Line)
 	}
 	for _, e := range withReason(p.Events, "Failed", "FailedMount") {

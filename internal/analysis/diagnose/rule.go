@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"podline/internal/analysis/messages"
+	"podline/internal/base/pick"
 )
 
 // Version changes whenever a rule or the timeline does, so that stored summaries are rebuilt.
@@ -77,7 +78,7 @@ const anyFailure = "*"
 
 // withMeanings returns a rule's own reasons, followed by those that any message can have.
 func withMeanings(own ...string) []string {
-	return append(own, filter(messages.Reasons(), func(reason string) bool { return !slices.Contains(own, reason) })...)
+	return append(own, pick.Where(messages.Reasons(), func(reason string) bool { return !slices.Contains(own, reason) })...)
 }
 
 // A rank is a stage on the way from a change to a Service's traffic. Trouble at one stage can cause trouble at a later one.

@@ -5,6 +5,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -26,7 +27,7 @@ The reason is in the program's own output, which {kubectl logs --previous} shows
 })
 
 func findCrashes(c container) *Finding {
-	runs := filter(c.endedBy(timeline.CauseExit), func(r timeline.Run) bool { return r.Troubled() && !r.NeverStarted() })
+	runs := pick.Where(c.endedBy(timeline.CauseExit), func(r timeline.Run) bool { return r.Troubled() && !r.NeverStarted() })
 	words := wordsOf(runs)
 	if len(runs) == 0 || words.Reason == messages.Architecture {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -44,7 +45,7 @@ func findAutoscalerLimits(r resource) []*Finding {
 	if len(targets) > 0 {
 		a.target, a.workload = targets[0].Kind+" "+targets[0].Name, r.workloadAt(targets[0])
 	}
-	reports := filter([]*Finding{a.atMaximum(), a.noMetrics(), a.noTarget()}, func(f *Finding) bool { return f != nil })
+	reports := pick.Where([]*Finding{a.atMaximum(), a.noMetrics(), a.noTarget()}, func(f *Finding) bool { return f != nil })
 	for _, f := range reports {
 		if f.Related = targets; len(targets) > 0 {
 			f.Workload = &targets[0].Ref
@@ -64,8 +65,8 @@ func (a autoscaler) title() string {
 }
 
 func (a autoscaler) atMaximum() *Finding {
-	limited := filter(a.conditions("ScalingLimited", "True"), func(c timeline.Condition) bool { return c.Reason == "TooManyReplicas" })
-	lasting := filter(limited, func(c timeline.Condition) bool { return a.lasted(c.Span, longestPeak) })
+	limited := pick.Where(a.conditions("ScalingLimited", "True"), func(c timeline.Condition) bool { return c.Reason == "TooManyReplicas" })
+	lasting := pick.Where(limited, func(c timeline.Condition) bool { return a.lasted(c.Span, longestPeak) })
 	f := &Finding{
 		Reason: "at-maximum",
 		Fix:    "If the load is real, raise `maxReplicas` with " + a.edit() + ", once the nodes and what the pods depend on have room for more.",
@@ -93,7 +94,7 @@ func (a autoscaler) atMaximum() *Finding {
 
 // withoutMetrics leaves out an autoscaler that rests because its workload was scaled to zero.
 func (r resource) withoutMetrics() []timeline.Condition {
-	return filter(r.conditions("ScalingActive", "False"), func(c timeline.Condition) bool { return c.Reason != "ScalingDisabled" })
+	return pick.Where(r.conditions("ScalingActive", "False"), func(c timeline.Condition) bool { return c.Reason != "ScalingDisabled" })
 }
 
 var missingRequest = regexp.MustCompile(`missing request for ([a-z]+)`)
@@ -150,7 +151,7 @@ func (a autoscaler) sinceRollout(span timeline.Span) string {
 		return ""
 	}
 	for _, rollout := range slices.Backward(a.workload.Rollouts) {
-		requests := filter(rollout.Changes, func(change string) bool { return strings.Contains(change, "request") })
+		requests := pick.Where(rollout.Changes, func(change string) bool { return strings.Contains(change, "request") })
 		if len(requests) > 0 && timeline.Between(span.From, span.From).Widened(episodeBreak, nearby).Contains(rollout.At) {
 			return " since " + rollout.Label() + " (" + strings.Join(requests, "; ") + ")"
 		}
@@ -168,7 +169,7 @@ func (a autoscaler) metricServers() []Subject {
 }
 
 func (a autoscaler) noTarget() *Finding {
-	unable := filter(a.conditions("AbleToScale", "False"), func(c timeline.Condition) bool { return c.Reason == "FailedGetScale" })
+	unable := pick.Where(a.conditions("AbleToScale", "False"), func(c timeline.Condition) bool { return c.Reason == "FailedGetScale" })
 	f, message := a.unable(unable, []string{"FailedGetScale"}, func(timeline.Condition) time.Duration { return usualWait })
 	if f != nil {
 		f.Reason = "no-target"
@@ -180,7 +181,7 @@ func (a autoscaler) noTarget() *Finding {
 
 // unable begins a finding from the conditions that lasted or, where none is shown, from events. It also returns their message.
 func (a autoscaler) unable(conditions []timeline.Condition, reasons []string, least func(timeline.Condition) time.Duration) (*Finding, string) {
-	lasting := filter(conditions, func(c timeline.Condition) bool { return a.lasted(c.Span, least(c)) })
+	lasting := pick.Where(conditions, func(c timeline.Condition) bool { return a.lasted(c.Span, least(c)) })
 	if len(lasting) > 0 {
 		episodes := timeline.Unite(timeline.Extents(lasting, nil), nearby)
 		return &Finding{Severity: Warning, Episodes: episodes, Evidence: []timeline.Evidence{citeCondition(last(lasting))}}, last(lasting).Message

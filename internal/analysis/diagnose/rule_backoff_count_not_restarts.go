@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 var _ = register(&Rule{
@@ -17,7 +18,7 @@ One five-minute backoff so adds about 25 to the count. From about Kubernetes 1.3
 })
 
 func findBackoffCountNotRestarts(c container) *Finding {
-	backoffs := filter(c.events, timeline.Event.IsRestartBackoff)
+	backoffs := pick.Where(c.events, timeline.Event.IsRestartBackoff)
 	n, unit := c.Restarts(), "restart"
 	if c.RestartCount == nil {
 		n, unit = c.starts(), "start"

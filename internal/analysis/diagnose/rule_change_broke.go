@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -84,7 +85,7 @@ func (w workload) blameRelease(f *Finding, r release, damage damage) {
 	suspect, why, isPointed := w.likeliest(r, damage)
 	if isPointed && len(parts) > 1 {
 		comparison = sentence("The evidence points to one part (%s), since %s", suspect.text, why)
-		parts = append([]part{suspect}, filter(parts, func(other part) bool { return other != suspect })...)
+		parts = append([]part{suspect}, pick.Where(parts, func(other part) bool { return other != suspect })...)
 	}
 	var texts []string
 	for _, each := range parts {
@@ -98,7 +99,7 @@ func (w workload) blameRelease(f *Finding, r release, damage damage) {
 		w.title(), inBrackets(texts))
 
 	// An edit is cleared only by a pod that starts with it and is well.
-	atLarge := filter(r.standing(), func(edit trial) bool { return !w.cleared(edit) && (!isPointed || suspect.edit != nil) })
+	atLarge := pick.Where(r.standing(), func(edit trial) bool { return !w.cleared(edit) && (!isPointed || suspect.edit != nil) })
 	switch {
 	case r.Outcome == timeline.RolloutUndone && len(atLarge) > 0:
 		config := nameOf(atLarge[0].Subject)
@@ -150,7 +151,7 @@ func findBreakingEdits(s service) []*Finding {
 		return nil
 	}
 	var broken []timeline.Span
-	for _, wrong := range filter(s.wrongPorts(), wrongPort.matters) {
+	for _, wrong := range pick.Where(s.wrongPorts(), wrongPort.matters) {
 		broken = append(broken, wrong.Span)
 	}
 	for _, outage := range s.Outages {

@@ -7,6 +7,7 @@ import (
 	"podline/internal/analysis/health"
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -99,7 +100,7 @@ func (r resource) failedStretches() []timeline.Health {
 	unwell := timeline.Unite(timeline.Extents(r.Health, func(h timeline.Health) bool {
 		return h.Level == health.Failed || h.Level == health.NotReady
 	}), blip)
-	return filter(r.Health, func(h timeline.Health) bool {
+	return pick.Where(r.Health, func(h timeline.Health) bool {
 		whole := h.Span
 		if i := slices.IndexFunc(unwell, h.Overlaps); i >= 0 {
 			whole = unwell[i]
@@ -120,7 +121,7 @@ func (r resource) failedStretches() []timeline.Health {
 func (r resource) failureInEvents() (*Finding, string) {
 	signs := r.warnings(&r.Object)
 	if !observation.IsGeneral(r.Kind) {
-		signs = filter(signs, func(sign symptom) bool { return sign.explainedBy == warned }) // the rest is told of the pod that waits
+		signs = pick.Where(signs, func(sign symptom) bool { return sign.explainedBy == warned }) // the rest is told of the pod that waits
 	}
 	var spans []timeline.Span
 	for _, sign := range signs {

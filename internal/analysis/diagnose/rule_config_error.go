@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 var _ = register(&Rule{
@@ -25,7 +26,7 @@ The kubelet keeps trying, so the pod starts by itself once what is missing is th
 
 func findConfigError(p pod) *Finding {
 	b, _ := p.waitingFor("CreateContainerConfigError", "CreateContainerError")
-	b.addEvents(p, filter(p.Events, p.failedToSetUp))
+	b.addEvents(p, pick.Where(p.Events, p.failedToSetUp))
 	if len(b.spans) == 0 || messages.OutOfMemoryAtStart(b.message) || messages.Start.Reason(b.message) != "" {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -108,7 +109,7 @@ func findBlockedDrain(r resource) *Finding {
 		Text: sentence("Node %s is cordoned, and the budget allows 0 disruptions", latest.pod.Node)}}
 	if !r.wasWholeDuring(latest.Span) {
 		f.Fix = "Look at why its other pods are not ready. The drain goes on by itself once enough of them are."
-		f.suspects = newest(related(filter(r.SelectedPods(r.judge.beside(&r.Object).pods), func(p *timeline.Pod) bool { return !isReadyNow(p) })))
+		f.suspects = newest(related(pick.Where(r.SelectedPods(r.judge.beside(&r.Object).pods), func(p *timeline.Pod) bool { return !isReadyNow(p) })))
 	}
 	return f
 }
@@ -116,7 +117,7 @@ func findBlockedDrain(r resource) *Finding {
 // termsDuring returns ", with minAvailable 1 and 1 of 1 pods healthy", as far as that is known.
 func (r resource) termsDuring(span timeline.Span) string {
 	fields := r.Versions().At(span.End(r.now).Add(-slack)).Fields
-	terms := filter([]string{
+	terms := pick.Where([]string{
 		when(fields[observation.MinAvailableField] != "", "minAvailable "+fields[observation.MinAvailableField]),
 		when(fields[observation.MaxUnavailableField] != "", "maxUnavailable "+fields[observation.MaxUnavailableField]),
 		when(fields[observation.ExpectedPodsField] != "", fields[observation.HealthyPodsField]+" of "+fields[observation.ExpectedPodsField]+" pods healthy"),

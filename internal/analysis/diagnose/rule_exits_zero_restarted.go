@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -22,7 +23,7 @@ func findExitsZeroRestarted(c container) *Finding {
 	if !c.pod.RestartsOnSuccess(c.Container) {
 		return nil
 	}
-	runs := filter(c.endedBy(timeline.CauseExit), func(r timeline.Run) bool { return r.Exited(0) })
+	runs := pick.Where(c.endedBy(timeline.CauseExit), func(r timeline.Run) bool { return r.Exited(0) })
 	switch {
 	case c.Restarts() == 0 && !c.backingOff():
 		return nil

@@ -7,6 +7,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 var _ = register(&Rule{
@@ -25,7 +26,7 @@ The runtime's message tells a name or tag that does not exist from missing crede
 
 func findImagePull(p pod) *Finding {
 	b, c := p.waitingFor(messages.PullWaits...)
-	events := filter(p.eventsFor("Failed", "BackOff", "InspectFailed", "ErrImageNeverPull"), aboutImage)
+	events := pick.Where(p.eventsFor("Failed", "BackOff", "InspectFailed", "ErrImageNeverPull"), aboutImage)
 	b.addEvents(p, events)
 	if len(b.spans) == 0 {
 		return nil

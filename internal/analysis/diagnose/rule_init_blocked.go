@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -59,14 +60,14 @@ func (c container) blocksInit() *Finding {
 	b := blockage{spans: []timeline.Span{c.pod.ongoing(c.Runs[0].Extent().From)}, evidence: c.citeRuns([]timeline.Run{latest})}
 	what := "is still running after " + timeline.Duration(latest.Extent().Length(c.pod.now))
 	if failed {
-		what = "has failed " + timeline.Times(max(instances(filter(c.Runs, timeline.Run.Troubled)), 1))
+		what = "has failed " + timeline.Times(max(instances(pick.Where(c.Runs, timeline.Run.Troubled)), 1))
 		b.evidence = c.citeRuns([]timeline.Run{ended})
 	}
 	f := b.finding(c.pod, c.readLogs("Read its output"),
 		sentence("The app cannot start, because %s %s", c.lowerTitle(), what),
 		when(failed, ended.Describe()))
 	if failed {
-		_, severity := c.loop(filter(c.Runs, timeline.Run.Troubled))
+		_, severity := c.loop(pick.Where(c.Runs, timeline.Run.Troubled))
 		f.Severity = worse(f.Severity, severity)
 	} else if f.Severity == Critical {
 		f.Severity = Warning // it may only have much to do

@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -56,7 +57,7 @@ func (p pod) unshownEnd() *Finding {
 		Fix:      prose("Run "+p.describeCommand()+" and look at Last State and the events.", c.readOutput("Then read its output", true)),
 		Episodes: timeline.Spans{p.ongoing(p.Life.From)},
 	}
-	if backoffs := filter(c.events, timeline.Event.IsRestartBackoff); len(backoffs) > 0 {
+	if backoffs := pick.Where(c.events, timeline.Event.IsRestartBackoff); len(backoffs) > 0 {
 		f.Evidence = append(f.Evidence, p.Cite(last(backoffs)))
 		what = either(what == "has ended", "keeps ending", what)
 	}
@@ -87,7 +88,7 @@ func (p pod) unshownCause() *Finding {
 	if len(p.Events) == 0 {
 		return f
 	}
-	warnings := filter(p.Events, func(e timeline.Event) bool {
+	warnings := pick.Where(p.Events, func(e timeline.Event) bool {
 		return e.Type == "Warning" && messages.WarningOf(e.Reason) != messages.Ordinary && !p.reachedContainersAfter(e) && e.Reason != "FailedScheduling"
 	})
 	switch latest := last(p.Events); {

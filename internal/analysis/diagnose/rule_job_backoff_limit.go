@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -85,7 +86,7 @@ func findFailurePolicy(w workload) *Finding {
 	if w.Kind == observation.CronJobKind {
 		who = timeline.Plural(failed, "Job") + " of " + who
 	}
-	for _, job := range filter(w.Jobs, func(job timeline.Job) bool { return job.Reason == reason }) {
+	for _, job := range pick.Where(w.Jobs, func(job timeline.Job) bool { return job.Reason == reason }) {
 		message = job.Message
 	}
 	pods := related(w.unsuccessfulPods())

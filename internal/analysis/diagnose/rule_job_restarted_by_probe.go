@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -32,7 +33,7 @@ func findJobRestartedByProbe(c container, h *probeHistory) *Finding {
 		return nil
 	}
 	outcome := "The probe failed first and the kill followed, so the work was cut short and began again."
-	if finished := filter(rerun, func(r timeline.Run) bool { return r.Exited(0) }); len(finished) > 0 {
+	if finished := pick.Where(rerun, func(r timeline.Run) bool { return r.Exited(0) }); len(finished) > 0 {
 		outcome = timeline.Plural(len(finished), "run") + " had exited 0, so finished work ran again: " +
 			"once the kubelet has decided on a kill, it restarts the container whatever the exit code."
 	}

@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/replay"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 	"podline/internal/observation/vitals"
 )
@@ -111,11 +112,11 @@ func settles(other *replay.Run, m replay.Margin) bool {
 
 // mostPressing returns the memory that runs out first, or else the tightest margin of a pod that still runs, or of any.
 func mostPressing(margins []replay.Margin) replay.Margin {
-	leaks := filter(margins, func(m replay.Margin) bool { return m.Kind == replay.MemoryMargin })
+	leaks := pick.Where(margins, func(m replay.Margin) bool { return m.Kind == replay.MemoryMargin })
 	if len(leaks) > 0 {
 		return slices.MinFunc(leaks, func(a, b replay.Margin) int { return cmp.Compare(a.Growth.Left, b.Growth.Left) })
 	}
-	if present := filter(margins, func(m replay.Margin) bool { return isActive(m.Run.Pod) }); len(present) > 0 {
+	if present := pick.Where(margins, func(m replay.Margin) bool { return isActive(m.Run.Pod) }); len(present) > 0 {
 		margins = present
 	}
 	return replay.Tightest(margins)[0]

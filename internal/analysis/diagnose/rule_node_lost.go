@@ -5,6 +5,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 var _ = register(&Rule{
@@ -62,7 +63,7 @@ func findLostNode(n node) *Finding {
 
 // outages returns when the node was lost, but for its planned absences, its joining and for a kubelet's restart.
 func (n node) outages() timeline.Spans {
-	return filter(inWindow(n.window, n.Lost()), func(lost timeline.Span) bool {
+	return pick.Where(inWindow(n.window, n.Lost()), func(lost timeline.Span) bool {
 		wasReady := slices.ContainsFunc(n.Conditions, func(c timeline.Condition) bool {
 			return c.Type == timeline.ReadyCondition && c.Holds() && c.From.Before(lost.From)
 		})
@@ -108,7 +109,7 @@ func (p pod) endedInReboot(run timeline.Run) bool {
 
 func findPodRebooted(p pod) *Finding {
 	for _, c := range p.containers {
-		runs := filter(c.endedBy(timeline.CauseNode), func(r timeline.Run) bool { return !c.isOld(r) && !p.endedInReboot(r) })
+		runs := pick.Where(c.endedBy(timeline.CauseNode), func(r timeline.Run) bool { return !c.isOld(r) && !p.endedInReboot(r) })
 		if len(runs) == 0 || len(p.withoutNode.spans) > 0 {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 var _ = register(&Rule{
@@ -79,7 +80,7 @@ func ranOutOfMemory(r timeline.Run) bool {
 }
 
 func (c container) killedForMemory() *Finding {
-	runs := filter(c.Runs, ranOutOfMemory)
+	runs := pick.Where(c.Runs, ranOutOfMemory)
 	if len(runs) == 0 {
 		return nil
 	}
@@ -119,11 +120,11 @@ func outlivedItsStart(r timeline.Run) bool {
 func (c container) startedOutOfMemory() *Finding {
 	tooLow := func(e timeline.Event) bool { return messages.OutOfMemoryAtStart(e.Message) }
 	b := blockage{certain: true}
-	b.addRuns(c, filter(c.Runs, func(r timeline.Run) bool { return r.NeverStarted() && messages.OutOfMemoryAtStart(r.Message) }))
-	b.addEvents(c.pod, filter(withReason(c.events, "Failed"), tooLow))
+	b.addRuns(c, pick.Where(c.Runs, func(r timeline.Run) bool { return r.NeverStarted() && messages.OutOfMemoryAtStart(r.Message) }))
+	b.addEvents(c.pod, pick.Where(withReason(c.events, "Failed"), tooLow))
 	// The sandbox lives within the sum of the containers' limits.
 	if c.Container == last(c.pod.containers).Container {
-		b.addEvents(c.pod, filter(c.pod.sandboxFailures(), tooLow))
+		b.addEvents(c.pod, pick.Where(c.pod.sandboxFailures(), tooLow))
 	}
 	if len(b.spans) == 0 {
 		return nil

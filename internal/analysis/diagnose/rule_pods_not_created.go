@@ -9,6 +9,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -78,7 +79,7 @@ func refusedKind(message string) string {
 // refusals returns when its controller was refused for longer than it takes to apply a few manifests.
 func (w workload) refusals() blockage {
 	var b blockage
-	noSet := filter(w.conditions("Progressing", "False"), func(c timeline.Condition) bool { return c.Reason == messages.NoReplicaSet })
+	noSet := pick.Where(w.conditions("Progressing", "False"), func(c timeline.Condition) bool { return c.Reason == messages.NoReplicaSet })
 	for _, c := range slices.Concat(w.conditions("ReplicaFailure", "True"), noSet) {
 		if c.Reason != "FailedDelete" {
 			b.spans, b.message = append(b.spans, c.Span), cmp.Or(c.Message, b.message)
@@ -91,7 +92,7 @@ func (w workload) refusals() blockage {
 		}
 		b.message, b.evidence = last(events).Message, append(b.evidence, cite(last(events)))
 	}
-	b.spans = filter(b.spans, func(span timeline.Span) bool { return w.lasted(span, blip) })
+	b.spans = pick.Where(b.spans, func(span timeline.Span) bool { return w.lasted(span, blip) })
 	if messages.Refusal.Reason(b.message) == messages.Passing {
 		return blockage{}
 	}

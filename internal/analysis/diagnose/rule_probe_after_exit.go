@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -20,7 +21,7 @@ It is the effect of the exit and not its cause. One failure kills nothing unless
 })
 
 func findProbeAfterExit(c container, h *probeHistory) *Finding {
-	late := slices.Concat(h.afterExit, filter(h.failures, c.failedAsItFinished))
+	late := slices.Concat(h.afterExit, pick.Where(h.failures, c.failedAsItFinished))
 	if len(late) == 0 {
 		return nil
 	}

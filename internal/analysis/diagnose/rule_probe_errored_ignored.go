@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -20,7 +21,7 @@ Errors appear in none of the kubelet's counters. Podline draws them from events,
 })
 
 func erroring(c container, h *probeHistory) *Finding {
-	errors := filter(h.errors, func(s timeline.ProbeSpan) bool { return !c.racedWithItsEnd(s) })
+	errors := pick.Where(h.errors, func(s timeline.ProbeSpan) bool { return !c.racedWithItsEnd(s) })
 	if len(errors) == 0 {
 		return nil
 	}
@@ -30,7 +31,7 @@ func erroring(c container, h *probeHistory) *Finding {
 	if c.pod.active() && !resumed && c.pod.now.Sub(latest.End(c.pod.now)) < episodeBreak {
 		*latest = timeline.Since(latest.From)
 	}
-	reported := filter(errors, func(s timeline.ProbeSpan) bool { return s.Basis == timeline.Observed })
+	reported := pick.Where(errors, func(s timeline.ProbeSpan) bool { return s.Basis == timeline.Observed })
 	length := episodes.Length(c.pod.now)
 	if c.readinessBasis == timeline.Inferred && len(reported) > 0 {
 		length = failingSpan(reported...).Length(c.pod.now) // the least that the events allow

@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -107,7 +108,7 @@ func (r resource) workloadsWithoutService() []*timeline.Workload {
 	if !r.world.ShowsAll(observation.ServiceKind, &r.Object) {
 		return nil
 	}
-	return filter(near.workloads, func(w *timeline.Workload) bool {
+	return pick.Where(near.workloads, func(w *timeline.Workload) bool {
 		if w.Spec == nil || w.Spec.Template == nil || !w.GoneAt.IsZero() {
 			return false
 		}

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 var _ = register(&Rule{
@@ -37,7 +38,7 @@ func findReadinessGate(p pod) *Finding {
 }
 
 func (p pod) shutGates() []string {
-	return filter(p.ReadinessGates, func(gate string) bool {
+	return pick.Where(p.ReadinessGates, func(gate string) bool {
 		condition, _ := p.LastCondition(gate)
 		return !condition.Holds()
 	})

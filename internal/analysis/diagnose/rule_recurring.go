@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -153,7 +154,7 @@ func (w workload) cronJobBehind(r rhythm) *timeline.Workload {
 	const latest = 10 // lapses, since only a CronJob's latest Jobs are read
 	r.lapses = r.lapses[max(0, len(r.lapses)-latest):]
 	whole := timeline.Between(r.lapses[0].From, last(r.lapses).From)
-	fitting := filter(w.world.Workloads, func(other *timeline.Workload) bool {
+	fitting := pick.Where(w.world.Workloads, func(other *timeline.Workload) bool {
 		if other.Kind != observation.CronJobKind || other.Cluster != w.Cluster {
 			return false
 		}
@@ -179,7 +180,7 @@ func placed(s Subject) string { return s.Kind + " " + s.Namespace + "/" + s.Name
 
 // HideUnseen takes out the related objects of other namespaces that a viewer may not see, and their names.
 func (f *Finding) HideUnseen(sees func(Subject) bool) {
-	f.Related = filter(f.Related, func(s Subject) bool {
+	f.Related = pick.Where(f.Related, func(s Subject) bool {
 		if s.Namespace == f.Subject.Namespace || sees(s) {
 			return true
 		}

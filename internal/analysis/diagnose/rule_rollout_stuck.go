@@ -7,6 +7,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -35,7 +36,7 @@ func findStuckRollouts(w workload) []*Finding {
 			reports = append(reports, f)
 		}
 	}
-	expired := filter(w.conditions("Progressing", "False"), func(c timeline.Condition) bool { return c.Reason != messages.NoReplicaSet })
+	expired := pick.Where(w.conditions("Progressing", "False"), func(c timeline.Condition) bool { return c.Reason != messages.NoReplicaSet })
 	if len(reports) == 0 && len(expired) > 0 {
 		return []*Finding{w.pastDeadline(last(expired))}
 	}
@@ -54,7 +55,7 @@ func (w workload) stuckRollout(rollout timeline.Rollout) *Finding {
 	if leftBehind := w.leftBehindBy(rollout); len(leftBehind) > 0 {
 		return w.stuckRollback(rollout, leftBehind)
 	}
-	failing := filter(pods, func(p *timeline.Pod) bool { return p.Revision == rollout.To && w.isHeldUp(p) })
+	failing := pick.Where(pods, func(p *timeline.Pod) bool { return p.Revision == rollout.To && w.isHeldUp(p) })
 	refused := timeline.Unite(w.refusals().spans, 0).Overlaps(span[0].Widened(-slack, -slack))
 	if len(failing) == 0 && !refused {
 		return nil
@@ -73,7 +74,7 @@ func (w workload) stuckRollout(rollout timeline.Rollout) *Finding {
 			when(rollout.Outcome == timeline.RolloutUndone, "It was rolled back."))
 		return f
 	}
-	serving := len(filter(pods, func(p *timeline.Pod) bool { return p.Revision != rollout.To && isReadyNow(p) }))
+	serving := len(pick.Where(pods, func(p *timeline.Pod) bool { return p.Revision != rollout.To && isReadyNow(p) }))
 	remains := sentence("%s of the earlier revision still %s", timeline.Plural(serving, "pod"), either(serving == 1, "serves", "serve"))
 	if serving == 0 {
 		remains = cmp.Or(w.availability(), "No pod of the earlier revision is known to serve.")
@@ -96,7 +97,7 @@ func (w workload) leftBehindBy(rollout timeline.Rollout) []*timeline.Pod {
 	if w.Kind != observation.StatefulSetKind || !rollout.Reign().Open || !w.lasted(rollout.Reign(), blip) {
 		return nil
 	}
-	return filter(w.PodsOf(rollout), func(p *timeline.Pod) bool {
+	return pick.Where(w.PodsOf(rollout), func(p *timeline.Pod) bool {
 		return p.Revision != rollout.To && isActive(p) && w.Replaces(p) && w.isHeldUp(p)
 	})
 }
@@ -134,7 +135,7 @@ func (w workload) isHeldUp(p *timeline.Pod) bool {
 }
 
 func (w workload) pastDeadline(expired timeline.Condition) *Finding {
-	failing := filter(w.Pods(), func(p *timeline.Pod) bool { return p.Life.Overlaps(expired.Span) && w.isHeldUp(p) })
+	failing := pick.Where(w.Pods(), func(p *timeline.Pod) bool { return p.Life.Overlaps(expired.Span) && w.isHeldUp(p) })
 	return &Finding{
 		Severity: Warning,
 		Summary: prose(
@@ -156,9 +157,9 @@ func findBlockedOrdinal(w workload) *Finding {
 	if w.Kind != observation.StatefulSetKind || !known || parallel || !w.GoneAt.IsZero() {
 		return nil
 	}
-	present := filter(w.Pods(), isActive)
+	present := pick.Where(w.Pods(), isActive)
 	missing := int(counts.Wanted) - max(int(counts.Existing), len(present))
-	blocking := filter(present, w.isHeldUp)
+	blocking := pick.Where(present, w.isHeldUp)
 	if missing <= 0 || len(blocking) == 0 {
 		return nil
 	}

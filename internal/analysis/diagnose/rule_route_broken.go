@@ -7,6 +7,7 @@ import (
 
 	"podline/internal/analysis/health"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -50,7 +51,7 @@ func findBrokenRoute(r resource) *Finding {
 	latest := last(all)
 	f := &Finding{Reason: "no-port", Severity: Warning, Episodes: timeline.Extents(all, nil)}
 	var targets, vias, fixes []string
-	for _, end := range filter(all, func(end deadEnd) bool { return end.Overlaps(latest.Span) && end.Open == latest.Open }) {
+	for _, end := range pick.Where(all, func(end deadEnd) bool { return end.Overlaps(latest.Span) && end.Open == latest.Open }) {
 		target := "port " + end.Port + " of Service " + end.Name
 		fix := sentence("Service %s has %s", end.Name, describePorts(end.service))
 		if end.service == nil {
@@ -108,7 +109,7 @@ func (r resource) deadEnds() []deadEnd {
 	for _, relation := range relations {
 		found = append(found, r.deadEndsOf(relation, timeline.Unite(held[relation], 0))...)
 	}
-	found = filter(found, func(end deadEnd) bool { return r.lasted(end.Span, certainFault) })
+	found = pick.Where(found, func(end deadEnd) bool { return r.lasted(end.Span, certainFault) })
 	slices.SortStableFunc(found, func(a, b deadEnd) int { return a.End(r.now).Compare(b.End(r.now)) })
 	return found
 }
@@ -172,7 +173,7 @@ func lacksPort(service *observation.Service, wanted string) bool {
 }
 
 func (r resource) refusal() *Finding {
-	refusals := filter(r.failedStretches(), func(h timeline.Health) bool { return h.Level != health.Working })
+	refusals := pick.Where(r.failedStretches(), func(h timeline.Health) bool { return h.Level != health.Working })
 	if len(refusals) == 0 {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 var _ = register(&Rule{
@@ -23,7 +24,7 @@ The cause is on the node: a reboot, a restarted container runtime, a failing net
 func findSandboxChanged(p pod) *Finding {
 	// The kubelet also reports this each time that it retries a sandbox that it could not make.
 	wait, _ := p.waitForSandbox()
-	events := filter(p.eventsFor("SandboxChanged"), func(e timeline.Event) bool { return !wait.Contains(e.To) })
+	events := pick.Where(p.eventsFor("SandboxChanged"), func(e timeline.Event) bool { return !wait.Contains(e.To) })
 	onlyRetries := len(p.eventsFor("FailedCreatePodSandBox")) > 0 && !p.startedSince(time.Time{})
 	if len(events) == 0 || onlyRetries {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -37,7 +38,7 @@ func findScaledToZero(w workload) *Finding {
 		serving := timeline.Extents(s.Levels, func(level timeline.Level) bool { return level.Ready > 0 })
 		// Another workload may serve in its place, as in a blue-green switch.
 		unserved := zero.Within(timeline.Spans{s.Lifetime()}).Without(serving)
-		spans := filter(unserved, func(span timeline.Span) bool { return w.lasted(span, slack) })
+		spans := pick.Where(unserved, func(span timeline.Span) bool { return w.lasted(span, slack) })
 		servedByOthers := len(s.Levels) == 0 && slices.ContainsFunc(service{s, w.scene}.selected(), isReadyNow)
 		if len(spans) > 0 && !servedByOthers {
 			names, idle = append(names, s.Name), append(idle, spans...)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -141,7 +142,7 @@ func (s service) nearestMiss(candidates []labelled) labelled {
 	best := 0
 	for _, c := range candidates {
 		values := slices.Collect(maps.Values(c.labels))
-		alike := len(filter(slices.Collect(maps.Values(s.Spec.Selector)), func(wanted string) bool {
+		alike := len(pick.Where(slices.Collect(maps.Values(s.Spec.Selector)), func(wanted string) bool {
 			return slices.ContainsFunc(values, func(value string) bool { return NearlyEqual(value, wanted) })
 		}))
 		named := slices.Contains(values, s.Name) || strings.HasSuffix(c.name, " "+s.Name)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -71,7 +72,7 @@ func findOutages(s service) *Finding {
 		text := sentence("No ready endpoint%s: %s", s.lasting(o.Span), o.Cause)
 		f.Evidence = append(f.Evidence, timeline.Evidence{At: o.From, Lane: timeline.EndpointsLane, Text: text})
 	}
-	f.Related = related(filter(s.selected(), func(p *timeline.Pod) bool {
+	f.Related = related(pick.Where(s.selected(), func(p *timeline.Pod) bool {
 		return slices.ContainsFunc(ends(outages), func(o timeline.Outage) bool { return o.Pod == p.UID || (o.Pod == "" && o.Overlaps(p.Life)) })
 	}))
 	return s.report(f)
@@ -140,7 +141,7 @@ func (s service) outageSeverity(outages []timeline.Outage) Severity {
 
 // unplannedOutages includes the time for which a Service has waited in vain for its first ready pod.
 func (s service) unplannedOutages() []timeline.Outage {
-	outages := filter(s.Outages, func(o timeline.Outage) bool {
+	outages := pick.Where(s.Outages, func(o timeline.Outage) bool {
 		leftBehind := o.Abandoned && o.Open && o.Length(s.now) >= blip
 		return !o.Planned || leftBehind
 	})
@@ -185,7 +186,7 @@ func (s service) firstWait() (timeline.Span, bool) {
 // failuresBehind returns what failed, within the span, among the pods and workloads that it selects.
 func (s service) failuresBehind(span timeline.Span) []Finding {
 	var failures []Finding
-	pods := filter(s.selected(), func(p *timeline.Pod) bool { return p.Life.Overlaps(span) })
+	pods := pick.Where(s.selected(), func(p *timeline.Pod) bool { return p.Life.Overlaps(span) })
 	for _, p := range pods[max(0, len(pods)-maxRelated):] {
 		failures = append(failures, s.judge.failuresOf(p)...)
 	}
@@ -194,19 +195,19 @@ func (s service) failuresBehind(span timeline.Span) []Finding {
 			failures = append(failures, *f)
 		}
 	}
-	return filter(failures, func(f Finding) bool { return f.Episodes.Overlaps(span) })
+	return pick.Where(failures, func(f Finding) bool { return f.Episodes.Overlaps(span) })
 }
 
 // suspectsOf returns the last pod that served, those that should have taken over, and their workloads.
 func (s service) suspectsOf(outage timeline.Outage) []Subject {
-	during := filter(s.selected(), func(p *timeline.Pod) bool { return p.Life.Overlaps(outage.Span) })
+	during := pick.Where(s.selected(), func(p *timeline.Pod) bool { return p.Life.Overlaps(outage.Span) })
 	workloads := s.workloads()
 	if outage.Workload != nil {
 		workloads = []*timeline.Workload{outage.Workload}
-		during = filter(outage.Workload.Pods(), func(p *timeline.Pod) bool { return p.Life.Overlaps(outage.Span) })
+		during = pick.Where(outage.Workload.Pods(), func(p *timeline.Pod) bool { return p.Life.Overlaps(outage.Span) })
 	}
 	suspects := slices.Clone(newest(related(during)))
-	for _, p := range filter(s.Pods(), func(p *timeline.Pod) bool { return p.UID == outage.Pod }) {
+	for _, p := range pick.Where(s.Pods(), func(p *timeline.Pod) bool { return p.UID == outage.Pod }) {
 		suspects = append(suspects, SubjectOf(&p.Object))
 		if node := s.world.Node(p); node != nil && node.RebootedAround(outage.From) {
 			suspects = append(suspects, SubjectOf(&node.Object))

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"podline/internal/analysis/messages"
+	"podline/internal/base/pick"
 )
 
 // SharedOnsetCode is given by package story, which sees the whole cluster.
@@ -16,7 +17,7 @@ What has a cause of its own stays out of the group, such as a container that ran
 
 Liveness probes that check a dependency turn its outage into a restart of everything that uses it.`,
 
-	Reasons:        filter(messages.Reasons(), isShareable),
+	Reasons:        pick.Where(messages.Reasons(), isShareable),
 	SpansWorkloads: true,
 	rank:           sharedRank,
 })

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -21,7 +22,7 @@ A container that always needs the SIGKILL makes each restart and rollout slower 
 
 func findSigtermIgnored(c container) *Finding {
 	var grace time.Duration
-	runs := filter(c.Runs, func(r timeline.Run) bool {
+	runs := pick.Where(c.Runs, func(r timeline.Run) bool {
 		allowed, outlasted := c.outlastedGrace(r)
 		if outlasted {
 			grace = allowed

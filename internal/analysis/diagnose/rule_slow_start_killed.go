@@ -8,6 +8,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -29,7 +30,7 @@ A startup probe holds liveness back until it passes once. Its allowance is a cei
 })
 
 func killedWhileStarting(c container, h *probeHistory) *Finding {
-	runs := filter(h.kills.runs, func(r timeline.Run) bool { return !r.StartedAt.IsZero() })
+	runs := pick.Where(h.kills.runs, func(r timeline.Run) bool { return !r.StartedAt.IsZero() })
 	afterStartup := h.kind == observation.Liveness && c.Spec.Startup != nil
 	if h.spec == nil || (len(runs) == 0 && !c.firstKillCameAtOnce(h)) || afterStartup || !c.notListening(h) || c.speaksOtherProtocol(h) {
 		return nil

@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 var _ = register(&Rule{
@@ -29,8 +30,8 @@ var startErrors = []string{"RunContainerError", "StartError", "ContainerCannotRu
 
 func findStartFailed(c container) *Finding {
 	b := blockage{certain: true}
-	b.addRuns(c, filter(c.Runs, timeline.Run.NeverStarted))
-	b.addEvents(c.pod, filter(withReason(c.events, "Failed"), func(e timeline.Event) bool { return messages.Start.Reason(e.Message) != "" }))
+	b.addRuns(c, pick.Where(c.Runs, timeline.Run.NeverStarted))
+	b.addEvents(c.pod, pick.Where(withReason(c.events, "Failed"), func(e timeline.Event) bool { return messages.Start.Reason(e.Message) != "" }))
 	for _, wait := range c.Waits {
 		if messages.Start.Reason(wait.Message) != "" || slices.Contains(startErrors, wait.Reason) {
 			b.spans, b.message = append(b.spans, wait.Span), moreTelling(b.message, wait.Message)
@@ -39,11 +40,11 @@ func findStartFailed(c container) *Finding {
 	}
 	if row, listed := c.pod.listedAs(startErrors...); listed && len(b.spans) == 0 && c.Container == c.pod.containers[0].Container {
 		b.spans, b.evidence = timeline.Spans{timeline.Since(row.At)}, []timeline.Evidence{c.pod.citeListing(row)}
-		b.addEvents(c.pod, filter(c.pod.eventsFor("Failed"), func(e timeline.Event) bool { return !aboutImage(e) }))
+		b.addEvents(c.pod, pick.Where(c.pod.eventsFor("Failed"), func(e timeline.Event) bool { return !aboutImage(e) }))
 	}
 	reason := messages.Start.Reason(b.message)
 	// The runtime reports a program for another processor only in the container's log.
-	ended := filter(c.Runs, func(r timeline.Run) bool { return r.Troubled() })
+	ended := pick.Where(c.Runs, func(r timeline.Run) bool { return r.Troubled() })
 	words := wordsOf(ended)
 	if words.Reason == messages.Architecture && reason == "" {
 		b.addRuns(c, ended)

@@ -5,6 +5,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 var _ = register(&Rule{
@@ -27,7 +28,7 @@ This one is, and none of the rules accounts for it. So Podline quotes what Kuber
 })
 
 func findUnexplained(s scene, o *timeline.Object, signs []symptom) *Finding {
-	signs = filter(signs, func(sign symptom) bool { return !s.accountedFor(sign) })
+	signs = pick.Where(signs, func(sign symptom) bool { return !s.accountedFor(sign) })
 	if len(signs) == 0 {
 		return nil
 	}
@@ -37,7 +38,7 @@ func findUnexplained(s scene, o *timeline.Object, signs []symptom) *Finding {
 		spans, f.Evidence = append(spans, sign.spans...), append(f.Evidence, sign.evidence...)
 	}
 	f.Episodes = timeline.Unite(spans, 0)
-	warnings := filter(o.Events, func(e timeline.Event) bool {
+	warnings := pick.Where(o.Events, func(e timeline.Event) bool {
 		return e.Type == "Warning" && f.Episodes.Overlaps(e.Widened(nearby, nearby))
 	})
 	hasRoom := len(sentencesOf(f.Summary)) < 3

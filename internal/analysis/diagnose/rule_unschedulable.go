@@ -7,6 +7,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 var _ = register(&Rule{
@@ -66,8 +67,8 @@ func (p pod) refusedByScheduler() blockage {
 			b.evidence = []timeline.Evidence{p.evidence(timeline.ReadyLane, c.From, prose("PodScheduled is False.", c.Message))}
 		}
 	}
-	refusals := filter(p.eventsFor("FailedScheduling"), func(e timeline.Event) bool { return !strings.HasPrefix(e.Message, messages.SkipsDeletedPod) })
-	if own := filter(refusals, func(e timeline.Event) bool { return messages.IsSchedulers(e.Message) }); len(own) > 0 {
+	refusals := pick.Where(p.eventsFor("FailedScheduling"), func(e timeline.Event) bool { return !strings.HasPrefix(e.Message, messages.SkipsDeletedPod) })
+	if own := pick.Where(refusals, func(e timeline.Event) bool { return messages.IsSchedulers(e.Message) }); len(own) > 0 {
 		refusals = own
 	}
 	if len(refusals) == 0 {

@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -82,7 +83,7 @@ func (p pod) unboundClaim(b blockage) (claimTrouble, bool) {
 }
 
 func findUnmountedVolume(p pod) *Finding {
-	events := filter(p.eventsFor("FailedAttachVolume", "FailedMount", "FailedMapVolume"), func(e timeline.Event) bool {
+	events := pick.Where(p.eventsFor("FailedAttachVolume", "FailedMount", "FailedMapVolume"), func(e timeline.Event) bool {
 		return !p.reachedContainersAfter(e)
 	})
 	// A ConfigMap or Secret that is not there is the container's configuration, even as a volume.

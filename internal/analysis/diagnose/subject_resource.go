@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -19,7 +20,7 @@ func (r resource) title() string {
 
 // conditions returns the stretches in which it had a condition with that status.
 func (r resource) conditions(conditionType, status string) []timeline.Condition {
-	return filter(r.Conditions, func(c timeline.Condition) bool { return c.Type == conditionType && c.Status == status })
+	return pick.Where(r.Conditions, func(c timeline.Condition) bool { return c.Type == conditionType && c.Status == status })
 }
 
 // subjectAt returns how a finding names what one of its relations names.
@@ -49,7 +50,7 @@ func (s scene) troubledPods(w *timeline.Workload, during timeline.Span) []Subjec
 	if w == nil {
 		return nil
 	}
-	return newest(related(filter(w.Pods(), func(p *timeline.Pod) bool {
+	return newest(related(pick.Where(w.Pods(), func(p *timeline.Pod) bool {
 		present := timeline.Spans{during.Widened(nearby, 0)}.Within(timeline.Spans{p.Life})
 		return len(present) > 0 && (p.Restarts() > 0 || present.Without(p.Ready()).Length(s.now) > 0 || during.Open && !isReadyNow(p))
 	})))
@@ -67,7 +68,7 @@ func citeCondition(c timeline.Condition) timeline.Evidence {
 
 // lastWarning returns the latest of its Warning events that have one of the reasons, or any reason if none is given.
 func (r resource) lastWarning(reasons ...string) (timeline.Event, bool) {
-	warnings := filter(r.Events, func(e timeline.Event) bool {
+	warnings := pick.Where(r.Events, func(e timeline.Event) bool {
 		return slices.Contains(reasons, e.Reason) || len(reasons) == 0 && e.Type == "Warning"
 	})
 	if len(warnings) == 0 {
@@ -75,7 +76,7 @@ func (r resource) lastWarning(reasons ...string) (timeline.Event, bool) {
 	}
 	// Controllers tell one failure in several events, of which the longest says the most.
 	latest := last(warnings)
-	together := filter(warnings, func(e timeline.Event) bool { return latest.To.Sub(e.To) <= blip+slack })
+	together := pick.Where(warnings, func(e timeline.Event) bool { return latest.To.Sub(e.To) <= blip+slack })
 	return slices.MaxFunc(together, func(a, b timeline.Event) int { return len(a.Message) - len(b.Message) }), true
 }
 

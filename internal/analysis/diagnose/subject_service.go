@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -78,7 +79,7 @@ func soleWorkload(pods []*timeline.Pod) *observation.Ref {
 
 // workloads returns those whose template it selects or, where a table hides the template, that have its name.
 func (s service) workloads() []*timeline.Workload {
-	return filter(s.judge.beside(&s.Object).workloads, func(w *timeline.Workload) bool { return isServedBy(w, s.Service) })
+	return pick.Where(s.judge.beside(&s.Object).workloads, func(w *timeline.Workload) bool { return isServedBy(w, s.Service) })
 }
 
 func isServedBy(w *timeline.Workload, s *timeline.Service) bool {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -61,7 +62,7 @@ func (w workload) template() *observation.PodSpec {
 
 // services returns those that list its pods, or would select them.
 func (w workload) services() []*timeline.Service {
-	return filter(w.judge.beside(&w.Object).services, func(s *timeline.Service) bool {
+	return pick.Where(w.judge.beside(&w.Object).services, func(s *timeline.Service) bool {
 		if isServedBy(w.Workload, s) {
 			return true
 		}
@@ -71,7 +72,7 @@ func (w workload) services() []*timeline.Service {
 
 // conditions returns the stretches in which it, or a controller under it, had a condition with that status.
 func (w workload) conditions(conditionType, status string) []timeline.Condition {
-	return filter(inWindow(w.window, w.ConditionsBelow()), func(c timeline.Condition) bool { return c.Type == conditionType && c.Status == status })
+	return pick.Where(inWindow(w.window, w.ConditionsBelow()), func(c timeline.Condition) bool { return c.Type == conditionType && c.Status == status })
 }
 
 func isActive(p *timeline.Pod) bool { return p.Departure == nil && p.Life.Open }
@@ -86,7 +87,7 @@ func isReadyNow(p *timeline.Pod) bool {
 // goes on failing until one of its Jobs succeeds.
 func (w workload) jobsFailedFor(reason string) (timeline.Spans, int) {
 	var spans []timeline.Span
-	for _, job := range filter(w.Jobs, func(job timeline.Job) bool { return job.Reason == reason }) {
+	for _, job := range pick.Where(w.Jobs, func(job timeline.Job) bool { return job.Reason == reason }) {
 		spans = append(spans, timeline.Between(job.At, job.At))
 	}
 	if len(spans) == 0 {
@@ -103,7 +104,7 @@ func (w workload) jobsFailedFor(reason string) (timeline.Spans, int) {
 }
 
 func (w workload) unsuccessfulPods() []*timeline.Pod {
-	return filter(w.Pods(), func(p *timeline.Pod) bool { return !p.Succeeded() })
+	return pick.Where(w.Pods(), func(p *timeline.Pod) bool { return !p.Succeeded() })
 }
 
 // hasTroubledPod reports whether any of its pods may have failed. An outline is enough to tell.

@@ -6,6 +6,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -17,7 +18,7 @@ func (w workload) symptoms() []symptom {
 		unshown := len(w.Pods()) == 0 && level.Available < level.Wanted
 		return !w.runsJobs() && (level.Existing < level.Wanted || unshown)
 	})
-	if short = filter(short, w.outlastsStart); len(short) > 0 && !w.startsInOrder(last(short)) {
+	if short = pick.Where(short, w.outlastsStart); len(short) > 0 && !w.startsInOrder(last(short)) {
 		text := sentence("%s %s fewer pods than it wants%s", w.title(), either(last(short).Open, "has had", "had"), w.lasting(last(short)))
 		evidence := timeline.Evidence{At: last(short).From, Lane: timeline.ReplicasLane, Text: cmp.Or(w.availability(), text)}
 		if last(short).Open {
@@ -31,7 +32,7 @@ func (w workload) symptoms() []symptom {
 			found = append(found, conditionSymptom(podsMissing, timeline.ReplicasLane, c, text))
 		}
 	}
-	for _, job := range filter(w.Jobs, func(job timeline.Job) bool { return !job.Succeeded }) {
+	for _, job := range pick.Where(w.Jobs, func(job timeline.Job) bool { return !job.Succeeded }) {
 		text := sentence("Job %s failed%s", job.Name, when(job.Reason != "", ", for "+job.Reason))
 		evidence := timeline.Evidence{At: job.At, Lane: timeline.EventsLane, Text: prose(text, job.Message)}
 		found = append(found, symptom{jobFailed, instant(job.At), prose(text, reporting("Kubernetes", job.Message)), []timeline.Evidence{evidence}})
@@ -64,7 +65,7 @@ func (s service) symptoms() []symptom {
 	if s.shownEmpty() {
 		leadsNowhere(timeline.Since(s.now), sentence("Service %s has no endpoints", s.Name))
 	}
-	long := filter(s.unplannedOutages(), func(o timeline.Outage) bool { return o.Length(s.now) >= briefOutage })
+	long := pick.Where(s.unplannedOutages(), func(o timeline.Outage) bool { return o.Length(s.now) >= briefOutage })
 	if len(long) > 0 {
 		text := sentence("Service %s had no ready endpoint%s", s.Name, s.lasting(last(long).Span))
 		evidence := timeline.Evidence{At: last(long).From, Lane: timeline.EndpointsLane, Text: text}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -39,7 +40,7 @@ func (p pod) symptoms() []symptom {
 
 func (c container) symptoms() []symptom {
 	var found []symptom
-	bad := filter(c.Runs, func(r timeline.Run) bool {
+	bad := pick.Where(c.Runs, func(r timeline.Run) bool {
 		unknown := r.Cause == timeline.CauseUnknown || r.Cause == timeline.CauseNode
 		restartedAnyway := r.Cause == timeline.CauseExit && c.pod.RestartsOnSuccess(c.Container) && (c.Restarts() > 0 || c.backingOff())
 		return (r.Troubled() && (!unknown || !c.isOld(r)) && !c.pod.endedInReboot(r)) || restartedAnyway
@@ -53,7 +54,7 @@ func (c container) symptoms() []symptom {
 		text := sentence("%s is in CrashLoopBackOff", c.title())
 		found = append(found, symptom{runEnded, timeline.Spans{timeline.Since(c.pod.now)}, text, c.pod.citeState()})
 	}
-	backoffs := filter(c.events, timeline.Event.IsRestartBackoff)
+	backoffs := pick.Where(c.events, timeline.Event.IsRestartBackoff)
 	if c.endsUnexplained && len(backoffs) > 0 && len(found) == 0 {
 		found = append(found, symptom{runEnded, c.pod.recurring(backoffs), sentence("%s keeps ending", c.title()), c.pod.citeState()})
 	}
@@ -71,7 +72,7 @@ func (c container) symptoms() []symptom {
 				saying("The probe", lastOutput(failures)))
 			found = append(found, symptom{probeFailing | runEnded | notUp, failing, text, c.citeProbes(failures)})
 		}
-		errors := filter(c.probes[kind].errors, func(s timeline.ProbeSpan) bool { return !c.racedWithItsEnd(s) })
+		errors := pick.Where(c.probes[kind].errors, func(s timeline.ProbeSpan) bool { return !c.racedWithItsEnd(s) })
 		if int64(probes(errors)) >= c.probes[kind].threshold() {
 			found = append(found, symptom{probeFailing, episodesOf(errors), sentence("Its %s probe keeps erroring", kind), c.citeProbes(errors)})
 		}
@@ -153,7 +154,7 @@ func (c container) keepsFailing(h *probeHistory) timeline.Spans {
 		return nil
 	}
 	failures := h.failures
-	return filter(episodesOf(failures), func(episode timeline.Span) bool {
+	return pick.Where(episodesOf(failures), func(episode timeline.Span) bool {
 		count := 0
 		for ; len(failures) > 0 && episode.Overlaps(failures[0].Span); failures = failures[1:] {
 			count += int(failures[0].Count)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -32,7 +33,7 @@ type damage struct {
 func (w workload) configs() []observation.ConfigUse {
 	var configs []observation.ConfigUse
 	for _, template := range w.templates() {
-		configs = append(configs, filter(template.Configs, func(use observation.ConfigUse) bool { return !slices.Contains(configs, use) })...)
+		configs = append(configs, pick.Where(template.Configs, func(use observation.ConfigUse) bool { return !slices.Contains(configs, use) })...)
 	}
 	return configs
 }
@@ -80,7 +81,7 @@ func (w workload) try(change trial) (damage, bool) {
 	d := damage{span: instant(change.At)[0], severity: Warning}
 	var earlier []*timeline.Pod
 	var fuse time.Duration
-	for _, p := range filter(w.Pods(), func(p *timeline.Pod) bool { return p.Life.Overlaps(change.reign.Widened(rolloutLead, 0)) }) {
+	for _, p := range pick.Where(w.Pods(), func(p *timeline.Pod) bool { return p.Life.Overlaps(change.reign.Widened(rolloutLead, 0)) }) {
 		if change.rollout != nil && !change.rollout.Concerns(p) {
 			continue
 		}
@@ -184,7 +185,7 @@ func (w workload) failuresAfter(p *timeline.Pod, change trial) []Finding {
 	if p.Restarts() == 0 && len(p.Ready()) == 1 && (isReadyNow(p) || p.Departure != nil) && len(p.Events) == 0 {
 		return nil
 	}
-	failures := filter(w.judge.failuresOf(p), func(f Finding) bool {
+	failures := pick.Where(w.judge.failuresOf(p), func(f Finding) bool {
 		rule := ruleOf(f.Code)
 		// Where a pod lands, and whether there is room, is seldom its template's doing.
 		unplaced := rule.rank >= placementRank && rule.rank < setupRank && !change.movesPods()
@@ -203,7 +204,7 @@ func firstIncident(episodes []Finding) []Finding {
 		spans = append(spans, f.Extent())
 	}
 	incidents := timeline.Unite(spans, recovery)
-	return filter(episodes, func(f Finding) bool { return f.Extent().Overlaps(incidents[0]) })
+	return pick.Where(episodes, func(f Finding) bool { return f.Extent().Overlaps(incidents[0]) })
 }
 
 var aboutPlacement = regexp.MustCompile(`request|selector|affinity|tolerations|volume `)

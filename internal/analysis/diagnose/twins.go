@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 )
 
 // siblings returns the latest pods of its workload.
@@ -44,7 +45,7 @@ func (p pod) steadyTwin(span timeline.Span) *timeline.Pod {
 // twinsWellAfter returns the twins that stayed ready for longer than their probes take to notice a shared fault.
 func (p pod) twinsWellAfter(t time.Time) []*timeline.Pod {
 	soon := timeline.Between(t, slices.MinFunc([]time.Time{t.Add(Together), p.now}, time.Time.Compare))
-	well := filter(p.siblings(), func(twin *timeline.Pod) bool { return p.isTwin(twin) && p.stayedReady(twin, soon) })
+	well := pick.Where(p.siblings(), func(twin *timeline.Pod) bool { return p.isTwin(twin) && p.stayedReady(twin, soon) })
 	if len(well) == 0 || !p.lasted(timeline.Since(t), blip) {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -36,7 +37,7 @@ func inWindow[S ~[]T, T interface{ Extent() timeline.Span }](w window, items S) 
 	if w == (window{}) {
 		return items
 	}
-	return filter(items, func(item T) bool { return w.holds(item.Extent()) })
+	return pick.Where(items, func(item T) bool { return w.holds(item.Extent()) })
 }
 
 // boundary returns where the window of one trouble gives way to that of the next.
@@ -64,7 +65,7 @@ func narrow(subject any, w window) any {
 	case workload:
 		part := *s.Workload
 		part.Events = inWindow(w, s.Events)
-		part.Jobs = filter(s.Jobs, func(job timeline.Job) bool { return w.holds(instant(job.At)[0]) })
+		part.Jobs = pick.Where(s.Jobs, func(job timeline.Job) bool { return w.holds(instant(job.At)[0]) })
 		s.Workload, s.window = &part, w
 		return s
 	case service:
@@ -72,10 +73,10 @@ func narrow(subject any, w window) any {
 		return s
 	case node:
 		part := *s.Node
-		part.Events, part.Conditions = inWindow(w, s.Events), filter(s.Conditions, func(c timeline.Condition) bool {
+		part.Events, part.Conditions = inWindow(w, s.Events), pick.Where(s.Conditions, func(c timeline.Condition) bool {
 			return w.holds(c.Span) || (c.Type == timeline.ReadyCondition && c.Holds())
 		})
-		part.Reboots = filter(s.Reboots, func(at time.Time) bool { return w.holds(instant(at)[0]) })
+		part.Reboots = pick.Where(s.Reboots, func(at time.Time) bool { return w.holds(instant(at)[0]) })
 		s.Node, s.window = &part, w
 		return s
 	case resource:

@@ -7,6 +7,7 @@ import (
 
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -15,7 +16,7 @@ func sentence(format string, args ...any) string { return fmt.Sprintf(format, ar
 
 // prose joins the sentences that are not empty.
 func prose(sentences ...string) string {
-	return strings.Join(filter(sentences, func(s string) bool { return s != "" }), " ")
+	return strings.Join(pick.Where(sentences, func(s string) bool { return s != "" }), " ")
 }
 
 // when returns the text if the condition holds.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"podline/internal/analysis/diagnose"
+	"podline/internal/base/pick"
 )
 
 // groups is a disjoint-set forest. An episode that it lacks is alone.
@@ -71,7 +72,7 @@ func isOneStory(earlier, later *Episode) bool {
 // and otherwise takes the key of its first. So an ID that is no longer in use is the key of an episode in its heir.
 func (l *linker) nameStories() {
 	stories := groups{}
-	stories.joinNeighbours(those(l.all, func(e *Episode) bool { return e.Cause == "" }), isOneStory)
+	stories.joinNeighbours(pick.Where(l.all, func(e *Episode) bool { return e.Cause == "" }), isOneStory)
 	for _, e := range l.all {
 		if cause := l.byKey[e.Cause]; cause != nil {
 			stories.join(cause, e)

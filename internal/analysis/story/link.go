@@ -11,6 +11,7 @@ import (
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -202,8 +203,8 @@ func (l *linker) link(e *Episode) {
 		relations = []relation{{l.dependencies, lag}, {l.providers, lag}}
 	}
 	for _, r := range relations {
-		causes := slices.DeleteFunc(r.candidates(e), func(cause *Episode) bool {
-			return !heldAtOnset(cause, e, r.lead) || l.outlives(e, cause) || l.followsFrom(cause, e)
+		causes := pick.Where(r.candidates(e), func(cause *Episode) bool {
+			return heldAtOnset(cause, e, r.lead) && !l.outlives(e, cause) && !l.followsFrom(cause, e)
 		})
 		if len(causes) > 0 {
 			e.Cause = slices.MinFunc(causes, func(a, b *Episode) int { return compareCauses(e, a, b) }).Key
@@ -244,7 +245,7 @@ func (l *linker) followsFrom(e, other *Episode) bool {
 }
 
 func (l *linker) onItself(e *Episode) []*Episode {
-	return those(l.about[e.Subject.Object()], func(cause *Episode) bool {
+	return pick.Where(l.about[e.Subject.Object()], func(cause *Episode) bool {
 		own, other := e.Subject.Container, cause.Subject.Container
 		sameContainer := own == other || own == "" || other == ""
 		// One clock dates both, so a trouble that may have come from outside does not follow from another that was over.
@@ -256,7 +257,7 @@ func (l *linker) onItself(e *Episode) []*Episode {
 func (l *linker) onSuspects(e *Episode) []*Episode {
 	var causes []*Episode
 	for _, suspect := range e.Clues.Suspects {
-		causes = append(causes, those(l.about[suspect.Object()], func(cause *Episode) bool { return e.FollowsFromSuspect(&cause.Finding) })...)
+		causes = append(causes, pick.Where(l.about[suspect.Object()], func(cause *Episode) bool { return e.FollowsFromSuspect(&cause.Finding) })...)
 	}
 	return causes
 }
@@ -264,12 +265,12 @@ func (l *linker) onSuspects(e *Episode) []*Episode {
 // changes returns the change that broke the episode's pod or rollout.
 func (l *linker) changes(e *Episode) []*Episode {
 	if e.IsStuckRollout() {
-		return those(l.about[e.Subject.Object()], func(cause *Episode) bool { return cause.IsChange() && cause.Reason == "rollout" })
+		return pick.Where(l.about[e.Subject.Object()], func(cause *Episode) bool { return cause.IsChange() && cause.Reason == "rollout" })
 	}
 	if e.Workload == nil || e.Subject.Kind != observation.PodKind || e.IsFromOutside() {
 		return nil
 	}
-	return those(l.about[e.Owner()], func(cause *Episode) bool { return cause.IsChange() && cause.Involves(e.Subject) })
+	return pick.Where(l.about[e.Owner()], func(cause *Episode) bool { return cause.IsChange() && cause.Involves(e.Subject) })
 }
 
 // dependencies returns the episodes of what the episode's subject could not reach.
@@ -284,17 +285,7 @@ func (l *linker) dependencies(e *Episode) []*Episode {
 func (l *linker) at(e *Episode, names []string) []*Episode {
 	var causes []*Episode
 	for _, name := range names {
-		causes = append(causes, those(l.addressed[address{e.Subject.Cluster, name}], func(cause *Episode) bool { return cause.Owner() != e.Owner() })...)
+		causes = append(causes, pick.Where(l.addressed[address{e.Subject.Cluster, name}], func(cause *Episode) bool { return cause.Owner() != e.Owner() })...)
 	}
 	return causes
-}
-
-func those(episodes []*Episode, keep func(*Episode) bool) []*Episode {
-	var kept []*Episode
-	for _, e := range episodes {
-		if keep(e) {
-			kept = append(kept, e)
-		}
-	}
-	return kept
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"podline/internal/analysis/diagnose"
+	"podline/internal/base/pick"
 )
 
 // slowClient is how long a program may carry on without something that it needs: it may hold connections, or cache names. A judgement.
@@ -15,7 +16,7 @@ const slowClient = 5 * time.Minute
 func (l *linker) providers(e *Episode) []*Episode {
 	var causes []*Episode
 	for _, need := range e.Clues.Needs {
-		causes = append(causes, those(l.providing[address{e.Subject.Cluster, need}], func(cause *Episode) bool {
+		causes = append(causes, pick.Where(l.providing[address{e.Subject.Cluster, need}], func(cause *Episode) bool {
 			if cause.Owner() == e.Owner() || l.isMutual(e, cause) {
 				return false
 			}

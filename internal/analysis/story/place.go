@@ -8,6 +8,7 @@ import (
 
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -58,7 +59,7 @@ func (l *linker) findFaultsOf(s scale, here, everywhere []*Episode) {
 		}
 		onset := first.Span().From
 		window := timeline.Between(onset, onset.Add(spreading))
-		witnesses := those(beginningIn(here[i:], window), func(e *Episode) bool {
+		witnesses := pick.Where(beginningIn(here[i:], window), func(e *Episode) bool {
 			return e.Cause == "" && s.isWellOutside(e.Clues.Place) && e.Span().Widened(lag, lag).Overlaps(first.Span())
 		})
 		if len(workloadsOf(witnesses)) < 2 {
@@ -71,7 +72,7 @@ func (l *linker) findFaultsOf(s scale, here, everywhere []*Episode) {
 
 		// A pod with no twin to compare joins if it failed suddenly, and one that comes to the place later if it fails from its start.
 		fault := mostOf(witnesses, witnesses[0].Span().From)
-		members := those(beginningIn(here, Hull(fault.Widened(lag, 0), window)), func(e *Episode) bool {
+		members := pick.Where(beginningIn(here, Hull(fault.Widened(lag, 0), window)), func(e *Episode) bool {
 			isSudden := !e.Clues.Onset.IsZero() && window.Widened(lag, 0).Contains(e.Span().From)
 			isAlike := s.isWellOutside(e.Clues.Place) && (fault.Contains(e.Span().From) || slices.Contains(witnesses, e))
 			return e.Cause == "" && (isAlike || isSudden)
@@ -98,7 +99,7 @@ func (s scale) confirmed(witnesses, meanwhile []*Episode) []*Episode {
 	if len(failsOutside) >= several {
 		fewest = several
 	}
-	witnesses = those(witnesses, func(e *Episode) bool { return !failsOutside[e.Owner()] })
+	witnesses = pick.Where(witnesses, func(e *Episode) bool { return !failsOutside[e.Owner()] })
 	if len(workloadsOf(witnesses)) < fewest || len(nodesOf(witnesses)) < s.fewestNodes {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/messages"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
@@ -106,7 +107,7 @@ func (l *linker) isStillShared(burst []*Episode) bool {
 // withoutOutsiders drops those whose messages blame something that most of the others do not.
 func withoutOutsiders(burst []*Episode) []*Episode {
 	dependency, reason := sharedBy(burst, dependencyOf), sharedBy(burst, meaningOf)
-	return those(burst, func(e *Episode) bool {
+	return pick.Where(burst, func(e *Episode) bool {
 		if e.Clues.Dependency != "" && dependency != "" {
 			return e.Clues.Dependency == dependency
 		}

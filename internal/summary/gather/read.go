@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
 )
@@ -12,14 +13,10 @@ import (
 
 func hasPods(s stored.Subject) bool { return s.Kind == observation.ServiceKind || s.MayOwnPods() }
 
-func those(subjects []stored.Subject, keep func(stored.Subject) bool) []stored.Subject {
-	return slices.DeleteFunc(slices.Clone(subjects), func(s stored.Subject) bool { return !keep(s) })
-}
-
 // Divide cuts subjects into runs that can each be read within a number of observations, or that have only one.
 func (g *Gatherer) Divide(subjects []stored.Subject, most int) [][]stored.Subject {
 	const perMember = 5 // a guess, which is enough to keep large workloads apart
-	g.lookUp(those(subjects, hasPods))
+	g.lookUp(pick.Where(subjects, hasPods))
 	sizes := g.sizes(stored.IDs(subjects), most)
 	var runs [][]stored.Subject
 	from, spent := 0, 0
@@ -36,10 +33,10 @@ func (g *Gatherer) Divide(subjects []stored.Subject, most int) [][]stored.Subjec
 func (g *Gatherer) Read(subjects []stored.Subject) {
 	const usualEach = 16
 	g.observations = slices.Grow(g.observations, usualEach*len(subjects))
-	objects := those(subjects, func(s stored.Subject) bool { return !s.IsPod() })
-	g.group(objects, those(subjects, func(s stored.Subject) bool { return s.IsPod() }), nil)
+	objects := pick.Where(subjects, func(s stored.Subject) bool { return !s.IsPod() })
+	g.group(objects, pick.Where(subjects, func(s stored.Subject) bool { return s.IsPod() }), nil)
 
-	withPods := those(objects, hasPods)
+	withPods := pick.Where(objects, hasPods)
 	g.lookUp(withPods)
 	var whole, counted, outlined, listed []stored.ID
 	for _, object := range withPods {
@@ -54,9 +51,9 @@ func (g *Gatherer) Read(subjects []stored.Subject) {
 		listed = append(listed, stored.MemberIDs(first(members, mostOutlines))...)
 	}
 	owned := g.Subjects(counted)
-	unread := those(owned, func(pod stored.Subject) bool { return g.depthOf(pod.ID) < Whole })
+	unread := pick.Where(owned, func(pod stored.Subject) bool { return g.depthOf(pod.ID) < Whole })
 	sizes := g.sizes(stored.IDs(unread), recentObservations+1)
-	g.whole(slices.Concat(g.Subjects(whole), those(unread, func(pod stored.Subject) bool { return sizes[pod.ID] <= recentObservations })))
+	g.whole(slices.Concat(g.Subjects(whole), pick.Where(unread, func(pod stored.Subject) bool { return sizes[pod.ID] <= recentObservations })))
 	described := slices.Concat(owned, g.Subjects(outlined))
 	g.outlines(described)
 	g.owners(described, time.Time{})

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"podline/internal/analysis/diagnose"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 	"podline/internal/store/stored"
 )
@@ -45,7 +46,7 @@ func (g *Gatherer) relations(s stored.Subject) {
 	}
 	targets := g.list(g.source.Find(g.ctx, named))
 	g.readAside(func() {
-		g.Read(those(targets, func(target stored.Subject) bool { return target.MayOwnPods() }))
+		g.Read(pick.Where(targets, func(target stored.Subject) bool { return target.MayOwnPods() }))
 		g.recent(targets, time.Time{})
 		g.coverage(targets)
 		if observation.ClassOf(s.Kind) == observation.UnknownClass {
