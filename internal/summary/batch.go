@@ -76,7 +76,7 @@ func (b *batch) summarise(work []stored.Work) error {
 			drafts = drafts[len(run):]
 		}
 	}
-	err = b.keep(unjudged)
+	err = errors.Join(b.describeParts(unjudged), b.keep(unjudged))
 	b.noteCovered()
 	return cmp.Or(b.index.Err(), err)
 }

@@ -71,7 +71,6 @@ func (b *batch) describeObject(d *draft, subject timeline.Subject) {
 
 // namesOf returns the hosts and ConfigMaps that an object is, and those that it names.
 func namesOf(subject timeline.Subject) (names, uses []string) {
-	configMap := func(name string) string { return "ConfigMap " + subject.Common().Namespace + "/" + name }
 	switch s := subject.(type) {
 	case *timeline.Service:
 		if s.Spec != nil && s.Spec.Host != "" {
@@ -79,19 +78,48 @@ func namesOf(subject timeline.Subject) (names, uses []string) {
 		}
 	case *timeline.Resource:
 		if s.Kind == observation.ConfigMapKind && s.State != nil && len(s.State.Hosts) > 0 {
-			return []string{configMap(s.Name)}, s.State.Hosts
+			return []string{configMapName(s.Namespace, s.Name)}, s.State.Hosts
 		}
 	case *timeline.Workload:
 		for _, maker := range s.Makers() {
-			uses = append(uses, maker.Hosts...)
-			for _, config := range maker.Template.Configs {
-				if config.Kind == observation.ConfigMapKind {
-					uses = append(uses, configMap(config.Name))
-				}
-			}
+			uses = append(uses, usesOf(s.Namespace, &maker)...)
 		}
 	}
 	return nil, uses
+}
+
+// usesOf returns the hosts and ConfigMaps that a controller's template names.
+func usesOf(namespace string, w *observation.Workload) []string {
+	uses := slices.Clone(w.Hosts)
+	for _, config := range w.Template.Configs {
+		if config.Kind == observation.ConfigMapKind {
+			uses = append(uses, configMapName(namespace, config.Name))
+		}
+	}
+	return uses
+}
+
+func configMapName(namespace, name string) string { return "ConfigMap " + namespace + "/" + name }
+
+// describeParts notes what each of an operator's controllers names, since users open those by their own names.
+func (b *batch) describeParts(drafts []*draft) error {
+	parts := map[stored.ID]*draft{}
+	var subjects []stored.Subject
+	for _, d := range drafts {
+		if d.Owner != 0 && d.MayOwnPods() && d.Kind != observation.ReplicaSetKind && d.Kind != observation.JobKind {
+			parts[d.ID], subjects = d, append(subjects, d.Subject)
+		}
+	}
+	latest := map[stored.ID]time.Time{} // it may have been deleted, and made again
+	return b.store.LatestStates(b.ctx, subjects, func(id stored.ID, o observation.Observation) {
+		if o.Seen.Latest.Before(latest[id]) {
+			return
+		}
+		latest[id], parts[id].Uses = o.Seen.Latest, nil
+		if o.Workload != nil && o.Workload.Template != nil {
+			parts[id].Uses = usesOf(parts[id].Namespace, o.Workload)
+		}
+	})
 }
 
 // takeLabels has the subject filtered and muted by the labels of the newest of its pods.

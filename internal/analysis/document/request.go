@@ -59,7 +59,7 @@ func (s Subject) Is(o *timeline.Object) bool { return s.matches(o.Cluster, o.Ref
 // Includes reports whether the pod is the subject, or belongs to it.
 func (s Subject) Includes(p *timeline.Pod) bool {
 	is := func(ref *observation.Ref) bool { return ref != nil && s.matches(p.Cluster, *ref) }
-	if is(&p.Ref) || is(p.Workload) || is(p.Owner) || is(p.Grandparent()) {
+	if is(&p.Ref) || is(p.Workload) || is(p.Owner) || is(p.Controller) {
 		return true
 	}
 	if p.Node != "" && is(&observation.Ref{Kind: observation.NodeKind, Name: p.Node}) {

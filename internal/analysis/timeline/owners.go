@@ -79,12 +79,17 @@ func (o *owners) root(from *Object, controller observation.Ref) observation.Ref 
 	return observation.Ref{Kind: controller.Kind, Namespace: from.Namespace, Name: controller.Name}
 }
 
-// grandparent returns the owner of a pod's owner, or nil.
-func (o *owners) grandparent(p *Pod) *observation.Ref {
-	if parent := o.beside(&p.Object, p.Owner); parent != nil && parent.spec().Owner != nil {
-		return &observation.Ref{Kind: parent.spec().Owner.Kind, Namespace: p.Namespace, Name: parent.spec().Owner.Name}
+// between returns the owner of a pod's owner, or nil if it has none or that is its workload.
+func (o *owners) between(p *Pod) *observation.Ref {
+	parent := o.beside(&p.Object, p.Owner)
+	if parent == nil || parent.spec().Owner == nil || p.Workload == nil {
+		return nil
 	}
-	return nil
+	ref := observation.Ref{Kind: parent.spec().Owner.Kind, Namespace: p.Namespace, Name: parent.spec().Owner.Name}
+	if ref == *p.Workload {
+		return nil
+	}
+	return new(ref)
 }
 
 // topmost returns a pod's workload, and the template that the pod was made from if known.
@@ -157,7 +162,7 @@ func controllerOf(p *Pod) observation.Ref {
 	}
 	controller := p.Owner
 	if p.Owner.Kind == observation.ReplicaSetKind {
-		controller = cmp.Or(p.grandparent, p.Workload)
+		controller = cmp.Or(p.Controller, p.Workload)
 	}
 	return observation.Ref{Kind: controller.Kind, Namespace: p.Namespace, Name: controller.Name}
 }

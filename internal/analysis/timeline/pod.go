@@ -24,6 +24,9 @@ type Pod struct {
 	Workload *observation.Ref  `json:"workload,omitempty"` // its topmost owner, without a UID
 	Revision string            `json:"revision,omitempty"` // the Name of one of the workload's Revisions
 
+	// Controller is the owner of its Owner, where that is not its Workload, as an operator's Deployment is not.
+	Controller *observation.Ref `json:"controller,omitempty"`
+
 	RestartPolicy  string   `json:"restartPolicy,omitempty"`
 	GraceSeconds   *int64   `json:"graceSeconds,omitempty"`
 	ReadinessGates []string `json:"readinessGates,omitempty"`
@@ -55,12 +58,7 @@ type Pod struct {
 	deletion   *observation.Deletion
 	controller observation.Ref // what rolls it out: the owner of its ReplicaSet, or else its own
 	eventsOnly bool
-
-	grandparent *observation.Ref
 }
-
-// Grandparent returns the owner of its owner, or nil. Under an operator that is not its Workload. Only a timeline fresh from Build has it.
-func (p *Pod) Grandparent() *observation.Ref { return p.grandparent }
 
 // Spec returns all that is known of its spec. Only a timeline fresh from Build has it.
 func (p *Pod) Spec() *observation.PodSpec { return p.spec }

@@ -77,7 +77,7 @@ func (b *podBuilder) takeSpec(owners *owners) {
 	}
 	b.spec, b.Partial = &spec, spec.Partial
 	b.RestartPolicy, b.GraceSeconds, b.ReadinessGates = spec.RestartPolicy, spec.GraceSeconds, spec.ReadinessGates
-	b.grandparent = owners.grandparent(b.Pod)
+	b.Controller = owners.between(b.Pod)
 	b.Revision, b.controller = revisionOf(b.Pod), controllerOf(b.Pod)
 	for _, volume := range spec.Volumes {
 		if volume.Type == "persistentVolumeClaim" && volume.Source != "" {

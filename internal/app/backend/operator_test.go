@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ func (c *cluster) operated(name string, conditions ...observation.Condition) doc
 		return &observation.Workload{
 			Created: observation.At(c.now()), Owner: &observation.Ref{Kind: kind, Name: owner}, Replicas: new(int32(1)), Conditions: conditions,
 			Template: &observation.PodSpec{Labels: map[string]string{"app": name}}, Counts: &observation.Counts{Wanted: 1},
+			Hosts: []string{name + "-db"},
 		}
 	}
 	c.tell(observation.Observation{Subject: ref(observation.DeploymentKind, "shop", name), Workload: state("Cache", "main")},
@@ -52,5 +54,34 @@ func TestAnOperatorsDeploymentFailsWithoutPods(t *testing.T) {
 	page := c.load(t, asking(refused))
 	if page.Verdict.State != document.Failing || page.Findings[0].Code != "pods-not-created" {
 		t.Errorf("it is %+v, with %v", page.Verdict, codesOf(page.Findings))
+	}
+}
+
+func TestAnOperatorsDeploymentHasItsOwnNeeds(t *testing.T) {
+	c := open(t).cluster(t)
+	proxy, _ := c.operated("proxy"), c.operated("store")
+	for _, name := range []string{"proxy-db", "store-db"} {
+		c.tell(observation.Observation{Subject: ref(observation.ServiceKind, "shop", name), Service: &observation.Service{Host: name}})
+	}
+	c.startUnder("shop", "proxy", 0, observation.Ref{Kind: observation.ReplicaSetKind, Name: "proxy-5d9f"})
+	c.summarise()
+	database := document.Subject{Cluster: "lab", Kind: observation.ServiceKind, Namespace: "shop", Name: "proxy-db"}
+	needs, err := c.admin.History.Needs(t.Context(), proxy)
+	must(t, err)
+	same(t, "its needs", needs.Services, []document.Subject{database})
+	needs, err = c.admin.History.Needs(t.Context(), database)
+	must(t, err)
+	same(t, "the clients", needs.Clients, []document.Subject{{Cluster: "lab", Kind: "Cache", Namespace: "shop", Name: "main"}})
+}
+
+func TestAnOperatorsDeploymentKeepsItsPodsInJSON(t *testing.T) {
+	c := open(t).cluster(t)
+	proxy := c.operated("proxy")
+	c.startUnder("shop", "proxy", 0, observation.Ref{Kind: observation.ReplicaSetKind, Name: "proxy-5d9f"})
+	c.summarise()
+	var saved document.Document
+	must(t, json.Unmarshal([]byte(pretty(t, c.load(t, asking(proxy)).Document)), &saved))
+	if len(saved.Pods) != 1 || !proxy.Includes(saved.Pods[0]) {
+		t.Errorf("its pods are %s", pretty(t, saved.Pods))
 	}
 }

@@ -33,7 +33,7 @@ func (v *View) Needs(ctx context.Context, subject document.Subject) (needs Needs
 			return needs, err
 		}
 	}
-	itself := slices.Concat(served, []stored.ID{own.ID})
+	itself := slices.Concat(served, []stored.ID{own.ID, own.Owner})
 	if needs.Services, err = v.follow(ctx, v.store.UsedBy, []stored.ID{own.ID}, itself); err != nil {
 		return needs, err
 	}
@@ -54,7 +54,8 @@ func (v *View) follow(
 	far, err := step(ctx, stored.IDs(configs), mostNeeds)
 	var found []document.Subject
 	for _, s := range slices.Concat(near, far) {
-		if !isConfig(s) && !slices.Contains(except, s.ID) && v.sees(ctx, &s) {
+		// An operator's resource stands for its controllers.
+		if !isConfig(s) && (s.Owner == 0 || !s.MayOwnPods()) && !slices.Contains(except, s.ID) && v.sees(ctx, &s) {
 			found = append(found, subjectOf(&s))
 		}
 	}
