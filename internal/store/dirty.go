@@ -14,10 +14,14 @@ func (s *Store) dueIn(pass stored.Pass) *clause {
 	if pass.By.IsZero() {
 		where.add(`d.writes > 0`)
 	} else {
-		where.add(`d.due <= ? AND d.rest <= ?`, millis(pass.By), millis(s.Now()))
+		// News of a failure ends a rest.
+		where.add(`(d.due <= ? AND d.rest <= ? OR d.alarm > 1)`, millis(pass.By), millis(s.Now()))
 	}
 	if pass.Among != nil {
 		where.add(`d.subject`+inList, numbers(pass.Among))
+	}
+	if pass.Scopes != nil {
+		where.add(`s.scope`+inList, numbers(pass.Scopes))
 	}
 	s.ownClusters(where, "scopes.cluster")
 	return where

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -51,12 +52,33 @@ func TestALargeGroupIsPagedWithItsTroubledPodsFirst(t *testing.T) {
 			if page.Total != replicas || page.AtLeast {
 				t.Errorf("page %d of %v counts %d pods", number, subject, page.Total)
 			}
+			if number == 1 && page.Verdict.Summary != "On this page: 100 of 100 ready, no restarts." {
+				t.Errorf("page %d of %v says %q", number, subject, page.Verdict.Summary)
+			}
 			for _, p := range page.Pods {
 				pageOf[p.Name] += number + 1
 			}
 		}
 		if len(pageOf) != replicas || pageOf[failing.ref.Name] != 1 {
 			t.Errorf("the pages of %v show %d pods, and the failing one on page %d", subject, len(pageOf), pageOf[failing.ref.Name])
+		}
+	}
+}
+
+func TestALargeGroupsPageHasAFailureThatStillWaitsItsTurn(t *testing.T) {
+	for _, subject := range []document.Subject{{Namespace: "shop"}, {Kind: observation.StatefulSetKind, Namespace: "shop", Name: "web"}} {
+		c := open(t).cluster(t)
+		oldest := c.start("shop", "web", 0)
+		for i := 1; i < 320; i++ {
+			c.start("shop", "web", i)
+		}
+		c.wait(time.Hour)
+		c.summarise()
+		c.tell(oldest.outOfMemory())
+		q := asking(subject)
+		q.Paging = paging.Range{Limit: 100}
+		if page := c.load(t, q); !slices.Contains(codesOf(page.Findings), "oom-killed") {
+			t.Errorf("%v is %+v", subject, page.Verdict)
 		}
 	}
 }

@@ -435,3 +435,18 @@ func TestWhatIsStillDownGoesBeforeWhatHasRecovered(t *testing.T) {
 		t.Errorf("%d wait their turn, want most of those that are up again and not the one that is down", len(waiting))
 	}
 }
+
+func TestANewFailureEndsARest(t *testing.T) {
+	c := open(t).cluster(t)
+	p := c.start("shop", "cart", 0)
+	c.wait(time.Hour)
+	work, err := c.store.Due(t.Context(), stored.Pass{}, 100)
+	must(t, err)
+	for _, w := range work {
+		must(t, c.store.SaveSummaries(t.Context(), []stored.Summary{{Work: w, Workload: w.Ref, Rest: c.now().Add(time.Hour)}}, c.now()))
+	}
+	c.tell(p.outOfMemory())
+	if c.tick(); !slices.Equal(c.codes(), []string{"oom-killed"}) {
+		t.Errorf("the findings are %v", c.codes())
+	}
+}

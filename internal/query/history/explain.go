@@ -50,8 +50,12 @@ func (p *plan) explain(ctx context.Context, d *draft, withEffects bool) error {
 	p.addPrunedTime(d.Document)
 	d.HideObjects(func(cluster string, ref observation.Ref) bool { return access.SeesObject(ctx, p.viewer, cluster, ref) })
 	d.Explain(append(found, d.notes...))
-	if p.isStale && d.Verdict.State == document.Healthy {
+	switch {
+	case d.Verdict.State != document.Healthy:
+	case p.isStale:
 		d.Verdict = document.Verdict{State: document.Unknown, Summary: "It has changed since it was last judged."}
+	case p.query.Paging.Limit > 0 && len(p.shown) < p.total:
+		d.Verdict.Summary = "On this page: " + d.Verdict.Summary
 	}
 	return nil
 }
@@ -65,9 +69,14 @@ func (p *plan) restOfStories(some []story.Episode) stored.EpisodeSet {
 	return rest
 }
 
-// refresh has the plan's subjects judged now, if they have changed since they last were.
+// refresh has some subjects judged now, if they have changed since they last were.
 // A replica that does not record their cluster cannot, and shows what the other has stored.
-func (p *plan) refresh(ctx context.Context) {
+func (p *plan) refresh(ctx context.Context, subjects []stored.ID) {
+	p.isStale = p.history.refresh(ctx, subjects) != nil || p.isStale
+}
+
+// subjects returns those whose findings the document tells.
+func (p *plan) subjects() []stored.ID {
 	const most = 500
 	subjects := slices.Concat(stored.IDs(p.objects), stored.IDs(p.namedPods), p.shown[:min(len(p.shown), most)])
 	for _, pod := range p.namedPods {
@@ -76,5 +85,25 @@ func (p *plan) refresh(ctx context.Context) {
 	for _, pod := range p.inRange[:min(len(p.inRange), most)] {
 		subjects = append(subjects, pod.Workload)
 	}
-	p.isStale = p.history.refresh(ctx, subjects) != nil
+	return subjects
+}
+
+// judgeAlarmed has what seems newly broken in the plan's namespaces judged now, so that
+// a list which puts the troubled first has it. It reports whether there was any.
+func (p *plan) judgeAlarmed(ctx context.Context) bool {
+	const most = 100
+	scopes := p.group().Scopes
+	for _, object := range p.objects {
+		scopes = append(scopes, object.Scope)
+	}
+	var subjects []stored.ID
+	for _, alarm := range []observation.Alarm{observation.Failing, observation.Recovered} {
+		alarmed, err := p.store.Alarmed(ctx, stored.Pass{Scopes: scopes}, alarm, most)
+		p.isStale = p.isStale || err != nil || len(alarmed) == most
+		for _, waiting := range alarmed {
+			subjects = append(subjects, waiting.ID)
+		}
+	}
+	p.refresh(ctx, subjects)
+	return len(subjects) > 0
 }

@@ -19,6 +19,7 @@ type Store interface {
 	access.ScopeLister
 	Now() time.Time
 	Clock(ctx context.Context) (stored.Clock, error)
+	Alarmed(ctx context.Context, pass stored.Pass, alarm observation.Alarm, limit int) ([]stored.Waiting, error)
 	UsedBy(ctx context.Context, subjects []stored.ID, limit int) ([]stored.Subject, error)
 	UsersOf(ctx context.Context, subjects []stored.ID, limit int) ([]stored.Subject, error)
 	Series(ctx context.Context, pods []stored.ID, from, to time.Time) (map[stored.ID][]observation.Series, error)

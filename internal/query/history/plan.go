@@ -48,7 +48,7 @@ func (v *View) plan(ctx context.Context, q Query) (*plan, error) {
 	if err := p.choosePods(ctx); err != nil {
 		return nil, err
 	}
-	p.refresh(ctx)
+	p.refresh(ctx, p.subjects())
 	return p, nil
 }
 
@@ -81,6 +81,11 @@ func (p *plan) chooseAmongMany(ctx context.Context) (isChosen bool, err error) {
 	pods, total, err := p.store.Pods(ctx, f, part.Offset, part.Limit)
 	if err != nil || total <= manyPods {
 		return false, err
+	}
+	if p.judgeAlarmed(ctx) {
+		if pods, total, err = p.store.Pods(ctx, f, part.Offset, part.Limit); err != nil {
+			return false, err
+		}
 	}
 	for _, pod := range pods {
 		p.members = append(p.members, stored.Member{ID: pod.ID, Workload: pod.Workload, Created: pod.From, Gone: pod.To})

@@ -22,12 +22,12 @@ type Waiting struct{ ID, Scope ID }
 
 // A Pass selects from the queue of work.
 type Pass struct {
-	// By is the time by which work must be due; what is resting is left out. If it is zero, the pass takes
+	// By is the time by which work must be due; what is resting is left out, unless it has an alarm. If it is zero, the pass takes
 	// everything that has changed, however lately, and nothing that only the clock has made due.
 	By time.Time
 
-	// Among, if set, takes just these subjects.
-	Among []ID
+	// Among and Scopes, if set, take just these subjects, and those in these scopes.
+	Among, Scopes []ID
 }
 
 // A Summary is all that lists and the overview know of one subject.
