@@ -49,6 +49,9 @@ type Clues struct {
 	FromStart bool `json:"fromStart,omitzero"`
 	Restarted bool `json:"restarted,omitzero"`
 
+	// Late is set on a change with which its pods ran well before they failed. It is blamed only if nothing else is.
+	Late bool `json:"late,omitzero"`
+
 	// Onset is when its subject went from steady to failing, if it did so in a way that others may share.
 	Onset time.Time `json:"onset,omitzero"`
 
@@ -99,7 +102,7 @@ func (j *Judge) Notes(p *timeline.Pod) []Episode {
 }
 
 func newEpisode(f Finding, about *timeline.Object) Episode {
-	f.Clues = Clues{Suspects: f.suspects, After: f.after, Delay: f.delay, Dependency: f.dependency, Provides: f.provides, Undated: about.Snapshot}
+	f.Clues = Clues{Suspects: f.suspects, After: f.after, Delay: f.delay, Dependency: f.dependency, Provides: f.provides, Late: f.late, Undated: about.Snapshot}
 	return Episode{Finding: f, Rated: f.Severity, Key: KeyOf(f.ID, f.Extent().From), AsOf: about.AsOf}
 }
 

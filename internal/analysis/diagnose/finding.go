@@ -74,6 +74,7 @@ type Finding struct {
 	provides   []string
 	delay      time.Duration
 	after      string
+	late       bool
 }
 
 // Subject is what a finding is about.

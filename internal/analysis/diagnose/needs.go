@@ -59,10 +59,10 @@ func (p pod) markNeeds(episodes []Episode) {
 		if !ruleOf(e.Code).dependent || hasOwnCause {
 			continue
 		}
-		twins := p.twinsWellAfter(began)
+		twins, oneStayed := p.twinsWellAfter(began)
 		e.Clues.Place = p.placeBeside(twins)
 		e.Clues.FromStart = began.Sub(p.Life.From) < usualStart && !wasSteady(p.Ready(), began)
-		e.Clues.Needs = p.needsBehind(e, len(twins) > 0)
+		e.Clues.Needs = p.needsBehind(e, oneStayed)
 		e.Clues.Restarted = slices.ContainsFunc(p.containers, func(c container) bool {
 			return c.Name == e.Subject.Container && len(c.Runs) > 0 && slices.ContainsFunc(c.endedBy(timeline.Cause(observation.Liveness)),
 				func(run timeline.Run) bool { return e.Span().Widened(0, slack).Contains(run.EndedAt) })

@@ -17,6 +17,8 @@ var _ = register(&Rule{
 
 A change is blamed only if the workload was well before it, no pod that has the change is well, and the pods that lack it do not fail the same way. An edit of a ConfigMap or Secret often does nothing until a pod restarts, perhaps days later; then the edit is blamed, not the restart.
 
+If its pods first ran well with it, a change is the last suspect. It is only {info} once they turn out to have failed with a Service that they need, with their node, or together with other workloads.
+
 A rollout and the edits that its pods were the first to take are one release. Podline names all its parts, and the one that the evidence points to. The way back is that of the tool which made it, since {kubectl rollout undo} leaves a ConfigMap as it is, and Argo CD and Flux undo an undo.
 
 Podline keeps the names of what changed, and never the values. It sees Secrets only with {--watch-secrets}.`,
@@ -47,6 +49,7 @@ func (w workload) blame(change trial, damage damage) *Finding {
 		Evidence: shownAt(timeline.ChangesLane, change.At, change.Text+"."),
 		Episodes: timeline.Spans{damage.span},
 		Related:  related(damage.pods),
+		late:     damage.isLate,
 	}
 	f.Evidence = append(f.Evidence, damage.first.Evidence[:min(len(damage.first.Evidence), 1)]...)
 	failed := timeline.Plural(len(damage.pods), "pod")
@@ -71,6 +74,13 @@ func (w workload) blame(change trial, damage damage) *Finding {
 		}
 	}
 	return f
+}
+
+// Acquit rewords a late change whose pods' failures have turned out to follow from something else.
+func (f *Finding) Acquit() {
+	f.Severity, f.Fix = Info, "Start from the cause of those failures, and not by undoing the change."
+	f.Summary = sentence("%s %s had been changed, but its pods ran well with that until they failed for another cause", f.Subject.Kind, f.Subject.Name)
+	f.Wording = Wording(f.Summary)
 }
 
 // inPassing tells a change so that a sentence can go on after it.

@@ -27,6 +27,9 @@ type damage struct {
 	first        Finding
 	span         timeline.Span
 	severity     Severity
+
+	// isLate is set if the first pod to fail had been steady with the change.
+	isLate bool
 }
 
 // configs returns the ConfigMaps and Secrets that its template names.
@@ -94,6 +97,7 @@ func (w workload) try(change trial) (damage, bool) {
 		case isExposed && len(failures) > 0 && !w.overtaken(change, p):
 			if len(d.pods) == 0 {
 				d.first, fuse = failures[0], onsetAfter(failures[0], change.At).Sub(exposed)
+				d.isLate = fuse >= steady && wasSteady(p.Ready(), exposed.Add(fuse))
 			}
 			d.add(p, failures)
 		case isExposed && p.Ready().Within(timeline.Spans{timeline.Since(exposed)}).Length(w.now) > max(fuse, blip) && len(failures) == 0:

@@ -42,22 +42,25 @@ func (p pod) steadyTwin(span timeline.Span) *timeline.Pod {
 	return nil
 }
 
-// twinsWellAfter returns the twins that stayed ready for longer than their probes take to notice a shared fault.
-func (p pod) twinsWellAfter(t time.Time) []*timeline.Pod {
+// twinsWellAfter returns the twins that did not fail as the pod did. They rule out a fault
+// that all replicas would share only if one stayed for as long as the slowest probes take.
+func (p pod) twinsWellAfter(t time.Time) (well []*timeline.Pod, oneStayed bool) {
 	soon := timeline.Between(t, slices.MinFunc([]time.Time{t.Add(Together), p.now}, time.Time.Compare))
-	well := pick.Where(p.siblings(), func(twin *timeline.Pod) bool { return p.isTwin(twin) && p.stayedReady(twin, soon) })
+	stayed := func(twin *timeline.Pod) bool { return p.stayedReady(twin, soon) }
+	well = pick.Where(p.siblings(), func(twin *timeline.Pod) bool { return p.isTwin(twin) && (stayed(twin) || leftReady(twin, t)) })
 	if len(well) == 0 || !p.lasted(timeline.Since(t), blip) {
-		return nil
+		return nil, false
 	}
-	return well
+	return well, slices.ContainsFunc(well, stayed)
 }
 
-// stayedReady reports whether a twin was ready throughout a span. One that is told to stop
-// has not failed, so it counts until then, if its probes had had the time to notice a fault.
+// stayedReady reports whether a twin was ready throughout a span.
 func (p pod) stayedReady(twin *timeline.Pod, span timeline.Span) bool {
-	until := span.End(p.now)
-	if left := twin.Departure; left != nil && left.At.Before(until) && left.At.Sub(span.From) >= blip {
-		until = left.At.Add(-slack)
-	}
-	return twin.Ready().Covers(timeline.Between(span.From, until)) || (p.reader.hidesBeginnings() && isReadyNow(twin))
+	return twin.Ready().Covers(timeline.Between(span.From, span.End(p.now))) || (p.reader.hidesBeginnings() && isReadyNow(twin))
+}
+
+// leftReady reports whether a twin was ready from a time until it was told to stop, and for long enough that its probes may have noticed a fault.
+func leftReady(twin *timeline.Pod, t time.Time) bool {
+	left := twin.Departure
+	return left != nil && left.At.Sub(t) >= blip && twin.Ready().Covers(timeline.Between(t, left.At.Add(-slack)))
 }

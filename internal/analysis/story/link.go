@@ -12,7 +12,6 @@ import (
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/timeline"
 	"podline/internal/base/pick"
-	"podline/internal/observation"
 )
 
 // An Episode is one stretch of one trouble.
@@ -58,6 +57,7 @@ func Link(episodes []Episode, now time.Time, isSettled func(*Episode) bool) []Ep
 	l.findFaultyPlaces()
 	l.raiseLinked()
 	l.findSharedOnsets()
+	l.blameLateChanges()
 	l.nameStories()
 
 	linked := make([]Episode, len(l.all))
@@ -198,10 +198,14 @@ type relation struct {
 
 // link takes the nearest cause, so that a chain leaves no step out.
 func (l *linker) link(e *Episode) {
-	relations := []relation{{l.onItself, lateCause}, {l.dependencies, lag}, {l.onSuspects, lateCause}, {l.changes, lag}, {l.providers, lag}}
+	relations := []relation{{l.onItself, lateCause}, {l.dependencies, lag}, {l.onSuspects, lateCause}, {l.promptChanges, lag}, {l.providers, lag}}
 	if e.Rated == diagnose.Info {
 		relations = []relation{{l.dependencies, lag}, {l.providers, lag}}
 	}
+	l.linkBy(e, relations...)
+}
+
+func (l *linker) linkBy(e *Episode, relations ...relation) {
 	for _, r := range relations {
 		causes := pick.Where(r.candidates(e), func(cause *Episode) bool {
 			return heldAtOnset(cause, e, r.lead) && !l.outlives(e, cause) && !l.followsFrom(cause, e)
@@ -260,17 +264,6 @@ func (l *linker) onSuspects(e *Episode) []*Episode {
 		causes = append(causes, pick.Where(l.about[suspect.Object()], func(cause *Episode) bool { return e.FollowsFromSuspect(&cause.Finding) })...)
 	}
 	return causes
-}
-
-// changes returns the change that broke the episode's pod or rollout.
-func (l *linker) changes(e *Episode) []*Episode {
-	if e.IsStuckRollout() {
-		return pick.Where(l.about[e.Subject.Object()], func(cause *Episode) bool { return cause.IsChange() && cause.Reason == "rollout" })
-	}
-	if e.Workload == nil || e.Subject.Kind != observation.PodKind || e.IsFromOutside() {
-		return nil
-	}
-	return pick.Where(l.about[e.Owner()], func(cause *Episode) bool { return cause.IsChange() && cause.Involves(e.Subject) })
 }
 
 // dependencies returns the episodes of what the episode's subject could not reach.

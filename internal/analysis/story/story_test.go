@@ -19,10 +19,12 @@ import (
 //
 //	want story ROOT AFFECTED...    a story has just these workloads, and there are no others than those wanted
 //	want fix WORDS                 the first story's fix holds the words
+//	want SEVERITY CODE WORDS       there is such a finding, whose summary holds the words
 func TestNeeds(t *testing.T) {
 	for _, s := range script.Load(t, "testdata/needs.txt") {
 		t.Run(s.Name, func(t *testing.T) {
-			stories := document.Derive(s.Observations, s.Now).Stories
+			doc := document.Derive(s.Observations, s.Now)
+			stories := doc.Stories
 			var got, want []string
 			for _, story := range stories {
 				names := []string{story.Subject.Name}
@@ -32,10 +34,17 @@ func TestNeeds(t *testing.T) {
 				got = append(got, strings.Join(names, " "))
 			}
 			for _, line := range s.Wants {
-				if words := strings.Join(line[1:], " "); line[0] == "story" {
+				words := strings.Join(line[1:], " ")
+				isWanted := func(f diagnose.Finding) bool {
+					return string(f.Severity) == line[0] && f.Code == line[1] && strings.Contains(f.Summary, strings.Join(line[2:], " "))
+				}
+				switch {
+				case line[0] == "story":
 					want = append(want, words)
-				} else if !strings.Contains(stories[0].Fix, words) {
+				case line[0] == "fix" && !strings.Contains(stories[0].Fix, words):
 					t.Errorf("the fix is %q", stories[0].Fix)
+				case line[0] != "fix" && !slices.ContainsFunc(doc.Findings, isWanted):
+					t.Errorf("no finding is %q among %+v", line, doc.Findings)
 				}
 			}
 			if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {

@@ -101,6 +101,9 @@ func Decode(row stored.WholeEpisode, now time.Time) (story.Episode, error) {
 	e.Subject, e.Workload, e.Episodes[0], e.Clues, e.Addresses = c.Subject, c.Workload, c.Span, c.Clues, c.Addresses
 	e.Wording, e.Fix, e.Basis, e.Earlier, e.LastWords, e.AsOf = w.Wording, w.Fix, w.Basis, w.Earlier, w.LastWords, w.AsOf
 	e.Evidence, e.Patch, e.Related, e.LastLines = d.Evidence, d.Patch, slices.Concat(c.Involved, d.Related), d.LastLines
+	if e.Clues.Late && e.Severity != e.Rated {
+		e.Acquit()
+	}
 	e.WordAt(cmp.Or(e.AsOf, now))
 	return e, nil
 }
