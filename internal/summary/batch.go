@@ -34,7 +34,7 @@ type batch struct {
 type draft struct {
 	stored.Summary
 
-	episodes []story.Episode // fresh from a Judge
+	episodes []*story.Episode // fresh from a Judge
 	causes   map[timeline.Cause]int
 
 	// isRestless is set if one of its episodes has just opened, worsened or ended.

@@ -16,7 +16,7 @@ const longestSpread = 31 * 24 * time.Hour
 
 // countsOf returns a pod's restarts and probe failures by the minute. It leaves
 // out the harmless failures of starting and stopping, which would hide the rest.
-func countsOf(p *timeline.Pod, episodes []story.Episode, now time.Time) []stored.MinuteCount {
+func countsOf(p *timeline.Pod, episodes []*story.Episode, now time.Time) []stored.MinuteCount {
 	minutes := map[int64]stored.Count{}
 	add := func(span timeline.Span, total int64, as func(int64) stored.Count) {
 		spread(span, now, total, func(minute, n int64) {
@@ -88,7 +88,7 @@ func countedByKubelet(c *timeline.Container) []timeline.Run {
 	return c.Runs[:len(c.Runs)-1]
 }
 
-func harmlessTimes(episodes []story.Episode, container string) timeline.Spans {
+func harmlessTimes(episodes []*story.Episode, container string) timeline.Spans {
 	var spans []timeline.Span
 	for _, f := range episodes {
 		if f.IsNoise() && (f.Subject.Container == container || f.Subject.Container == "") {

@@ -22,7 +22,7 @@ func (b *batch) encodeEpisodes(drafts []*draft) error {
 	if err != nil {
 		return err
 	}
-	before := map[stored.ID][]story.Episode{}
+	before := map[stored.ID][]*story.Episode{}
 	for _, row := range rows {
 		// One that cannot be read is about to be replaced.
 		if e, err := episodes.Decode(row, b.clock.Wall); err == nil {
@@ -30,14 +30,14 @@ func (b *batch) encodeEpisodes(drafts []*draft) error {
 		}
 	}
 	for _, d := range drafts {
-		d.episodes = slices.DeleteFunc(d.episodes, func(e story.Episode) bool { return e.IsNote() })
+		d.episodes = slices.DeleteFunc(d.episodes, (*story.Episode).IsNote)
 		b.noteChanges(d, before[d.ID])
-		for i := range d.episodes {
-			row, err := episodes.Encode(&d.episodes[i])
+		for _, e := range d.episodes {
+			row, err := episodes.Encode(e)
 			if err != nil {
 				return err
 			}
-			row.Period = b.periodOf(d.Cluster, d.episodes[i].Span())
+			row.Period = b.periodOf(d.Cluster, e.Span())
 			d.Episodes = append(d.Episodes, row)
 		}
 	}
@@ -45,7 +45,7 @@ func (b *batch) encodeEpisodes(drafts []*draft) error {
 }
 
 // noteChanges gives each episode the key that it had, and has the times linked again at which anything has changed.
-func (b *batch) noteChanges(d *draft, before []story.Episode) {
+func (b *batch) noteChanges(d *draft, before []*story.Episode) {
 	now := b.clock.Now(d.Cluster)
 	previous, gone := pairUp(d.episodes, before)
 	taken := map[string]bool{}
@@ -55,8 +55,8 @@ func (b *batch) noteChanges(d *draft, before []story.Episode) {
 		}
 	}
 	var changed []timeline.Span
-	for i := range d.episodes {
-		e, old := &d.episodes[i], previous[i]
+	for i, e := range d.episodes {
+		old := previous[i]
 		if old != nil {
 			e.Key = old.Key
 		}
@@ -86,15 +86,12 @@ func (b *batch) noteChanges(d *draft, before []story.Episode) {
 
 // pairUp returns, for each episode, the stored one that it is, or nil; and the stored ones that are left.
 // One whose finding has gone passes its key to whatever explains its time now, so that its story's address holds.
-func pairUp(fresh, before []story.Episode) (previous, gone []*story.Episode) {
+func pairUp(fresh, before []*story.Episode) (previous, gone []*story.Episode) {
 	previous = make([]*story.Episode, len(fresh))
-	for i := range before {
-		gone = append(gone, &before[i])
-	}
+	gone = slices.Clone(before)
 	slices.SortFunc(gone, func(a, b *story.Episode) int { return a.Span().From.Compare(b.Span().From) })
 	for _, mustBeOfOneFinding := range []bool{true, false} {
-		for i := range fresh {
-			e := &fresh[i]
+		for i, e := range fresh {
 			at := slices.IndexFunc(gone, func(old *story.Episode) bool {
 				return (old.ID == e.ID || !mustBeOfOneFinding) && old.Span().Overlaps(e.Span())
 			})

@@ -50,7 +50,7 @@ func (l *linking) run(changed timeline.Spans) error {
 		return err
 	}
 	now := l.clock.KnownUntil(l.links.Cluster)
-	before := make([]story.Episode, 0, len(rows))
+	before := make([]*story.Episode, 0, len(rows))
 	for _, row := range rows {
 		// One that cannot be read waits for its subject to be judged again.
 		if e, err := episodes.Decode(row, now); err == nil {
@@ -60,8 +60,8 @@ func (l *linking) run(changed timeline.Spans) error {
 	after := story.Link(before, now, func(e *story.Episode) bool { return e.Story != "" && !changed.Overlaps(story.Bearing(e)) })
 
 	patterns := story.Patterns(after)
-	for i := range after {
-		e, old := &after[i], rows[after[i].Key]
+	for _, e := range after {
+		old := rows[e.Key]
 		delete(rows, e.Key)
 		if e.IsJoint() {
 			if err := l.addJoint(e); err != nil {

@@ -72,15 +72,12 @@ func (d *draft) dueBy(t time.Time) {
 
 // restIfLooping rests a subject that goes on failing as it did. Without a backlog, only a pod rests, and not if a finding has just opened or ended.
 func (b *batch) restIfLooping(d *draft) {
-	has := func(is func(*story.Episode) bool) bool {
-		return slices.ContainsFunc(d.episodes, func(e story.Episode) bool { return is(&e) })
-	}
 	rest := min(time.Duration(b.lastBacklog.Load())*restPerWaiting, longestLoopRest)
 	switch {
 	case b.clock.Stopped(d.Cluster):
 		return
-	case rest > loopRest && has(func(e *story.Episode) bool { return e.Ongoing() && e.CanBeCause() }):
-	case d.IsPod() && !d.isRestless && has((*story.Episode).IsFailingNow):
+	case rest > loopRest && slices.ContainsFunc(d.episodes, func(e *story.Episode) bool { return e.Ongoing() && e.CanBeCause() }):
+	case d.IsPod() && !d.isRestless && slices.ContainsFunc(d.episodes, (*story.Episode).IsFailingNow):
 		rest = loopRest
 	default:
 		return
@@ -95,7 +92,7 @@ func (d *draft) dependsOnClock(subject timeline.Subject) bool {
 	if !subject.Common().GoneAt.IsZero() {
 		return false
 	}
-	if slices.ContainsFunc(d.episodes, func(f story.Episode) bool { return f.Ongoing() && !f.IsNote() }) {
+	if slices.ContainsFunc(d.episodes, func(e *story.Episode) bool { return e.Ongoing() && !e.IsNote() }) {
 		return true
 	}
 	switch s := subject.(type) {

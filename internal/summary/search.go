@@ -16,10 +16,10 @@ const (
 
 // troubleWords returns what kubectl and the overview call a subject's trouble.
 // They hold no number, so that the text stays the same while the trouble goes on.
-func troubleWords(episodes []story.Episode, containers []*timeline.Container) []string {
+func troubleWords(episodes []*story.Episode, containers []*timeline.Container) []string {
 	var words []string
-	for i := range episodes {
-		if e := &episodes[i]; !e.IsNote() {
+	for _, e := range episodes {
+		if !e.IsNote() {
 			words = append(words, e.Code, e.Reason, e.Title())
 		}
 	}

@@ -69,18 +69,18 @@ type Clues struct {
 }
 
 // Episodes returns the episodes of one subject's findings, not yet linked.
-func (j *Judge) Episodes(about Subject) []Episode {
+func (j *Judge) Episodes(about Subject) []*Episode {
 	object := j.world.Find(about.Cluster, about.Ref)
 	if object == nil {
 		return nil
 	}
 	findings := j.findingsOf(object)
-	episodes := make([]Episode, len(findings))
+	episodes := make([]*Episode, len(findings))
 	for i, f := range findings {
-		if p, isPod := object.(*timeline.Pod); isPod {
-			f.dependency = fromPod(f.dependency, p)
-		}
 		episodes[i] = newEpisode(f, object.Common())
+		if p, isPod := object.(*timeline.Pod); isPod {
+			episodes[i].Clues.Dependency = fromPod(f.dependency, p)
+		}
 	}
 	j.markOnsets(object, episodes)
 	if p, isPod := object.(*timeline.Pod); isPod {
@@ -91,8 +91,8 @@ func (j *Judge) Episodes(about Subject) []Episode {
 }
 
 // Notes returns the episodes of just the notes about a pod. They belong to its drawing, and are never stored or linked.
-func (j *Judge) Notes(p *timeline.Pod) []Episode {
-	var notes []Episode
+func (j *Judge) Notes(p *timeline.Pod) []*Episode {
+	var notes []*Episode
 	for _, rule := range pick.Where(j.rules, func(r *Rule) bool { return r.Note }) {
 		for _, f := range j.apply(rule, p) {
 			notes = append(notes, newEpisode(f, &p.Object))
@@ -101,9 +101,10 @@ func (j *Judge) Notes(p *timeline.Pod) []Episode {
 	return notes
 }
 
-func newEpisode(f Finding, about *timeline.Object) Episode {
-	f.Clues = Clues{Suspects: f.suspects, After: f.after, Delay: f.delay, Dependency: f.dependency, Provides: f.provides, Late: f.late, Undated: about.Snapshot}
-	return Episode{Finding: f, Rated: f.Severity, Key: KeyOf(f.ID, f.Extent().From), AsOf: about.AsOf}
+func newEpisode(f *Finding, about *timeline.Object) *Episode {
+	e := &Episode{Finding: *f, Rated: f.Severity, Key: KeyOf(f.ID, f.Extent().From), AsOf: about.AsOf}
+	e.Clues = Clues{Suspects: f.suspects, After: f.after, Delay: f.delay, Dependency: f.dependency, Provides: f.provides, Late: f.late, Undated: about.Snapshot}
+	return e
 }
 
 // KeyOf returns the key of a finding's episode that began at a time. A store keeps the first that an episode had.
@@ -112,7 +113,7 @@ func KeyOf(finding string, began time.Time) string {
 }
 
 // markPast judges a snapshot by its own moment: what has been well for long is history.
-func (j *Judge) markPast(object timeline.Subject, episodes []Episode) {
+func (j *Judge) markPast(object timeline.Subject, episodes []*Episode) {
 	if !object.Common().Snapshot {
 		return
 	}
@@ -126,8 +127,7 @@ func (j *Judge) markPast(object timeline.Subject, episodes []Episode) {
 			return // one that has failed stays so
 		}
 	}
-	for i := range episodes {
-		e := &episodes[i]
+	for _, e := range episodes {
 		if span := e.Span(); !span.Open && !span.To.IsZero() && j.world.Now.Sub(span.To) > longWell {
 			e.Severity, e.Rated, e.Clues.Past = Info, Info, true
 		}
@@ -135,23 +135,22 @@ func (j *Judge) markPast(object timeline.Subject, episodes []Episode) {
 }
 
 // apply returns what a rule finds about an object: a Finding for each episode, from the oldest.
-func (j *Judge) apply(rule *Rule, object timeline.Subject) []Finding {
-	var found []Finding
+func (j *Judge) apply(rule *Rule, object timeline.Subject) []*Finding {
+	var found []*Finding
 	for _, subject := range j.open(object).subjectsFor(rule) {
 		for _, report := range rule.reports(subject) {
 			for _, f := range rule.divide(report, subject) {
-				if p, isPod := object.(*timeline.Pod); isPod && !j.podCase(p).excuse(rule, &f) {
+				if p, isPod := object.(*timeline.Pod); isPod && !j.podCase(p).excuse(rule, f) {
 					continue
 				}
-				rule.complete(&f, object, subject)
+				rule.complete(f, object, subject)
 				found = append(found, f)
 			}
 		}
 	}
 	found = mergeOverlapping(found)
 	earlier := map[string]int{}
-	for i := range found {
-		f := &found[i]
+	for _, f := range found {
 		f.Earlier = earlier[f.ID]
 		earlier[f.ID]++
 		f.settleWords(object.Common().KnownUntil(j.world.Now))
@@ -171,17 +170,19 @@ func (r *Rule) reports(subject any) []*Finding {
 
 // divide returns a finding for each of a report's episodes. The rule is applied
 // again to each one's own time, so that it has its own numbers, words and suspects.
-func (r *Rule) divide(report *Finding, subject any) []Finding {
+func (r *Rule) divide(report *Finding, subject any) []*Finding {
+	if len(report.Episodes) == 1 {
+		return []*Finding{report}
+	}
 	spans := fewest(report.Episodes, mostEpisodes)
-	divided := make([]Finding, len(spans))
+	divided := make([]*Finding, len(spans))
 	for i, span := range spans {
-		divided[i] = *report
-		if len(spans) > 1 && r.tellsOfFailures() {
+		own := report
+		if r.tellsOfFailures() {
 			again := pick.Where(r.reports(narrow(subject, around(spans, i))), func(f *Finding) bool { return f.Episodes.Overlaps(span) })
-			if len(again) > 0 {
-				divided[i] = *again[0]
-			}
+			own = append(again, report)[0]
 		}
+		divided[i] = new(*own)
 		divided[i].Episodes = timeline.Spans{span}
 	}
 	return divided
@@ -198,8 +199,8 @@ func fewest(spans timeline.Spans, most int) timeline.Spans {
 }
 
 // mergeOverlapping makes one episode of the reports of one finding that overlap. It keeps the words of the most severe.
-func mergeOverlapping(found []Finding) []Finding {
-	slices.SortStableFunc(found, func(a, b Finding) int { return a.Extent().From.Compare(b.Extent().From) })
+func mergeOverlapping(found []*Finding) []*Finding {
+	slices.SortStableFunc(found, func(a, b *Finding) int { return a.Extent().From.Compare(b.Extent().From) })
 	merged := found[:0]
 	latest := map[string]int{}
 	for _, f := range found {

@@ -173,10 +173,10 @@ func (f *Finding) Owner() Subject {
 func (s Subject) Object() Subject { return Subject{Cluster: s.Cluster, Ref: s.Identity()} }
 
 // Compare orders findings that are not linked, so that the one that explains the most comes first.
-func Compare(a, b Finding) int {
+func Compare(a, b *Finding) int {
 	return cmp.Or(
 		cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
-		cmp.Compare(Precedence(a.Code), Precedence(b.Code)),
+		ByPrecedence(a.Code, b.Code),
 		strings.Compare(a.Subject.Cluster, b.Subject.Cluster),
 		strings.Compare(a.Subject.Namespace, b.Subject.Namespace),
 		strings.Compare(a.Subject.Name, b.Subject.Name),

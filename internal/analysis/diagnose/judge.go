@@ -29,7 +29,7 @@ type caseFile struct {
 	// divided is subjects, with each container divided where it recovered.
 	divided []any
 
-	found  []Finding
+	found  []*Finding
 	judged bool
 
 	// ripens is the first time at which a state that goes on will have lasted long enough for a rule.
@@ -100,20 +100,19 @@ func (j *Judge) open(object timeline.Subject) *caseFile {
 }
 
 // findingsOf returns a Finding for each episode. It applies the rules in their order, so that a later one can see what the earlier found.
-func (j *Judge) findingsOf(object timeline.Subject) []Finding {
+func (j *Judge) findingsOf(object timeline.Subject) []*Finding {
 	file := j.open(object)
 	if file.judged {
 		return file.found
 	}
 	file.judged = true
 	for _, rule := range j.rules {
-		if found := j.apply(rule, object); len(found) > 0 {
-			file.found = slices.Concat(file.found, found) // without spare room, which adds up over thousands of pods
-		}
+		found := j.apply(rule, object)
+		file.found = append(file.found, found...)
 	}
 	if j.world.IsFromBundle(object.Common()) {
-		for i := range file.found {
-			file.found[i].Fix = forBundle(file.found[i].Fix, file.found[i].Subject)
+		for _, f := range file.found {
+			f.Fix = forBundle(f.Fix, f.Subject)
 		}
 	}
 	slices.SortFunc(file.found, Compare)
@@ -149,6 +148,6 @@ func SubjectOf(o *timeline.Object) Subject {
 func (j *Judge) podCase(p *timeline.Pod) pod { return j.open(p).subjects[0].(pod) }
 
 // failuresOf returns the findings about a pod that tell of a failure.
-func (j *Judge) failuresOf(p *timeline.Pod) []Finding {
-	return pick.Where(j.findingsOf(p), func(f Finding) bool { return f.IsFailure() })
+func (j *Judge) failuresOf(p *timeline.Pod) []*Finding {
+	return pick.Where(j.findingsOf(p), (*Finding).IsFailure)
 }

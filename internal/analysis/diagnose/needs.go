@@ -41,9 +41,8 @@ func (p pod) isNetworkAgent() bool {
 }
 
 // markNeeds notes, of each failure that may come from outside the pod, what the pod needs and where it runs.
-func (p pod) markNeeds(episodes []Episode) {
-	for i := range episodes {
-		e := &episodes[i]
+func (p pod) markNeeds(episodes []*Episode) {
+	for _, e := range episodes {
 		if p.Node != "" && p.isNetworkAgent() && ruleOf(e.Code).explains != 0 {
 			e.Clues.Provides = []string{NetworkOf(p.Node)}
 			continue // it needs no pod network, so its node is no excuse
@@ -53,7 +52,7 @@ func (p pod) markNeeds(episodes []Episode) {
 		}
 		began := e.Span().From
 		soon := instant(began)[0].Widened(slack, Together)
-		hasOwnCause := slices.ContainsFunc(episodes, func(other Episode) bool {
+		hasOwnCause := slices.ContainsFunc(episodes, func(other *Episode) bool {
 			return other.IsFailure() && (other.HasOwnCause() || other.Reason == "cpu-throttled") && other.Span().Overlaps(soon)
 		})
 		if !ruleOf(e.Code).dependent || hasOwnCause {

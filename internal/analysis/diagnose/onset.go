@@ -10,8 +10,8 @@ import (
 )
 
 // markOnsets notes which of a subject's failures began out of the blue, with no cause of their own.
-func (j *Judge) markOnsets(object timeline.Subject, episodes []Episode) {
-	if !slices.ContainsFunc(episodes, func(e Episode) bool { return e.CanBeCause() }) {
+func (j *Judge) markOnsets(object timeline.Subject, episodes []*Episode) {
+	if !slices.ContainsFunc(episodes, (*Episode).CanBeCause) {
 		return
 	}
 	switch o := object.(type) {
@@ -19,8 +19,7 @@ func (j *Judge) markOnsets(object timeline.Subject, episodes []Episode) {
 		j.podCase(o).markOnsets(episodes)
 	case *timeline.Service:
 		serving := timeline.Extents(o.Levels, func(level timeline.Level) bool { return level.Ready > 0 })
-		for i := range episodes {
-			e := &episodes[i]
+		for _, e := range episodes {
 			lostToItsPods := slices.ContainsFunc(o.Pods(), func(p *timeline.Pod) bool { return wentUnready(p, e.Span().From) })
 			if e.Code == OutageCode && e.IsFailure() && wasSteady(serving, e.Span().From) && lostToItsPods {
 				e.Clues.Onset, e.Clues.Left = e.Span().From, o.Name
@@ -35,16 +34,15 @@ func wentUnready(p *timeline.Pod, at time.Time) bool {
 	return stayed && slices.ContainsFunc(p.Ready(), func(ready timeline.Span) bool { return !ready.Open && near.Contains(ready.To) })
 }
 
-func (p pod) markOnsets(episodes []Episode) {
+func (p pod) markOnsets(episodes []*Episode) {
 	onsets := p.onsets()
-	for i := range episodes {
-		e := &episodes[i]
+	for _, e := range episodes {
 		if !e.CanBeCause() {
 			continue
 		}
 		at := p.onsetOf(e, onsets)
 		soon := instant(at)[0].Widened(slack, Together)
-		hasOwnCause := slices.ContainsFunc(episodes, func(other Episode) bool {
+		hasOwnCause := slices.ContainsFunc(episodes, func(other *Episode) bool {
 			return other.IsFailure() && other.HasOwnCause() && other.Span().Overlaps(soon)
 		})
 		if !at.IsZero() && !hasOwnCause && p.steadyTwin(soon.Widened(0, Together)) == nil {

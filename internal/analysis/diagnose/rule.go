@@ -149,8 +149,13 @@ var unknownRule = &Rule{rank: unknownRank, place: math.MaxInt32}
 
 func ruleOf(code string) *Rule { return cmp.Or(Lookup(code), unknownRule) }
 
-// Precedence orders codes. Of two findings that are not linked, the one with the lower explains more.
-func Precedence(code string) int { return ruleOf(code).place }
+// ByPrecedence orders codes. Of two findings that are not linked, the first explains more.
+func ByPrecedence(a, b string) int {
+	if a == b { // as for most that are compared, which are replicas'
+		return 0
+	}
+	return cmp.Compare(ruleOf(a).place, ruleOf(b).place)
+}
 
 // Codes returns every rule's code, in alphabetical order.
 func Codes() []string { return slices.Sorted(maps.Keys(rulesByCode)) }

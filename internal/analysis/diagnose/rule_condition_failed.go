@@ -35,7 +35,7 @@ func (r resource) hasFaltered() bool {
 }
 
 func findFailedStatus(r resource) *Finding {
-	if slices.ContainsFunc(r.file.found, func(f Finding) bool { return ruleOf(f.Code).ofObject }) {
+	if slices.ContainsFunc(r.file.found, func(f *Finding) bool { return ruleOf(f.Code).ofObject }) {
 		return nil
 	}
 	f, message := r.failureInEvents()

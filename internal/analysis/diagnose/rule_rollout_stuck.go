@@ -128,7 +128,7 @@ func (w workload) isHeldUp(p *timeline.Pod) bool {
 	if isReadyNow(p) && p.Restarts() == 0 {
 		return false
 	}
-	failed := slices.ContainsFunc(w.judge.failuresOf(p), func(f Finding) bool {
+	failed := slices.ContainsFunc(w.judge.failuresOf(p), func(f *Finding) bool {
 		return ruleOf(f.Code).explains.has(notUp) && (f.Ongoing() || !isActive(p))
 	})
 	return failed || len(w.judge.podCase(p).notUp) > 0

@@ -184,18 +184,18 @@ func (s service) firstWait() (timeline.Span, bool) {
 }
 
 // failuresBehind returns what failed, within the span, among the pods and workloads that it selects.
-func (s service) failuresBehind(span timeline.Span) []Finding {
-	var failures []Finding
+func (s service) failuresBehind(span timeline.Span) []*Finding {
+	var failures []*Finding
 	pods := pick.Where(s.selected(), func(p *timeline.Pod) bool { return p.Life.Overlaps(span) })
 	for _, p := range pods[max(0, len(pods)-maxRelated):] {
 		failures = append(failures, s.judge.failuresOf(p)...)
 	}
 	for _, w := range s.workloads() {
 		if f := findPodsNotCreated(workload{w, s.scene}); f != nil && f.Severity != Info {
-			failures = append(failures, *f)
+			failures = append(failures, f)
 		}
 	}
-	return pick.Where(failures, func(f Finding) bool { return f.Episodes.Overlaps(span) })
+	return pick.Where(failures, func(f *Finding) bool { return f.Episodes.Overlaps(span) })
 }
 
 // suspectsOf returns the last pod that served, those that should have taken over, and their workloads.

@@ -51,7 +51,7 @@ func (s scene) accountedFor(sign symptom) bool {
 	if s.reader.hidesBeginnings() {
 		latest.From, latest.Open = time.Time{}, true // a snapshot dates only the latest of what recurs
 	}
-	return slices.ContainsFunc(s.file.found, func(f Finding) bool {
+	return slices.ContainsFunc(s.file.found, func(f *Finding) bool {
 		belittles := f.Severity == Info && sign.explainedBy.has(didHarm)
 		return !belittles && ruleOf(f.Code).explains.has(sign.explainedBy) && f.Episodes.Overlaps(latest)
 	})
@@ -59,7 +59,7 @@ func (s scene) accountedFor(sign symptom) bool {
 
 // explains reports whether a finding so far accounts for any of the symptoms, at any time.
 func (s scene) explains(others symptoms) bool {
-	return slices.ContainsFunc(s.file.found, func(f Finding) bool { return ruleOf(f.Code).explains.has(others) })
+	return slices.ContainsFunc(s.file.found, func(f *Finding) bool { return ruleOf(f.Code).explains.has(others) })
 }
 
 var symptomsByWarning = map[messages.Warning]symptoms{

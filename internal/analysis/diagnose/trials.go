@@ -96,7 +96,7 @@ func (w workload) try(change trial) (damage, bool) {
 		switch {
 		case isExposed && len(failures) > 0 && !w.overtaken(change, p):
 			if len(d.pods) == 0 {
-				d.first, fuse = failures[0], onsetAfter(failures[0], change.At).Sub(exposed)
+				d.first, fuse = *failures[0], onsetAfter(failures[0], change.At).Sub(exposed)
 				d.isLate = fuse >= steady && wasSteady(p.Ready(), exposed.Add(fuse))
 			}
 			d.add(p, failures)
@@ -114,7 +114,7 @@ func (w workload) try(change trial) (damage, bool) {
 		return d, false
 	}
 	failsAlike := slices.ContainsFunc(earlier, func(p *timeline.Pod) bool {
-		sameCode := func(f Finding) bool { return f.Code == d.first.Code }
+		sameCode := func(f *Finding) bool { return f.Code == d.first.Code }
 		return !slices.Contains(d.pods, p) && slices.ContainsFunc(w.failuresAfter(p, change), sameCode)
 	})
 	return d, !failsAlike && w.wasWell(earlier, change.At, fuse)
@@ -128,7 +128,7 @@ func (w workload) tryReload(change trial, running []*timeline.Pod) (damage, bool
 		if change.rollout != nil || len(failures) == 0 || onsetAfter(failures[0], change.At).Sub(change.At) > reloadLag {
 			return d, false
 		}
-		d.first = failures[0]
+		d.first = *failures[0]
 		d.add(p, failures)
 	}
 	return d, len(d.pods) > 0 && d.first.dependency == "" && w.mounts(change.Subject) && w.wasWell(running, change.At, wellBefore)
@@ -140,7 +140,7 @@ func (w workload) mounts(config observation.Ref) bool {
 	})
 }
 
-func (d *damage) add(p *timeline.Pod, failures []Finding) {
+func (d *damage) add(p *timeline.Pod, failures []*Finding) {
 	d.pods = append(d.pods, p)
 	for _, f := range failures {
 		d.severity = worse(d.severity, f.Severity)
@@ -185,11 +185,11 @@ func (w workload) overtaken(change trial, p *timeline.Pod) bool {
 }
 
 // failuresAfter returns the pod's failures within a change's reign that a change can cause.
-func (w workload) failuresAfter(p *timeline.Pod, change trial) []Finding {
+func (w workload) failuresAfter(p *timeline.Pod, change trial) []*Finding {
 	if p.Restarts() == 0 && len(p.Ready()) == 1 && (isReadyNow(p) || p.Departure != nil) && len(p.Events) == 0 {
 		return nil
 	}
-	failures := pick.Where(w.judge.failuresOf(p), func(f Finding) bool {
+	failures := pick.Where(w.judge.failuresOf(p), func(f *Finding) bool {
 		rule := ruleOf(f.Code)
 		// Where a pod lands, and whether there is room, is seldom its template's doing.
 		unplaced := rule.rank >= placementRank && rule.rank < setupRank && !change.movesPods()
@@ -202,13 +202,13 @@ func (w workload) failuresAfter(p *timeline.Pod, change trial) []Finding {
 }
 
 // firstIncident returns the episodes that continue the earliest. One that begins well after those have ended is another incident.
-func firstIncident(episodes []Finding) []Finding {
+func firstIncident(episodes []*Finding) []*Finding {
 	var spans []timeline.Span
 	for _, f := range episodes {
 		spans = append(spans, f.Extent())
 	}
 	incidents := timeline.Unite(spans, recovery)
-	return pick.Where(episodes, func(f Finding) bool { return f.Extent().Overlaps(incidents[0]) })
+	return pick.Where(episodes, func(f *Finding) bool { return f.Extent().Overlaps(incidents[0]) })
 }
 
 var aboutPlacement = regexp.MustCompile(`request|selector|affinity|tolerations|volume `)
@@ -218,7 +218,7 @@ func (change trial) movesPods() bool {
 }
 
 // onsetAfter returns when a finding first held at or after t.
-func onsetAfter(f Finding, t time.Time) time.Time {
+func onsetAfter(f *Finding, t time.Time) time.Time {
 	for _, episode := range f.Episodes {
 		if episode.Contains(t) {
 			break
@@ -238,7 +238,7 @@ func (w workload) wasWell(earlier []*timeline.Pod, t time.Time, fuse time.Durati
 	for _, p := range earlier {
 		unready := timeline.Spans{before}.Within(timeline.Spans{p.Life}).Without(p.Ready())
 		onlyLapsed := p.Ready().Covers(instant(before.To)[0]) && unready.Length(w.now) < certainFault
-		wasFailing := func(f Finding) bool {
+		wasFailing := func(f *Finding) bool {
 			return f.Episodes.Overlaps(before) && (!onlyLapsed || ruleOf(f.Code).explains.has(runEnded))
 		}
 		if slices.ContainsFunc(w.judge.failuresOf(p), wasFailing) {

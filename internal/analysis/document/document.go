@@ -52,12 +52,12 @@ func (r Request) Derive(observations []observation.Observation, now time.Time) *
 
 // DeriveWith is Derive for a caller who has the timeline and its Judge already.
 func (r Request) DeriveWith(whole *timeline.Timeline, judge *diagnose.Judge) *Document {
-	var episodes [][]story.Episode
+	var episodes []*story.Episode
 	for _, object := range whole.Objects() {
-		episodes = append(episodes, judge.Episodes(diagnose.SubjectOf(object)))
+		episodes = append(episodes, judge.Episodes(diagnose.SubjectOf(object))...)
 	}
 	d := r.Draw(whole)
-	d.Explain(story.Link(slices.Concat(episodes...), whole.Now, nil))
+	d.Explain(story.Link(episodes, whole.Now, nil))
 	return d
 }
 

@@ -7,37 +7,38 @@ import (
 	"podline/internal/analysis/diagnose"
 	"podline/internal/analysis/story"
 	"podline/internal/analysis/timeline"
+	"podline/internal/base/pick"
 	"podline/internal/observation"
 )
 
 // Explain gives the document its findings, stories and verdict, from linked episodes that may be about much else besides.
-// It is the only place where a document gets them, whether the episodes are fresh or stored.
-func (d *Document) Explain(episodes []story.Episode) {
+// It is the only place where a document gets them, whether the episodes are fresh or stored. It changes the episodes.
+func (d *Document) Explain(episodes []*story.Episode) {
 	c := d.cast()
 	shown := c.choose(episodes)
-	failing, speakers := failingWorkloads(episodes), c.leadWithOwn(story.Order(story.Speakers(shown)))
+	own, failing := pick.Where(shown, c.isOwn), failingWorkloads(episodes)
+	d.Stories = storiesAmong(shown) // before Speakers changes their causes
+
+	speakers := story.Order(story.Speakers(shown))
+	story.KeepOnePatch(speakers)
 	d.Findings = make([]diagnose.Finding, 0, len(speakers))
-	for i := range speakers {
-		e := &speakers[i]
+	for _, e := range c.leadWithOwn(speakers) {
 		if !e.IsFailingNow() && failing[e.Owner()] {
 			e.Patch = nil // it would roll the pods that still work
 		}
 		d.Findings = append(d.Findings, e.Finding)
 	}
-	d.Stories = d.storiesAmong(shown)
-	own := shown[:0]
-	for i := range shown {
-		if c.isOwn(&shown[i]) {
-			own = append(own, shown[i])
-		}
-	}
+	slices.SortFunc(d.Stories, func(a, b story.Story) int {
+		lead := d.Findings[0].Story
+		return cmp.Or(diagnose.FirstIf(a.ID == lead, b.ID == lead), story.Compare(a, b))
+	})
 	d.Verdict = d.judge(own)
 }
 
-func failingWorkloads(episodes []story.Episode) map[diagnose.Subject]bool {
+func failingWorkloads(episodes []*story.Episode) map[diagnose.Subject]bool {
 	failing := map[diagnose.Subject]bool{}
-	for i := range episodes {
-		if e := &episodes[i]; e.IsFailingNow() && e.Subject.Kind != observation.PodKind {
+	for _, e := range episodes {
+		if e.IsFailingNow() && e.Subject.Kind != observation.PodKind {
 			failing[e.Owner()] = true
 		}
 	}
@@ -111,12 +112,11 @@ func (c cast) involvesItsPods(e *story.Episode) bool {
 }
 
 // choose returns the document's own episodes, those that its pods had a part in, what followed elsewhere, and the causes of all these.
-func (c cast) choose(episodes []story.Episode) []story.Episode {
+func (c cast) choose(episodes []*story.Episode) []*story.Episode {
 	byKey, effects := make(map[string]*story.Episode, len(episodes)), map[string][]*story.Episode{}
 	var own []*story.Episode
 	chosen := map[string]bool{"": true}
-	for i := range episodes {
-		e := &episodes[i]
+	for _, e := range episodes {
 		byKey[e.Key], effects[e.Cause] = e, append(effects[e.Cause], e)
 		if c.isOwn(e) {
 			own = append(own, e)
@@ -127,8 +127,8 @@ func (c cast) choose(episodes []story.Episode) []story.Episode {
 			chosen[e.Key] = true
 		}
 	}
-	for i := range episodes {
-		if e := &episodes[i]; c.isOwn(e) || c.involvesItsPods(e) {
+	for _, e := range episodes {
+		if c.isOwn(e) || c.involvesItsPods(e) {
 			choose(e)
 		}
 	}
@@ -147,7 +147,7 @@ func (c cast) choose(episodes []story.Episode) []story.Episode {
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(episodes), func(e story.Episode) bool { return !chosen[e.Key] })
+	return pick.Where(episodes, func(e *story.Episode) bool { return chosen[e.Key] })
 }
 
 // IsOnlyPods reports whether it asks for nothing else.
@@ -156,17 +156,17 @@ func (r Request) IsOnlyPods() bool {
 }
 
 // leadWithOwn moves to the front the first chain that the first subject fails in.
-func (c cast) leadWithOwn(ordered []story.Episode) []story.Episode {
+func (c cast) leadWithOwn(ordered []*story.Episode) []*story.Episode {
 	if len(c.Subjects) == 0 {
 		return ordered
 	}
 	subject := c.Subjects[0]
-	first := slices.IndexFunc(ordered, func(e story.Episode) bool {
+	first := slices.IndexFunc(ordered, func(e *story.Episode) bool {
 		// What is wrong with a node comes before what is wrong with its pods.
 		return e.IsFailure() && subject.matches(e.Subject.Cluster, e.Subject.Ref) && subject.Kind == observation.NodeKind
 	})
 	if first < 0 {
-		first = slices.IndexFunc(ordered, func(e story.Episode) bool {
+		first = slices.IndexFunc(ordered, func(e *story.Episode) bool {
 			p := c.pods[e.Subject.Object()]
 			return e.IsFailure() && (subject.matches(e.Subject.Cluster, e.Subject.Ref) || (p != nil && subject.Includes(p)))
 		})
@@ -185,22 +185,19 @@ func (c cast) leadWithOwn(ordered []story.Episode) []story.Episode {
 }
 
 // storiesAmong returns the stories that some episodes are part of, as far as those tell them.
-func (d *Document) storiesAmong(shown []story.Episode) []story.Story {
-	members := map[string][]story.Episode{}
+func storiesAmong(shown []*story.Episode) []story.Story {
+	members := map[string][]*story.Episode{}
 	for _, e := range shown {
 		if e.Story != "" && e.Severity != diagnose.Info {
-			e.HideProgramText() // the findings have that, and only they need hiding
 			members[e.Story] = append(members[e.Story], e)
 		}
 	}
 	var stories []story.Story
 	for _, episodes := range members {
-		stories = append(stories, story.Of(episodes))
+		root := *story.Order(episodes)[0]
+		root.HideProgramText() // the findings have that, and only they need hiding
+		stories = append(stories, story.Of(&root, episodes))
 	}
-	slices.SortFunc(stories, func(a, b story.Story) int {
-		lead := d.Findings[0].Story
-		return cmp.Or(diagnose.FirstIf(a.ID == lead, b.ID == lead), story.Compare(a, b))
-	})
 	return stories
 }
 
@@ -224,15 +221,15 @@ func (d *Document) Narrow(within timeline.Span) {
 	d.From, d.To = within.From, within.To
 	c := d.cast()
 	var held []diagnose.Finding
-	var own []story.Episode
+	var own []*story.Episode
 	for _, f := range d.Findings {
 		if !f.Episodes.Overlaps(within) {
 			continue
 		}
 		held = append(held, f)
 		for _, span := range f.Episodes {
-			e := story.Episode{Finding: f}
-			if e.Episodes = (timeline.Spans{span}); c.isOwn(&e) {
+			e := &story.Episode{Finding: f}
+			if e.Episodes = (timeline.Spans{span}); c.isOwn(e) {
 				own = append(own, e)
 			}
 		}

@@ -41,13 +41,13 @@ func (s State) Name() string {
 
 // judge gives the verdict. That no rule fired proves nothing, so health has to be shown.
 // Whatever is failing has a finding, if only one that says that it is unexplained.
-func (d *Document) judge(own []story.Episode) Verdict {
+func (d *Document) judge(own []*story.Episode) Verdict {
 	if d.From.After(d.Now) {
 		return Verdict{State: Unknown, Summary: "This range lies after the last moment that was recorded."}
 	}
-	if slices.ContainsFunc(own, func(e story.Episode) bool { return e.IsFailure() }) {
+	if slices.ContainsFunc(own, (*story.Episode).IsFailure) {
 		verdict := failing(d.Findings[slices.IndexFunc(d.Findings, func(f diagnose.Finding) bool { return f.IsFailure() })])
-		verdict.Ended = !slices.ContainsFunc(own, func(e story.Episode) bool { return e.IsFailure() && HoldsAt(e.Span(), d.end()) })
+		verdict.Ended = !slices.ContainsFunc(own, func(e *story.Episode) bool { return e.IsFailure() && HoldsAt(e.Span(), d.end()) })
 		return verdict
 	}
 	if reason := d.whyUnjudged(); reason != "" {

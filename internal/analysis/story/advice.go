@@ -9,13 +9,12 @@ import (
 
 // Reconsider corrects what rules said of single pods, where links show that the fault lay outside them.
 // It names only what is among the episodes, so it must be given just those that the reader may see.
-func Reconsider(episodes []Episode) {
+func Reconsider(episodes []*Episode) {
 	byKey := make(map[string]*Episode, len(episodes))
-	for i := range episodes {
-		byKey[episodes[i].Key] = &episodes[i]
+	for _, e := range episodes {
+		byKey[e.Key] = e
 	}
-	for i := range episodes {
-		e := &episodes[i]
+	for _, e := range episodes {
 		if e.Clues.Place.Node == "" {
 			continue
 		}

@@ -101,10 +101,9 @@ func (l *linker) nameStories() {
 
 // Patterns returns a name for each story's trouble, by the story's ID. It is the same each time that the trouble recurs.
 // The episodes must be as Link returns them.
-func Patterns(episodes []Episode) map[string]string {
+func Patterns(episodes []*Episode) map[string]string {
 	patterns := map[string]string{}
-	for i := range episodes {
-		e := &episodes[i]
+	for _, e := range episodes {
 		if e.Cause != "" || patterns[e.Story] != "" {
 			continue
 		}

@@ -35,9 +35,9 @@ const (
 	Reach = background + lateCause
 )
 
-// Link gives the episodes their causes, severities and stories, and adds those that span workloads.
+// Link gives the episodes their causes, severities and stories. It returns them in order, with those that span workloads.
 // Those for which isSettled holds keep their cause, if they can; it may be nil. A story that has an ID keeps it.
-func Link(episodes []Episode, now time.Time, isSettled func(*Episode) bool) []Episode {
+func Link(episodes []*Episode, now time.Time, isSettled func(*Episode) bool) []*Episode {
 	l := newLinker(episodes, now)
 	for _, e := range l.all {
 		isOpenToQuestion := isSettled == nil || !isSettled(e) || !l.causeStands(e)
@@ -60,12 +60,8 @@ func Link(episodes []Episode, now time.Time, isSettled func(*Episode) bool) []Ep
 	l.blameLateChanges()
 	l.nameStories()
 
-	linked := make([]Episode, len(l.all))
-	for i, e := range l.all {
-		linked[i] = *e
-	}
-	Reconsider(linked)
-	return linked
+	Reconsider(l.all)
+	return l.all
 }
 
 // raiseLinked makes a warning of an info episode that has turned out to be part of a failure.
@@ -113,15 +109,14 @@ type linker struct {
 
 type address struct{ cluster, name string }
 
-func newLinker(episodes []Episode, now time.Time) *linker {
+func newLinker(episodes []*Episode, now time.Time) *linker {
 	l := &linker{
 		now: now, byKey: make(map[string]*Episode, len(episodes)), fresh: map[*Episode]bool{},
 		about: map[diagnose.Subject][]*Episode{}, addressed: map[address][]*Episode{}, providing: map[address][]*Episode{},
 		until: map[*Episode]timeline.Span{}, joint: map[string]*Episode{}, wasUnder: map[*Episode]*Episode{}, hadUnder: map[*Episode]int{},
 	}
-	episodes = slices.Clone(episodes)
-	for i := range episodes {
-		if e := &episodes[i]; e.IsJoint() {
+	for _, e := range episodes {
+		if e.IsJoint() {
 			l.joint[e.Key] = e
 		} else {
 			e.Severity = e.Rated
@@ -159,8 +154,7 @@ func (l *linker) index(e *Episode) {
 }
 
 func byBeginning(a, b *Episode) int {
-	return cmp.Or(a.Span().From.Compare(b.Span().From), cmp.Compare(diagnose.Precedence(a.Code), diagnose.Precedence(b.Code)),
-		strings.Compare(a.ID, b.ID))
+	return cmp.Or(a.Span().From.Compare(b.Span().From), diagnose.ByPrecedence(a.Code, b.Code), strings.Compare(a.ID, b.ID))
 }
 
 // Hull returns the span from the first beginning of two to their last end.
@@ -233,7 +227,7 @@ func compareCauses(e, a, b *Episode) int {
 		diagnose.FirstIf(held(a), held(b)),
 		diagnose.FirstIf(!a.IsChange(), !b.IsChange()),
 		diagnose.FirstIf(isRecent(a), isRecent(b)),
-		diagnose.Compare(a.Finding, b.Finding),
+		diagnose.Compare(&a.Finding, &b.Finding),
 	)
 }
 

@@ -24,8 +24,7 @@ func (c *chain) root() *Episode { return c.episodes[0] }
 
 // Order returns linked episodes in the order of a page: what is failing now before
 // what has ended, a cause before its consequences, a recent onset before an old one, and advice last.
-// It also leaves each workload one patch.
-func Order(episodes []Episode) []Episode {
+func Order(episodes []*Episode) []*Episode {
 	chains := chainsOf(episodes)
 	slices.SortFunc(chains, compareOnOneWorkload)
 	type group struct {
@@ -49,13 +48,10 @@ func Order(episodes []Episode) []Episode {
 			b.onset.Compare(a.onset),
 		)
 	})
-	ordered := make([]Episode, 0, len(episodes))
+	ordered := make([]*Episode, 0, len(episodes))
 	for _, c := range chains {
-		for _, e := range c.episodes {
-			ordered = append(ordered, *e)
-		}
+		ordered = append(ordered, c.episodes...)
 	}
-	keepOnePatch(ordered)
 	return ordered
 }
 
@@ -64,18 +60,17 @@ func compareOnOneWorkload(a, b *chain) int {
 	if order != 0 {
 		return order
 	}
-	return diagnose.Compare(a.root().Finding, b.root().Finding)
+	return diagnose.Compare(&a.root().Finding, &b.root().Finding)
 }
 
-func chainsOf(episodes []Episode) []*chain {
+func chainsOf(episodes []*Episode) []*chain {
 	present := make(map[string]bool, len(episodes))
-	for i := range episodes {
-		present[episodes[i].Key] = true
+	for _, e := range episodes {
+		present[e.Key] = true
 	}
 	var roots []*Episode
 	consequences := map[string][]*Episode{}
-	for i := range episodes {
-		e := &episodes[i]
+	for _, e := range episodes {
 		if e.Cause != "" && present[e.Cause] {
 			consequences[e.Cause] = append(consequences[e.Cause], e)
 		} else {
@@ -93,9 +88,9 @@ func chainsOf(episodes []Episode) []*chain {
 		place(root)
 	}
 	// A cause that a later episode of its finding stands for can close a loop, which has no root.
-	for i := range episodes {
-		if !placed[&episodes[i]] {
-			place(&episodes[i])
+	for _, e := range episodes {
+		if !placed[e] {
+			place(e)
 		}
 	}
 	return chains
@@ -108,7 +103,7 @@ func (c *chain) add(e *Episode, consequences map[string][]*Episode, placed map[*
 	c.ongoing = c.ongoing || e.IsFailingNow()
 	next := consequences[e.Key]
 	slices.SortFunc(next, func(a, b *Episode) int {
-		return cmp.Or(diagnose.FirstIf(a.Ongoing(), b.Ongoing()), cmp.Compare(diagnose.Precedence(a.Code), diagnose.Precedence(b.Code)), diagnose.Compare(a.Finding, b.Finding))
+		return cmp.Or(diagnose.FirstIf(a.Ongoing(), b.Ongoing()), diagnose.ByPrecedence(a.Code, b.Code), diagnose.Compare(&a.Finding, &b.Finding))
 	})
 	for _, consequence := range next {
 		if !placed[consequence] {
@@ -117,12 +112,11 @@ func (c *chain) add(e *Episode, consequences map[string][]*Episode, placed map[*
 	}
 }
 
-// keepOnePatch leaves a workload the patch of its first episode that has one. While
+// KeepOnePatch leaves a workload the patch of its first episode that has one. While
 // it is failing for something else it has none, since a patch would roll its pods.
-func keepOnePatch(ordered []Episode) {
+func KeepOnePatch(ordered []*Episode) {
 	chosen := map[diagnose.Subject]*Episode{}
-	for i := range ordered {
-		e := &ordered[i]
+	for _, e := range ordered {
 		first := chosen[e.Owner()]
 		switch {
 		case first != nil && first.Code != e.Code:
@@ -136,12 +130,12 @@ func keepOnePatch(ordered []Episode) {
 }
 
 // Speakers returns, for each finding, the episode that it speaks for: its latest, unless that is harmless and another was not.
-func Speakers(episodes []Episode) []Episode {
-	latest := make([]Episode, 0, len(episodes))
+// It gives each the times of those before it, and a cause among the speakers.
+func Speakers(episodes []*Episode) []*Episode {
+	latest := make([]*Episode, 0, len(episodes))
 	places, spans, byKey := map[string]int{}, map[string][]timeline.Span{}, make(map[string]*Episode, len(episodes))
-	for _, next := range slices.SortedStableFunc(pointers(episodes), func(a, b *Episode) int { return a.Span().From.Compare(b.Span().From) }) {
-		e := *next
-		byKey[e.Key], spans[e.ID] = next, append(spans[e.ID], e.Span())
+	for _, e := range slices.SortedStableFunc(slices.Values(episodes), func(a, b *Episode) int { return a.Span().From.Compare(b.Span().From) }) {
+		byKey[e.Key], spans[e.ID] = e, append(spans[e.ID], e.Span())
 		e.Episodes = spans[e.ID]
 		if place, seen := places[e.ID]; !seen {
 			places[e.ID], latest = len(latest), append(latest, e)
@@ -149,8 +143,7 @@ func Speakers(episodes []Episode) []Episode {
 			latest[place] = e
 		}
 	}
-	for i := range latest {
-		e := &latest[i]
+	for _, e := range latest {
 		cause := byKey[e.Cause]
 		e.Cause, e.CausedBy = "", ""
 

@@ -2,7 +2,6 @@ package story
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -42,16 +41,15 @@ const MostAffected = 50
 // Span returns when it went on.
 func (s Story) Span() timeline.Span { return timeline.Span{From: s.From, To: s.To, Open: s.Open} }
 
-// Of returns the story that some episodes of it tell. There must be at least one.
-func Of(episodes []Episode) Story {
-	root := &Order(episodes)[0]
+// Of returns the story that some episodes of it tell, of which root is the first in Order.
+func Of(root *Episode, episodes []*Episode) Story {
 	s := Story{
 		ID: root.Story, Subject: HomeOf(&root.Finding), Code: root.Code, Reason: root.Reason, Summary: root.Summary, Fix: root.Fix,
 		Affected: []diagnose.Subject{},
 	}
 	span, seen := root.Span(), map[diagnose.Subject]bool{root.Owner(): !root.IsJoint()}
 	var findings []*diagnose.Finding
-	for _, e := range slices.SortedFunc(pointers(episodes), byBeginning) {
+	for _, e := range slices.SortedFunc(slices.Values(episodes), byBeginning) {
 		findings = append(findings, &e.Finding)
 		span, s.Severity = Hull(span, e.Span()), worse(s.Severity, e.Severity)
 		if e.IsJoint() || seen[e.Owner()] {
@@ -99,14 +97,4 @@ func worse(a, b diagnose.Severity) diagnose.Severity {
 		return b
 	}
 	return a
-}
-
-func pointers(episodes []Episode) iter.Seq[*Episode] {
-	return func(yield func(*Episode) bool) {
-		for i := range episodes {
-			if !yield(&episodes[i]) {
-				return
-			}
-		}
-	}
 }

@@ -71,14 +71,14 @@ func TestEachFailureOfAnObjectKeepsItsOwnWords(t *testing.T) {
 
 func TestASharedOnsetGoesOnceMostOfItHasACause(t *testing.T) {
 	began := script.Start
-	episode := func(name, code string, after time.Duration, clues diagnose.Clues) story.Episode {
+	episode := func(name, code string, after time.Duration, clues diagnose.Clues) *story.Episode {
 		subject := diagnose.Subject{Cluster: "c", Ref: observation.Ref{Kind: observation.PodKind, Namespace: "shop", Name: name, UID: name}}
-		return story.Episode{Key: name, Rated: diagnose.Warning, Finding: diagnose.Finding{
+		return &story.Episode{Key: name, Rated: diagnose.Warning, Finding: diagnose.Finding{
 			ID: name, Code: code, Severity: diagnose.Warning, Subject: subject, Clues: clues, Episodes: timeline.Spans{timeline.Since(began.Add(after))},
 		}}
 	}
 	// In this cluster something fails every half minute, so three at once are usual.
-	var episodes []story.Episode
+	var episodes []*story.Episode
 	for i := range 60 {
 		after := time.Duration(i-30) * 30 * time.Second
 		episodes = append(episodes, episode(fmt.Sprint("usual-", i), "app-crash", after, diagnose.Clues{Onset: began.Add(after)}))
@@ -86,7 +86,7 @@ func TestASharedOnsetGoesOnceMostOfItHasACause(t *testing.T) {
 	for i := range 40 {
 		episodes = append(episodes, episode(fmt.Sprint("client-", i), "readiness-lost", 0, diagnose.Clues{Onset: began, Needs: []string{diagnose.ClusterDNS}}))
 	}
-	now, isShared := began.Add(20*time.Minute), func(e story.Episode) bool { return e.Code == diagnose.SharedOnsetCode }
+	now, isShared := began.Add(20*time.Minute), func(e *story.Episode) bool { return e.Code == diagnose.SharedOnsetCode }
 	if episodes = story.Link(episodes, now, nil); !slices.ContainsFunc(episodes, isShared) {
 		t.Fatal("forty at once are no shared onset")
 	}

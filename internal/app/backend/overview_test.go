@@ -136,8 +136,9 @@ func TestAMuteHidesACodeForASelector(t *testing.T) {
 }
 
 func theOverviewOfARecordingOpensOnItsTime(t *testing.T, f *fixture, whole *document.Document) {
+	worstFirst := func(a, b diagnose.Finding) int { return diagnose.Compare(&a, &b) }
 	o := readOverview(t, f.admin, overview.Filter{})
-	if !o.To.Equal(whole.Now) || o.Total != len(o.Entries) || o.Entries[0].Severity != slices.MinFunc(whole.Findings, diagnose.Compare).Severity {
+	if !o.To.Equal(whole.Now) || o.Total != len(o.Entries) || o.Entries[0].Severity != slices.MinFunc(whole.Findings, worstFirst).Severity {
 		t.Errorf("%d of %d entries up to %v", len(o.Entries), o.Total, o.To)
 	}
 	for i := 1; i < len(o.Entries); i++ {

@@ -20,7 +20,7 @@ type draft struct {
 
 	// asked are the objects other than pods that it is about.
 	asked []stored.Subject
-	notes []story.Episode
+	notes []*story.Episode
 }
 
 func identityOf(o *timeline.Object) stored.Object {

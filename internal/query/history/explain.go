@@ -43,8 +43,8 @@ func (p *plan) explain(ctx context.Context, d *draft, withEffects bool) error {
 	}
 	found = episodes.Visible(ctx, p.viewer, found)
 	if !p.query.Logs {
-		for i := range found {
-			found[i].HideLastWords()
+		for _, e := range found {
+			e.HideLastWords()
 		}
 	}
 	p.addPrunedTime(d.Document)
@@ -60,8 +60,8 @@ func (p *plan) explain(ctx context.Context, d *draft, withEffects bool) error {
 	return nil
 }
 
-func (p *plan) restOfStories(some []story.Episode) stored.EpisodeSet {
-	failures := slices.DeleteFunc(slices.Clone(some), func(e story.Episode) bool { return e.Severity == diagnose.Info })
+func (p *plan) restOfStories(some []*story.Episode) stored.EpisodeSet {
+	failures := slices.DeleteFunc(slices.Clone(some), func(e *story.Episode) bool { return e.Severity == diagnose.Info })
 	rest := stored.EpisodeSet{Stories: episodes.StoriesOf(failures)}
 	if p.query.Paging.Limit > 0 {
 		rest.MostOfEach = mostOfAStory

@@ -64,7 +64,7 @@ type draft struct {
 	members []stored.Episode // its first
 
 	// contenders are its leading episodes, one of each code, in outline.
-	contenders []story.Episode
+	contenders []*story.Episode
 }
 
 func (v *View) entries(ctx context.Context, q *query, outlines []*Outline) ([]Entry, error) {
@@ -137,20 +137,20 @@ func (v *View) drafts(ctx context.Context, q *query, outlines []*Outline) ([]dra
 }
 
 // contendersAmong returns the first episode of each of a story's first few codes. A filter by code asks for that code, and not for its causes.
-func contendersAmong(members []stored.Episode, code string) []story.Episode {
+func contendersAmong(members []stored.Episode, code string) []*story.Episode {
 	asked := diagnose.Finding{Code: code}
-	var outlines []story.Episode
+	var outlines []*story.Episode
 	for _, member := range members {
 		if code == "" || member.Code == code || asked.IsJoint() {
 			outlines = append(outlines, episodes.Outline(member))
 		}
 	}
-	var contenders []story.Episode
+	var contenders []*story.Episode
 	for _, e := range story.Order(outlines) {
 		if len(contenders) == mostContenders {
 			break
 		}
-		if !slices.ContainsFunc(contenders, func(other story.Episode) bool { return other.Code == e.Code }) {
+		if !slices.ContainsFunc(contenders, func(other *story.Episode) bool { return other.Code == e.Code }) {
 			contenders = append(contenders, e)
 		}
 	}
@@ -207,7 +207,7 @@ func (d draft) entry(q *query, leading []*story.Episode, workloads map[stored.ID
 	if home == 0 || lead.IsJoint() {
 		home, e.Home = 0, Workload{Subject: subjectOf(lead.Subject.Cluster, lead.Subject.Ref)}
 	}
-	e.Story = story.Of([]story.Episode{*lead})
+	e.Story = story.Of(lead, leading[:1])
 	findings := make([]*diagnose.Finding, len(leading))
 	for i, other := range leading {
 		findings[i] = &other.Finding

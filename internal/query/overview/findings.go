@@ -81,8 +81,8 @@ func (v *View) episodes(ctx context.Context, q *query, keys []string) (map[strin
 	found, err = reader.WithCauses(ctx, found)
 	found = episodes.Visible(ctx, v.viewer, found)
 	byKey := make(map[string]*story.Episode, len(found))
-	for i := range found {
-		byKey[found[i].Key] = &found[i]
+	for _, e := range found {
+		byKey[e.Key] = e
 	}
 	return byKey, err
 }

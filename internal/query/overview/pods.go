@@ -171,7 +171,7 @@ func (v *View) leads(ctx context.Context, q *query, pods []stored.ID) (map[store
 	if err != nil {
 		return nil, err
 	}
-	byPod := map[stored.ID][]story.Episode{}
+	byPod := map[stored.ID][]*story.Episode{}
 	for _, row := range rows {
 		byPod[row.Subject] = append(byPod[row.Subject], episodes.Outline(row))
 	}

@@ -92,7 +92,9 @@ func (v *View) Story(ctx context.Context, id string) (*Detail, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.Steps = stepsOf(story.Order(episodes.Visible(ctx, v.viewer, all)))
+	ordered := story.Order(episodes.Visible(ctx, v.viewer, all))
+	story.KeepOnePatch(ordered)
+	d.Steps = stepsOf(ordered)
 	d.HasMore = len(d.Steps) > mostSteps || len(all) >= mostRead
 	d.Steps = d.Steps[:min(len(d.Steps), mostSteps)]
 	if len(d.Steps) == 0 {
@@ -108,7 +110,7 @@ func (v *View) Story(ctx context.Context, id string) (*Detail, error) {
 }
 
 // stepsOf folds ordered episodes into steps, and puts those that share a cause in the order of their beginnings.
-func stepsOf(ordered []story.Episode) []Step {
+func stepsOf(ordered []*story.Episode) []Step {
 	type likeness struct {
 		owner diagnose.Subject
 		about string
@@ -116,8 +118,7 @@ func stepsOf(ordered []story.Episode) []Step {
 	}
 	var steps []Step
 	places, stepOf, pods := map[likeness]int{}, map[string]int{"": -1}, map[int]map[string]bool{}
-	for i := range ordered {
-		e := &ordered[i]
+	for _, e := range ordered {
 		like := likeness{e.Owner(), e.Subject.Kind + "/" + e.Subject.Name, e.Code}
 		if e.Subject.UID != "" {
 			like.about = e.Subject.Container

@@ -74,19 +74,19 @@ func Encode(e *story.Episode) (stored.WholeEpisode, error) {
 var options = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsonv1.FormatDurationAsNano(true))
 
 // Outline returns what the index alone says of an episode.
-func Outline(row stored.Episode) story.Episode {
+func Outline(row stored.Episode) *story.Episode {
 	span := timeline.Between(row.From, row.To)
 	if row.Open {
 		span = timeline.Since(row.From)
 	}
-	return story.Episode{Key: row.Key, Cause: row.Cause, Finding: diagnose.Finding{
+	return &story.Episode{Key: row.Key, Cause: row.Cause, Finding: diagnose.Finding{
 		ID: row.Finding, Story: row.Story, Code: row.Code, Severity: diagnose.SeverityOf(row.Severity), Episodes: timeline.Spans{span},
 	}}
 }
 
 // Decode returns a stored episode, worded as of a time. One that an earlier release
 // stored has only its rule's title for words, until its subject is judged again.
-func Decode(row stored.WholeEpisode, now time.Time) (story.Episode, error) {
+func Decode(row stored.WholeEpisode, now time.Time) (*story.Episode, error) {
 	e := Outline(row.Episode)
 	var c clues
 	if len(row.Clues) == 0 {
@@ -95,7 +95,7 @@ func Decode(row stored.WholeEpisode, now time.Time) (story.Episode, error) {
 	w := words{Wording: diagnose.Wording(e.Title() + "."), Basis: timeline.Inferred}
 	d := details{Evidence: []timeline.Evidence{}}
 	if err := errors.Join(decode(row.Clues, &c), decode(row.Words, &w), decode(row.Details, &d)); err != nil {
-		return e, fmt.Errorf("the stored episode %s: %w", row.Key, err)
+		return nil, fmt.Errorf("the stored episode %s: %w", row.Key, err)
 	}
 	e.Reason, e.Rated = row.Reason, diagnose.SeverityOf(row.Rated)
 	e.Subject, e.Workload, e.Episodes[0], e.Clues, e.Addresses = c.Subject, c.Workload, c.Span, c.Clues, c.Addresses

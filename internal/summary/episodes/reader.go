@@ -21,12 +21,12 @@ type Reader struct {
 }
 
 // Read returns a set of episodes, without repeats.
-func (r Reader) Read(ctx context.Context, which stored.EpisodeSet) ([]story.Episode, error) {
+func (r Reader) Read(ctx context.Context, which stored.EpisodeSet) ([]*story.Episode, error) {
 	return r.Add(ctx, nil, which)
 }
 
 // Add returns some episodes, and after them those of a set that they lack.
-func (r Reader) Add(ctx context.Context, episodes []story.Episode, which stored.EpisodeSet) ([]story.Episode, error) {
+func (r Reader) Add(ctx context.Context, episodes []*story.Episode, which stored.EpisodeSet) ([]*story.Episode, error) {
 	rows, err := r.Source.WholeEpisodes(ctx, which, r.Depth)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (r Reader) Add(ctx context.Context, episodes []story.Episode, which stored.
 }
 
 // WithCauses returns the episodes, and after them all that they follow from.
-func (r Reader) WithCauses(ctx context.Context, episodes []story.Episode) ([]story.Episode, error) {
+func (r Reader) WithCauses(ctx context.Context, episodes []*story.Episode) ([]*story.Episode, error) {
 	asked := keysOf(episodes)
 	for checked := 0; checked < len(episodes); {
 		var missing []string
@@ -66,21 +66,21 @@ func (r Reader) WithCauses(ctx context.Context, episodes []story.Episode) ([]sto
 }
 
 // StoriesOf returns the IDs of the episodes' stories.
-func StoriesOf(episodes []story.Episode) []string {
+func StoriesOf(episodes []*story.Episode) []string {
 	var ids []string
-	for i := range episodes {
-		if episodes[i].Story != "" {
-			ids = append(ids, episodes[i].Story)
+	for _, e := range episodes {
+		if e.Story != "" {
+			ids = append(ids, e.Story)
 		}
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
 }
 
-func keysOf(episodes []story.Episode) map[string]bool {
+func keysOf(episodes []*story.Episode) map[string]bool {
 	keys := make(map[string]bool, len(episodes))
-	for i := range episodes {
-		keys[episodes[i].Key] = true
+	for _, e := range episodes {
+		keys[e.Key] = true
 	}
 	return keys
 }

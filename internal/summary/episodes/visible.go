@@ -11,19 +11,19 @@ import (
 	"podline/internal/observation"
 )
 
-// Visible returns what a viewer may see of some episodes. Those of other namespaces
+// Visible cuts some episodes down to what a viewer may see. Those of other namespaces
 // go, with the links to them. So does the text of logs that the viewer may not read.
 // A link to an episode that is not among them is cut too, since it cannot be checked.
-func Visible(ctx context.Context, viewer access.Viewer, episodes []story.Episode) []story.Episode {
+func Visible(ctx context.Context, viewer access.Viewer, episodes []*story.Episode) []*story.Episode {
 	sees := func(s diagnose.Subject) bool { return access.SeesAsCause(ctx, viewer, s.Cluster, s.Ref) }
-	visible := make([]story.Episode, 0, len(episodes))
+	visible := make([]*story.Episode, 0, len(episodes))
 	findings := make(map[string]string, len(episodes))
 	for _, e := range episodes {
 		seesAll := viewer.SeesPods(ctx, e.Subject.Cluster, access.AllNamespaces)
 		switch {
 		case e.IsOfObject() && !access.SeesObject(ctx, viewer, e.Subject.Cluster, e.Subject.Ref):
 			continue
-		case e.SpansWorkloads() && (seesAll || story.SharedAmong(&e, sees)):
+		case e.SpansWorkloads() && (seesAll || story.SharedAmong(e, sees)):
 		case e.SpansWorkloads() || !sees(e.Subject):
 			continue
 		case !seesAll && !observation.InfoOf(e.Subject.Kind).Namespaced:
@@ -39,8 +39,7 @@ func Visible(ctx context.Context, viewer access.Viewer, episodes []story.Episode
 		}
 		findings[e.Key], visible = e.ID, append(visible, e)
 	}
-	for i := range visible {
-		e := &visible[i]
+	for _, e := range visible {
 		if e.CausedBy = findings[e.Cause]; e.CausedBy == "" {
 			e.Cause = ""
 		}
