@@ -69,7 +69,8 @@ CREATE INDEX workloads_idle ON workloads (subject) WHERE last != 140737488355327
 
 -- A subject that looks newly broken is judged ahead of a backlog. The values are those of observation.Alarm.
 ALTER TABLE dirty ADD COLUMN alarm INTEGER NOT NULL DEFAULT 0;
-CREATE INDEX dirty_by_alarm ON dirty (alarm, subject) WHERE alarm > 1;
+ALTER TABLE dirty ADD COLUMN rings INTEGER NOT NULL DEFAULT 0; -- the alarm counts from this time
+CREATE INDEX dirty_by_alarm ON dirty (alarm, rings, subject) WHERE alarm > 1;
 
 -- The stretches of time in which episodes have changed since they were linked.
 CREATE TABLE relinks (

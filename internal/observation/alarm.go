@@ -1,6 +1,9 @@
 package observation
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // An Alarm is what an observation suggests of its subject at a glance. That
 // decides only what is judged first: whether anything failed is for the rules to say.
@@ -11,8 +14,23 @@ const (
 	NoAlarm   Alarm = iota // it suggests nothing
 	Calm                   // the subject is well
 	Recovered              // it has failed, and is up again
+	Lapsed                 // it still runs, and has stopped being ready
 	Failing                // it seems to be down
 )
+
+// Urgent lists the alarms that have a subject judged ahead of its turn, in that order.
+var Urgent = []Alarm{Failing, Lapsed, Recovered}
+
+// LapsePatience is how long Lapsed waits to ring. No rule reports a shorter lapse.
+const LapsePatience = 30 * time.Second
+
+// Then returns the alarm that stands when another follows. A lapse says no more about a pod that is already down.
+func (a Alarm) Then(next Alarm) Alarm {
+	if next == NoAlarm || (next == Lapsed && a == Failing) {
+		return a
+	}
+	return next
+}
 
 // Alarm returns what the observation suggests.
 func (o *Observation) Alarm() Alarm {
@@ -29,7 +47,11 @@ func (o *Observation) Alarm() Alarm {
 }
 
 func (s *PodStatus) alarm() Alarm {
-	isReady := slices.ContainsFunc(s.Conditions, func(c Condition) bool { return c.Type == "Ready" && c.Status == "True" })
+	var ready Condition
+	if i := slices.IndexFunc(s.Conditions, func(c Condition) bool { return c.Type == "Ready" }); i >= 0 {
+		ready = s.Conditions[i]
+	}
+	isReady := ready.Status == "True"
 	isFailing := func(c ContainerStatus) bool {
 		switch {
 		case c.Terminated != nil:
@@ -46,6 +68,8 @@ func (s *PodStatus) alarm() Alarm {
 		return Calm
 	case s.Phase == "Failed" || slices.ContainsFunc(s.Containers, isFailing):
 		return Failing
+	case slices.ContainsFunc(s.Containers, func(c ContainerStatus) bool { return c.Running != nil && ready.Since.After(c.Running.StartedAt) }):
+		return Lapsed
 	}
 	return NoAlarm
 }

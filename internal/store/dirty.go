@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"podline/internal/observation"
 	"podline/internal/store/stored"
@@ -15,7 +16,8 @@ func (s *Store) dueIn(pass stored.Pass) *clause {
 		where.add(`d.writes > 0`)
 	} else {
 		// News of a failure ends a rest.
-		where.add(`(d.due <= ? AND d.rest <= ? OR d.alarm > 1)`, millis(pass.By), millis(s.Now()))
+		now := millis(s.Now())
+		where.add(`(d.due <= ? AND d.rest <= ? OR d.alarm > 1 AND d.rings <= ?)`, millis(pass.By), now, now)
 	}
 	if pass.Among != nil {
 		where.add(`d.subject`+inList, numbers(pass.Among))
@@ -39,7 +41,7 @@ func (s *Store) Backlog(ctx context.Context, pass stored.Pass) ([]stored.Waiting
 // Alarmed lists up to limit of those that have an alarm. It takes one for each owner, which is enough to put a workload on the overview.
 func (s *Store) Alarmed(ctx context.Context, pass stored.Pass, alarm observation.Alarm, limit int) ([]stored.Waiting, error) {
 	const mostLookedAt = 20 // for each that is listed
-	where := s.dueIn(pass).and(`d.alarm > 1 AND d.alarm = ?`, int64(alarm))
+	where := s.dueIn(pass).and(`d.alarm > 1 AND d.alarm = ? AND d.rings <= ?`, int64(alarm), millis(s.Now()))
 	return all(ctx, s.readers, waitingFields, `SELECT max(id), scope FROM (
 			SELECT s.id, s.scope, coalesce(s.owner, s.id) AS owner`+fromDirty+where.String()+` LIMIT ?
 		) alarmed GROUP BY scope, owner ORDER BY 2, 1 LIMIT ?`, append(where.args, mostLookedAt*limit, limit)...)
@@ -51,7 +53,8 @@ func waitingFields(w *stored.Waiting) []any { return []any{(*int64)(&w.ID), (*in
 func (s *Store) Due(ctx context.Context, pass stored.Pass, limit int) ([]stored.Work, error) {
 	where := s.dueIn(pass)
 	return all(ctx, s.readers, func(w *stored.Work) []any { return append(subjectFields(&w.Subject), &w.Writes, (*uint8)(&w.Alarm)) },
-		`SELECT `+subjectColumns+`, d.writes, d.alarm`+fromDirty+where.String()+podsFirst+` LIMIT ?`, append(where.args, limit)...)
+		`SELECT `+subjectColumns+`, d.writes, CASE WHEN d.rings <= ? THEN d.alarm ELSE 0 END`+fromDirty+where.String()+podsFirst+` LIMIT ?`,
+		slices.Concat([]any{millis(s.Now())}, where.args, []any{limit})...)
 }
 
 func (w *writer) markDirty(subjects []stored.ID, due int64) error {
@@ -70,10 +73,23 @@ func (w *writer) setAlarm(subjects []stored.ID, alarm observation.Alarm) error {
 		return nil
 	case alarm == observation.Calm:
 		return w.exec(`UPDATE dirty SET alarm = 0 WHERE subject`+inList+` AND alarm != 0`, numbers(subjects))
+	case alarm == observation.Lapsed:
+		return w.exec(`UPDATE dirty SET alarm = ?2, rings = ?3 WHERE subject {{in "?1"}} AND alarm < ?2`,
+			numbers(subjects), int64(alarm), w.now+observation.LapsePatience.Milliseconds())
 	}
-	return w.exec(`UPDATE dirty SET alarm = ?2 WHERE subject {{in "?1"}} AND alarm != ?2 AND NOT EXISTS (
+	return w.exec(`UPDATE dirty SET alarm = ?2, rings = 0 WHERE subject {{in "?1"}} AND alarm != ?2 AND NOT EXISTS (
 		SELECT 1 FROM episodes e {{using "episodes_by_subject"}} WHERE e.subject = dirty.subject AND e.rated > 1 AND e.last = ?3)`,
 		numbers(subjects), int64(alarm), forever)
+}
+
+// quietLapses lets the other pods of some owners wait their turn, now that one pod has told of the lapse.
+// In a wide outage, every workload is then judged before any is judged twice.
+func (w *writer) quietLapses(owners []stored.ID) error {
+	if len(owners) == 0 {
+		return nil
+	}
+	return w.exec(`UPDATE dirty SET alarm = 0 WHERE subject IN (SELECT id FROM subjects WHERE owner`+inList+`) AND +alarm = ?`,
+		numbers(owners), int64(observation.Lapsed))
 }
 
 // markClean takes a subject off the queue, unless it was written to meanwhile.
@@ -82,6 +98,6 @@ func (w *writer) markClean(summary *stored.Summary) error {
 		return w.exec(`DELETE FROM dirty WHERE subject = ? AND writes = ?`, int64(summary.ID), summary.Writes)
 	}
 	return w.exec(`UPDATE dirty SET due = greatest(CASE writes WHEN ?2 THEN ?3 ELSE due END, ?4), rest = ?4,
-		alarm = CASE writes WHEN ?2 THEN 0 ELSE alarm END, writes = greatest(writes - ?2, 0) WHERE subject = ?1`,
-		int64(summary.ID), summary.Writes, end(summary.Again), millis(summary.Rest))
+		alarm = CASE WHEN writes = ?2 AND alarm = ?5 THEN 0 ELSE alarm END, writes = greatest(writes - ?2, 0) WHERE subject = ?1`,
+		int64(summary.ID), summary.Writes, end(summary.Again), millis(summary.Rest), int64(summary.Alarm))
 }

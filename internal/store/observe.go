@@ -69,7 +69,7 @@ func (w *writer) observe(subject *known, r *row) error {
 	}
 	noteAdded := func() error {
 		subject.changed = subject.changed || r.Kind != observation.KindCoverage
-		subject.alarm = cmp.Or(r.alarm, subject.alarm)
+		subject.alarm = subject.alarm.Then(r.alarm)
 		subject.stale = subject.stale || r.stales
 		subject.restated = subject.restated || r.restates
 		return w.link(subject, r)

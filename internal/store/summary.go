@@ -35,7 +35,7 @@ func (s *Store) SaveSummaries(ctx context.Context, summaries []stored.Summary, d
 			return err
 		}
 		// One of them may depend on another, so all are saved first.
-		var affected, urgent []stored.ID
+		var affected, urgent, lapsed []stored.ID
 		for i := range summaries {
 			summary := &summaries[i]
 			more, err := w.dependents(summary.News, summary.NewsFrom)
@@ -50,8 +50,11 @@ func (s *Store) SaveSummaries(ctx context.Context, summaries []stored.Summary, d
 			if summary.Alarm == observation.Failing {
 				urgent = append(urgent, more...)
 			}
+			if summary.Alarm == observation.Lapsed {
+				lapsed = append(lapsed, summary.Owner)
+			}
 		}
-		return errors.Join(w.markDirty(affected, millis(due)), w.setAlarm(urgent, observation.Failing))
+		return errors.Join(w.markDirty(affected, millis(due)), w.setAlarm(urgent, observation.Failing), w.quietLapses(lapsed))
 	})
 }
 

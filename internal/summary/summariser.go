@@ -131,10 +131,13 @@ func (s *Summariser) Run(ctx context.Context) {
 	)
 	step := func() (pause time.Duration, err error) {
 		if isBehind := len(left) > 0 || s.store.Busy(); isBehind {
-			err = s.Hurry(ctx)
+			hasMore, err := s.Hurry(ctx)
+			if err != nil || (hasMore && !s.store.Busy()) {
+				return 0, err
+			}
 		}
-		if rest := time.Until(resume); rest > 0 || err != nil {
-			return min(rest, hurryPause), err
+		if rest := time.Until(resume); rest > 0 {
+			return min(rest, hurryPause), nil
 		}
 		began := time.Now()
 		left, pause, err = s.Step(ctx, left)
@@ -155,15 +158,23 @@ func (s *Summariser) Run(ctx context.Context) {
 }
 
 // Hurry summarises a few subjects ahead of their turn: those that seem to be down, and then those that are up again.
-// When there are many the backlog is quicker, since it reads each workload once for all its pods.
-func (s *Summariser) Hurry(ctx context.Context) error {
+// It reports whether more are down than it took.
+func (s *Summariser) Hurry(ctx context.Context) (hasMore bool, err error) {
 	pass := stored.Pass{By: s.store.Now().Add(settling)}
-	failing, err := s.store.Alarmed(ctx, pass, observation.Failing, 2*usualBatch)
-	if err != nil {
-		return err
+	var alarmed []stored.Waiting
+	for _, alarm := range observation.Urgent {
+		room := 2*usualBatch - len(alarmed)
+		if alarm == observation.Recovered {
+			// The backlog is quicker for these, since it reads each workload once for all its pods.
+			hasMore, room = room == 0, max(room-usualBatch, 0)
+		}
+		more, err := s.store.Alarmed(ctx, pass, alarm, room)
+		if err != nil {
+			return false, err
+		}
+		alarmed = append(alarmed, more...)
 	}
-	recovered, err := s.store.Alarmed(ctx, pass, observation.Recovered, max(usualBatch-len(failing), 0))
-	return cmp.Or(err, s.summariseAll(ctx, append(failing, recovered...), pass.By))
+	return hasMore, s.summariseAll(ctx, alarmed, pass.By)
 }
 
 // Step does the first of a backlog, which it lists anew if it is empty. When no work is due, it queues more of

@@ -66,8 +66,8 @@ ALTER TABLE scopes ADD COLUMN running bigint NOT NULL DEFAULT 0;
 UPDATE scopes SET running = (SELECT count(*) FROM workloads WHERE scope = scopes.id AND last = 140737488355327);
 CREATE INDEX workloads_idle ON workloads (subject) WHERE last != 140737488355327;
 
-ALTER TABLE dirty ADD COLUMN alarm bigint NOT NULL DEFAULT 0;
-CREATE INDEX dirty_by_alarm ON dirty (alarm, subject) WHERE alarm > 1;
+ALTER TABLE dirty ADD COLUMN alarm bigint NOT NULL DEFAULT 0, ADD COLUMN rings bigint NOT NULL DEFAULT 0;
+CREATE INDEX dirty_by_alarm ON dirty (alarm, rings, subject) WHERE alarm > 1;
 
 CREATE TABLE relinks (
     cluster plain  NOT NULL,

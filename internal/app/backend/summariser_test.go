@@ -337,6 +337,43 @@ func TestBrowsingPrunesNothing(t *testing.T) {
 	}
 }
 
+func (c *cluster) hurry() {
+	c.t.Helper()
+	_, err := c.summariser.Hurry(c.t.Context())
+	must(c.t, err)
+}
+
+func TestInAWideLapseOnePodOfEachWorkloadGoesFirst(t *testing.T) {
+	c := open(t).cluster(t)
+	var pods []*pod
+	for i := range 6 {
+		pods = append(pods, c.start("shop", []string{"cart", "search"}[i%2], i/2))
+	}
+	c.wait(time.Hour)
+	c.summarise()
+	for _, p := range pods {
+		c.tell(p.status(false))
+	}
+	leftWaiting := func() (names []string) {
+		c.hurry()
+		c.hurry()
+		waiting, err := c.store.Due(t.Context(), stored.Pass{By: c.now()}, 100)
+		must(t, err)
+		for _, work := range waiting {
+			if work.IsPod() {
+				names = append(names, work.Name)
+			}
+		}
+		slices.Sort(names)
+		return names
+	}
+	same(t, "the pods that wait at first", len(leftWaiting()), len(pods))
+
+	c.summarise() // too soon to find anything, so the alarms stay set
+	c.wait(observation.LapsePatience + time.Second)
+	same(t, "the pods that wait later", leftWaiting(), []string{"cart-0", "cart-1", "search-0", "search-1"})
+}
+
 func TestANewFailureIsSummarisedAheadOfTheQueue(t *testing.T) {
 	c := open(t).cluster(t)
 	calm, old, fresh := c.start("shop", "calm", 0), c.start("shop", "old", 0), c.start("shop", "fresh", 0)
@@ -346,11 +383,11 @@ func TestANewFailureIsSummarisedAheadOfTheQueue(t *testing.T) {
 		c.tell(old.outOfMemory(), old.status(false))
 	}
 	c.summarise()
-	must(t, c.summariser.Hurry(t.Context()))
+	c.hurry()
 
 	c.wait(time.Minute)
 	c.tell(calm.status(true), old.outOfMemory(), fresh.outOfMemory())
-	must(t, c.summariser.Hurry(t.Context()))
+	c.hurry()
 	same(t, "the findings", c.codes(), []string{"oom-killed", "oom-killed"})
 	waiting, err := c.store.Due(t.Context(), stored.Pass{}, 100)
 	must(t, err)
@@ -376,7 +413,7 @@ func TestAFailingReplicaDoesNotHoldBackItsSibling(t *testing.T) {
 	c.wait(time.Minute)
 	c.tell(fresh.outOfMemory())
 	c.tell(old.outOfMemory())
-	must(t, c.summariser.Hurry(t.Context()))
+	c.hurry()
 	same(t, "the findings", c.codes(), []string{"oom-killed", "oom-killed"})
 }
 
@@ -389,7 +426,7 @@ func TestAFalseAlarmDoesNotHoldBackItsSibling(t *testing.T) {
 	c.tell(failing.outOfMemory())
 	c.tell(warned.status(false))
 	for range 2 {
-		must(t, c.summariser.Hurry(t.Context()))
+		c.hurry()
 	}
 	same(t, "the findings", c.codes(), []string{"oom-killed"})
 }
@@ -428,7 +465,7 @@ func TestWhatIsStillDownGoesBeforeWhatHasRecovered(t *testing.T) {
 	c.tell(append(changes, pods[299].outOfMemory())...)
 	c.wait(time.Second)
 	c.tell(pods[299].status(false))
-	must(t, c.summariser.Hurry(t.Context()))
+	c.hurry()
 	waiting, err := c.store.Due(t.Context(), stored.Pass{}, 1000)
 	must(t, err)
 	if len(waiting) < 200 || slices.ContainsFunc(waiting, func(w stored.Work) bool { return w.Ref == pods[299].ref }) {

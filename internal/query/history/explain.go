@@ -97,7 +97,7 @@ func (p *plan) judgeAlarmed(ctx context.Context) bool {
 		scopes = append(scopes, object.Scope)
 	}
 	var subjects []stored.ID
-	for _, alarm := range []observation.Alarm{observation.Failing, observation.Recovered} {
+	for _, alarm := range observation.Urgent {
 		alarmed, err := p.store.Alarmed(ctx, stored.Pass{Scopes: scopes}, alarm, most)
 		p.isStale = p.isStale || err != nil || len(alarmed) == most
 		for _, waiting := range alarmed {

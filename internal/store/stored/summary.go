@@ -13,7 +13,7 @@ type Work struct {
 	// Writes is how often it had been changed when it was taken from the queue.
 	Writes int64
 
-	// Alarm is what those changes suggested.
+	// Alarm is what those changes suggested, if it has rung.
 	Alarm observation.Alarm
 }
 
