@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -173,7 +174,11 @@ func TestEditsAreKeptAndValuesAreNot_Cluster(t *testing.T) {
 	serve()
 	cluster.Apply(namespace, consumer("2")+configured("2"))
 	harness.Eventually(t, harness.Patience, func() error { return exported().checkEdits() })
-	recorder.Signal(syscall.SIGHUP)
+	hangUp := syscall.SIGHUP
+	if signal.Ignored(hangUp) {
+		hangUp = syscall.SIGTERM // the tests run under nohup, and so does the recorder
+	}
+	recorder.Signal(hangUp)
 	if code := recorder.Wait(); code != 0 {
 		t.Errorf("after a hang-up, record exits with %d", code)
 	}
