@@ -5,7 +5,6 @@ import (
 	"hash/maphash"
 	"strconv"
 	"sync"
-	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"podline/internal/base/slab"
 	"podline/internal/observation"
 	"podline/internal/observation/codec"
 )
@@ -28,7 +28,7 @@ type Tracker struct {
 	mu       sync.Mutex
 	began    int64  // the first arrival, in Unix milliseconds like every time kept here
 	position uint64 // stands in for a missing resource version
-	objects  map[observation.Resource]map[objectKey]*trackedObject
+	objects  map[observation.Resource]*trackedObjects
 	mirrors  map[string]string // a static pod's UID at the kubelet -> its UID in the API
 	slices   map[sliceKey]*trackedSlice
 	kubelets map[string]*kubelet
@@ -37,8 +37,8 @@ type Tracker struct {
 	groups   map[objectKey]string // of general objects, whose kinds may have namesakes
 	coder    codec.Coder
 
-	objectSlab slab[trackedObject]
-	probesSlab slab[podProbes]
+	names    slab.Names // of namespaces and nodes
+	counters slab.Slab[counter]
 
 	// Each list starts an epoch; what was not touched since then has vanished.
 	epoch uint32
@@ -48,21 +48,23 @@ type Tracker struct {
 // trackedObject is what spotting a change of one object needs. There is one for
 // every live pod, so it is kept small.
 type trackedObject struct {
-	namespace unique.Handle[string]
 	uid, name string
+	podProbes
+	namespace slab.Name
 	epoch     uint32
 	version   uint64
 	state     digest // of the spec, for a pod
 	status    digest
-	probes    *podProbes // only for a pod that has probes
 }
+
+type trackedObjects = slab.Map[objectKey, trackedObject]
 
 // NewTracker returns a Tracker that knows nothing yet of the named cluster. It has a random Key.
 func NewTracker(cluster string) *Tracker {
 	tracker := &Tracker{
 		cluster:  cluster,
 		key:      NewKey(),
-		objects:  map[observation.Resource]map[objectKey]*trackedObject{},
+		objects:  map[observation.Resource]*trackedObjects{},
 		mirrors:  map[string]string{},
 		slices:   map[sliceKey]*trackedSlice{},
 		kubelets: map[string]*kubelet{},
@@ -244,43 +246,51 @@ func isMetadataOnly(kind string) bool {
 	return row != nil && row.MetadataOnly
 }
 
-func (t *Tracker) track(subject observation.Ref) *trackedObject {
-	resource := ListOf(subject.Kind)
+func (t *Tracker) objectsOf(resource observation.Resource) *trackedObjects {
 	if t.objects[resource] == nil {
-		t.objects[resource] = map[objectKey]*trackedObject{}
+		t.objects[resource] = &trackedObjects{}
 	}
-	objects, key := t.objects[resource], keyOf(subject)
-	object := objects[key]
+	return t.objects[resource]
+}
+
+// tracked returns nil for a subject that it does not know.
+func (t *Tracker) tracked(subject observation.Ref) *trackedObject {
+	if objects := t.objects[ListOf(subject.Kind)]; objects != nil {
+		return objects.Get(keyOf(subject))
+	}
+	return nil
+}
+
+func (t *Tracker) track(subject observation.Ref) *trackedObject {
+	object := t.tracked(subject)
 	if object == nil {
-		object = t.objectSlab.take()
-		object.namespace, object.uid, object.name = unique.Make(subject.Namespace), subject.UID, subject.Name
-		objects[key] = object
+		object = t.objectsOf(ListOf(subject.Kind)).Add(keyOf(subject))
+		object.uid, object.name = subject.UID, subject.Name
+		t.names.Set(&object.namespace, subject.Namespace)
 	}
 	return object
 }
 
-func (o *trackedObject) ref(kind string) observation.Ref {
-	return observation.Ref{Kind: kind, Namespace: o.namespace.Value(), Name: o.name, UID: o.uid}
+func (t *Tracker) refOf(kind string, o *trackedObject) observation.Ref {
+	return observation.Ref{Kind: kind, Namespace: t.names.Text(o.namespace), Name: o.name, UID: o.uid}
 }
 
 func (t *Tracker) forget(subject observation.Ref) {
 	if subject.Kind == observation.NodeKind {
 		delete(t.kubelets, subject.Name)
 	}
-	objects, key := t.objects[ListOf(subject.Kind)], keyOf(subject)
-	object := objects[key]
+	object, key := t.tracked(subject), keyOf(subject)
 	if object == nil {
 		return
 	}
-	if object.probes != nil {
-		delete(t.mirrors, object.probes.mirrorUID)
-		t.probesSlab.release(object.probes)
-	}
+	delete(t.mirrors, object.mirrorUID)
+	t.counters.Clear(&object.counters)
+	t.names.Set(&object.namespace, "")
+	t.names.Set(&object.node, "")
 	t.configs.unname(key)
 	delete(t.paces, key)
 	delete(t.groups, key)
-	delete(objects, key)
-	t.objectSlab.release(object)
+	t.objectsOf(ListOf(subject.Kind)).Delete(key)
 }
 
 // An objectKey is a hash of a UID. Among 200,000 live objects, two share one in a billion clusters.

@@ -47,7 +47,7 @@ func (t *Tracker) Found(object runtime.Object, seen observation.Moment) []observ
 }
 
 func (t *Tracker) follows(subject observation.Ref) bool {
-	return t.objects[ListOf(subject.Kind)][keyOf(subject)] != nil
+	return t.tracked(subject) != nil
 }
 
 // holdBack reports whether an observation is of a ConfigMap or Secret that is not to be told yet.

@@ -2,20 +2,18 @@ package kube
 
 import (
 	"cmp"
-	"slices"
-	"unique"
 
+	"podline/internal/base/slab"
 	"podline/internal/observation"
 )
 
-// podProbes holds the counters of one pod's probes.
+// podProbes is what counting a pod's probes needs. It is zero for any other object.
 type podProbes struct {
-	node      unique.Handle[string]
 	mirrorUID string
 	created   int64
 	known     int64 // since when the Tracker has known the pod
-	counters  []counter
-	usual     [2]counter // room for most pods' counters, in the same allocation
+	node      slab.Name
+	counters  slab.List
 }
 
 // A counterName is a hash of a probe's container and kind. Unlike their strings,
@@ -52,39 +50,34 @@ func (t *Tracker) followProbes(pod *trackedObject, o *observation.Observation) {
 			}
 		}
 	}
-	probes := pod.probes
-	if probes == nil {
+	if pod.counters == 0 {
 		return
 	}
-	probes.node, probes.mirrorUID = unique.Make(spec.Node), spec.MirrorUID
-	probes.created, probes.known = millis(spec.Created.Latest), cmp.Or(probes.known, millis(o.Seen.Latest))
+	t.names.Set(&pod.node, spec.Node)
+	pod.mirrorUID, pod.created, pod.known = spec.MirrorUID, millis(spec.Created.Latest), cmp.Or(pod.known, millis(o.Seen.Latest))
 	if spec.MirrorUID != "" {
 		t.mirrors[spec.MirrorUID] = o.Subject.UID
 	}
 }
 
 // counter returns a pod's counter, adding it if need be.
-func (t *Tracker) counter(o *trackedObject, name counterName) *counter {
-	if o.probes == nil {
-		o.probes = t.probesSlab.take()
-		o.probes.node, o.probes.counters = unique.Make(""), o.probes.usual[:0]
+func (t *Tracker) counter(pod *trackedObject, name counterName) *counter {
+	c := t.findCounter(pod, name)
+	if c == nil {
+		c = t.counters.Add(&pod.counters)
+		c.name = name
 	}
-	if c := o.probes.find(name); c != nil {
-		return c
-	}
-	o.probes.counters = append(o.probes.counters, counter{name: name})
-	return &o.probes.counters[len(o.probes.counters)-1]
+	return c
 }
 
-func (p *podProbes) find(name counterName) *counter {
-	if i := slices.IndexFunc(p.counters, func(c counter) bool { return c.name == name }); i >= 0 {
-		return &p.counters[i]
+func (t *Tracker) findCounter(pod *trackedObject, name counterName) *counter {
+	for c := range t.counters.All(pod.counters) {
+		if c.name == name {
+			return c
+		}
 	}
 	return nil
 }
-
-// runsOn keeps one kubelet from reporting on another's pods.
-func (p *podProbes) runsOn(node string) bool { return p != nil && p.node.Value() == node }
 
 func (t *Tracker) restoreCount(pod *trackedObject, count *observation.ProbeCount) {
 	c := t.counter(pod, nameOf(count.Container, count.Probe))
@@ -97,14 +90,14 @@ func (t *Tracker) restoreCount(pod *trackedObject, count *observation.ProbeCount
 
 // count takes a probe's totals at the end of span, and returns the stretch that
 // they start or extend, or nil if they did not move.
-func (p *podProbes) count(key probeKey, now totals, span interval, began int64) *observation.ProbeCount {
-	c := p.find(nameOf(key.container, key.kind))
+func (t *Tracker) count(pod *trackedObject, key probeKey, now totals, span interval) *observation.ProbeCount {
+	c := t.findCounter(pod, nameOf(key.container, key.kind))
 	if c == nil {
 		return nil
 	}
 	from := max(span.from, c.to)
-	if c.sampled == 0 && !span.reset && (span.previous == 0 || p.known > span.previous) {
-		from = p.firstCounted(span, began)
+	if c.sampled == 0 && !span.reset && (span.previous == 0 || pod.known > span.previous) {
+		from = pod.firstCounted(span, t.began)
 	}
 	reset := c.wasReset(now, span)
 	rise := now

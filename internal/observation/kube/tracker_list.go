@@ -59,11 +59,11 @@ func (t *Tracker) vanishedObjects(base observation.Observation, list listKey, be
 	var ends []observation.Observation
 	name, group, _ := strings.Cut(string(list.resource), "/")
 	resource := observation.Resource(name)
-	for key, object := range t.objects[resource] {
-		if object.epoch >= began || t.groups[key] != group || !list.holds(object.namespace.Value()) {
+	for key, object := range t.objectsOf(resource).All {
+		if object.epoch >= began || t.groups[key] != group || !list.holds(t.names.Text(object.namespace)) {
 			continue
 		}
-		base.Subject = object.ref(kindOf(resource))
+		base.Subject = t.refOf(kindOf(resource), object)
 		base.Version, base.Gone = object.version+1, &observation.Gone{Vanished: true}
 		ends = append(ends, base)
 		t.forget(base.Subject)

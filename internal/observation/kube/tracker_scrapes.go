@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"time"
-	"unique"
 
+	"podline/internal/base/slab"
 	"podline/internal/observation"
 )
 
@@ -55,13 +55,13 @@ func (t *Tracker) Scraped(node string, text []byte, at time.Time) ([]observation
 	var changes []observation.Observation
 	for _, key := range reading.keys() {
 		uid := cmp.Or(t.mirrors[key.podUID], key.podUID)
-		pod := t.objects[observation.PodsResource][keyOf(observation.Ref{UID: uid})]
-		if pod == nil || !pod.probes.runsOn(node) {
+		pod := t.objectsOf(observation.PodsResource).Get(keyOf(observation.Ref{UID: uid}))
+		if pod == nil || t.names.Text(pod.node) != node { // one kubelet cannot report on another's pods
 			continue
 		}
-		if count := pod.probes.count(key, reading.totals[key], span, t.began); count != nil {
+		if count := t.count(pod, key, reading.totals[key], span); count != nil {
 			o := base
-			o.Subject, o.ProbeCount = pod.ref(observation.PodKind), count
+			o.Subject, o.ProbeCount = t.refOf(observation.PodKind, pod), count
 			changes = append(changes, o)
 		}
 	}
@@ -91,18 +91,11 @@ func (t *Tracker) ScrapeFailed(node, problem string, at time.Time) []observation
 func (t *Tracker) ProbedNodes() map[string]string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// Handles are far quicker to hash than their strings, and the watches are waiting.
-	handles := map[unique.Handle[string]]unique.Handle[string]{}
-	for _, pod := range t.objects[observation.PodsResource] {
-		if pod.probes != nil {
-			handles[pod.probes.node] = pod.namespace
-		}
+	namespaces := map[slab.Name]slab.Name{}
+	for _, pod := range t.objectsOf(observation.PodsResource).All {
+		namespaces[pod.node] = pod.namespace
 	}
-	nodes := map[string]string{}
-	for node, namespace := range handles {
-		nodes[node.Value()] = namespace.Value()
-	}
-	delete(nodes, "")
+	nodes := t.names.Texts(namespaces)
 	maps.DeleteFunc(t.kubelets, func(node string, _ *kubelet) bool {
 		_, probed := nodes[node]
 		return !probed

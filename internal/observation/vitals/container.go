@@ -4,14 +4,14 @@ import (
 	"math"
 	"slices"
 	"time"
-	"unique"
 
+	"podline/internal/base/slab"
 	"podline/internal/observation"
 )
 
 // A container is what a Meter knows of one, and of its latest run.
 type container struct {
-	name      unique.Handle[string]
+	name      slab.Name
 	limit     kib // in force
 	specLimit kib
 	running   bool
@@ -227,9 +227,9 @@ func edgeMillis(seconds float64) uint16 {
 }
 
 // usage returns the run's Usage, and follows the run closely if it is about to run out of memory.
-func (c *container) usage(at time.Time) *observation.Usage {
+func (c *container) usage(name string, at time.Time) *observation.Usage {
 	u := &observation.Usage{
-		Container: c.name.Value(), StartedAt: c.started.time(), To: observation.Instant(at),
+		Container: name, StartedAt: c.started.time(), To: observation.Instant(at),
 		PeakBytes: c.peak.bytes(), Memory: c.memory.points(), Notable: c.isFailing(secondOf(at)) || !c.running,
 	}
 	if c.strain != nil {

@@ -5,13 +5,12 @@ package vitals
 import (
 	"cmp"
 	"hash/maphash"
-	"slices"
 	"sync"
 	"time"
-	"unique"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"podline/internal/base/slab"
 	"podline/internal/observation"
 )
 
@@ -30,7 +29,9 @@ type Meter struct {
 	seed maphash.Seed
 
 	// pods is by a hash of namespace and name, since the kubelet gives no UID with these metrics.
-	pods map[uint64]*pod
+	pods       slab.Map[uint64, pod]
+	containers slab.Slab[container]
+	names      slab.Names
 
 	troubled map[string]time.Time // until when each node has a pod in trouble
 	calm     time.Duration        // between two readings of a container that is neither new nor in trouble
@@ -39,8 +40,8 @@ type Meter struct {
 // A pod is kept for every one in the cluster, so it is small: here and below, times are Unix seconds.
 type pod struct {
 	uid             string
-	node, namespace unique.Handle[string]
-	containers      []container
+	node, namespace slab.Name
+	containers      slab.List
 }
 
 type second uint32
@@ -54,7 +55,7 @@ func (s second) time() time.Time { return time.Unix(int64(s), 0).UTC() }
 func NewMeter(cluster string, hurry func(node, namespace string, until time.Time)) *Meter {
 	return &Meter{
 		cluster: cluster, hurry: hurry, seed: maphash.MakeSeed(),
-		pods: map[uint64]*pod{}, troubled: map[string]time.Time{}, calm: time.Minute,
+		troubled: map[string]time.Time{}, calm: time.Minute,
 	}
 }
 
@@ -81,57 +82,74 @@ func (m *Meter) Notice(observations ...observation.Observation) {
 // notice returns the pod's node, and until when the pod is followed closely.
 func (m *Meter) notice(o *observation.Observation) (string, time.Time) {
 	key := m.key(o.Subject.Namespace, o.Subject.Name)
-	p := m.pods[key]
+	p := m.pods.Get(key)
 	if o.PodSpec != nil && (p == nil || p.uid != o.Subject.UID) {
-		p = &pod{uid: o.Subject.UID, namespace: unique.Make(o.Subject.Namespace)}
-		m.pods[key] = p
+		m.forget(key)
+		p = m.pods.Add(key)
+		p.uid = o.Subject.UID
+		m.names.Set(&p.namespace, o.Subject.Namespace)
 	}
 	if p == nil || p.uid != o.Subject.UID {
 		return "", time.Time{}
 	}
 	switch {
 	case o.Gone != nil:
-		delete(m.pods, key)
+		m.forget(key)
 		return "", time.Time{}
 	case o.PodSpec != nil:
-		p.takeSpec(o.PodSpec)
+		m.takeSpec(p, o.PodSpec)
 	case o.PodStatus != nil:
-		p.takeStatus(o.PodStatus)
+		m.takeStatus(p, o.PodStatus)
 	case o.ProbeCount != nil && o.ProbeCount.Failures > 0 && !o.ProbeCount.From.IsZero():
 		m.failed(p, o.ProbeCount.Container, o.ProbeCount.To)
 	case o.Event != nil && o.Event.Reason == "Unhealthy":
 		m.failed(p, o.Event.Container, o.Event.Last.Latest)
 	case o.Usage != nil:
-		if c := p.container(o.Usage.Container); c != nil {
+		if c := m.container(p, o.Usage.Container); c != nil {
 			c.restore(o.Usage)
 		}
 	default:
 		return "", time.Time{}
 	}
 	var until second
-	for i := range p.containers {
-		until = max(until, p.containers[i].closeUntil)
+	for c := range m.containers.All(p.containers) {
+		until = max(until, c.closeUntil)
 	}
-	return p.node.Value(), until.time()
+	return m.names.Text(p.node), until.time()
 }
 
-func (p *pod) container(name string) *container {
-	i := slices.IndexFunc(p.containers, func(c container) bool { return c.name.Value() == name })
-	if i < 0 {
-		return nil
+func (m *Meter) forget(key uint64) {
+	p := m.pods.Get(key)
+	if p == nil {
+		return
 	}
-	return &p.containers[i]
+	for c := range m.containers.All(p.containers) {
+		m.names.Set(&c.name, "")
+	}
+	m.containers.Clear(&p.containers)
+	m.names.Set(&p.node, "")
+	m.names.Set(&p.namespace, "")
+	m.pods.Delete(key)
 }
 
-func (p *pod) takeSpec(spec *observation.PodSpec) {
-	p.node = unique.Make(spec.Node)
-	p.containers = slices.Grow(p.containers, max(len(spec.Containers)-len(p.containers), 0))
+func (m *Meter) container(p *pod, name string) *container {
+	for c := range m.containers.All(p.containers) {
+		if m.names.Text(c.name) == name {
+			return c
+		}
+	}
+	return nil
+}
+
+func (m *Meter) takeSpec(p *pod, spec *observation.PodSpec) {
+	m.names.Set(&p.node, spec.Node)
 	for i := range spec.Containers {
 		written := &spec.Containers[i]
-		if p.container(written.Name) == nil {
-			p.containers = append(p.containers, container{name: unique.Make(written.Name)})
+		c := m.container(p, written.Name)
+		if c == nil {
+			c = m.containers.Add(&p.containers)
+			m.names.Set(&c.name, written.Name)
 		}
-		c := p.container(written.Name)
 		c.specLimit = kibibytes(Bytes(written.Limits.Memory))
 		c.limit = cmp.Or(c.limit, c.specLimit) // a resize takes effect with a status
 		for k, kind := range observation.ProbeKinds {
@@ -142,9 +160,9 @@ func (p *pod) takeSpec(spec *observation.PodSpec) {
 	}
 }
 
-func (p *pod) takeStatus(status *observation.PodStatus) {
+func (m *Meter) takeStatus(p *pod, status *observation.PodStatus) {
 	for _, state := range status.Containers {
-		c := p.container(state.Name)
+		c := m.container(p, state.Name)
 		if c == nil {
 			continue
 		}
@@ -156,13 +174,13 @@ func (p *pod) takeStatus(status *observation.PodStatus) {
 }
 
 func (m *Meter) failed(p *pod, name string, at time.Time) {
-	c := p.container(name)
+	c := m.container(p, name)
 	if c == nil {
 		return
 	}
 	until := at.Add(troubledFor)
 	c.failed, c.closeUntil = max(c.failed, secondOf(at)), max(c.closeUntil, secondOf(until))
-	if node := p.node.Value(); until.After(m.troubled[node]) {
+	if node := m.names.Text(p.node); until.After(m.troubled[node]) {
 		m.troubled[node] = until
 	}
 }
@@ -178,15 +196,11 @@ func (m *Meter) Troubled(node string, at time.Time) bool {
 func (m *Meter) Nodes() map[string]string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	handles := map[unique.Handle[string]]unique.Handle[string]{}
-	for _, p := range m.pods {
-		handles[p.node] = p.namespace
+	namespaces := map[slab.Name]slab.Name{}
+	for _, p := range m.pods.All {
+		namespaces[p.node] = p.namespace
 	}
-	nodes := map[string]string{}
-	for node, namespace := range handles {
-		nodes[node.Value()] = namespace.Value()
-	}
-	delete(nodes, "")
+	nodes := m.names.Texts(namespaces)
 	for node := range m.troubled {
 		if nodes[node] == "" {
 			delete(m.troubled, node)

@@ -140,11 +140,11 @@ func (m *Meter) take(node string, found []*reading, at time.Time, take taker) []
 	)
 	m.mu.Lock()
 	for _, r := range found {
-		p := m.pods[m.key(r.namespace, r.pod)]
-		if p == nil || p.node.Value() != node { // one kubelet cannot report on another's pods
+		p := m.pods.Get(m.key(r.namespace, r.pod))
+		if p == nil || m.names.Text(p.node) != node { // one kubelet cannot report on another's pods
 			continue
 		}
-		c := p.container(r.container)
+		c := m.container(p, r.container)
 		if c == nil || c.started == 0 {
 			continue
 		}
@@ -155,7 +155,7 @@ func (m *Meter) take(node string, found []*reading, at time.Time, take taker) []
 		subject := observation.Ref{Kind: observation.PodKind, Namespace: r.namespace, Name: r.pod, UID: p.uid}
 		series := observation.Observation{Cluster: m.cluster, Subject: subject, Seen: observation.At(at)}
 		usage := series
-		series.Series, usage.Usage = &observation.Series{Container: r.container, Lines: lines}, c.usage(at)
+		series.Series, usage.Usage = &observation.Series{Container: r.container, Lines: lines}, c.usage(r.container, at)
 		observations = append(observations, series, usage)
 		if c.closeUntil > until {
 			until, namespace = c.closeUntil, r.namespace
