@@ -19,8 +19,8 @@ type section int64
 
 const (
 	otherSection    section = iota
-	troubledSection         // whatever has findings
-	workloadSection         // the workloads that have none
+	troubledSection         // whatever else has findings
+	workloadSection
 )
 
 // A text is what a subject is found by.
@@ -32,10 +32,10 @@ type text struct {
 
 func sectionOf(s *stored.Summary) section {
 	switch {
-	case len(s.Episodes) > 0:
-		return troubledSection
 	case s.Workload == s.Ref && s.Kind != observation.ServiceKind:
 		return workloadSection
+	case len(s.Episodes) > 0:
+		return troubledSection
 	}
 	return otherSection
 }

@@ -68,7 +68,8 @@ func millis(t time.Time) int64 {
 	return t.UnixMilli()
 }
 
-// forever is the stored end of what has not ended. A partial index is used only by a statement that spells it out.
+// forever is the stored end of what has not ended. A statement that compares with it spells it out:
+// only then is a partial index used, and only then does PostgreSQL know that most rows have it.
 const forever, foreverText = 1<<47 - 1, "140737488355327"
 
 // end is millis for a time whose zero value means that there is no end.

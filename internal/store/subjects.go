@@ -95,12 +95,15 @@ func (s *Store) Revisions(ctx context.Context, owners []stored.ID, limit int) ([
 func (s *Store) CreatedAround(
 	ctx context.Context, owners []stored.ID, at time.Time, within time.Duration, limit int,
 ) ([]stored.Subject, error) {
-	const side = `SELECT * FROM (` + selectSubjects + `WHERE s.owner {{in "?1"}}
-		AND s.kind = 'Pod' AND s.created BETWEEN `
+	ofOwners, list := `{{in "?1"}}`, any(numbers(owners))
+	if len(owners) == 1 {
+		ofOwners, list = `= ?1`, int64(owners[0]) // with a list, PostgreSQL sorts all of an owner's pods
+	}
+	side := `SELECT * FROM (` + selectSubjects + `WHERE s.owner ` + ofOwners + ` AND s.kind = 'Pod' AND s.created BETWEEN `
 	return all(ctx, s.readers, subjectFields,
 		side+`?2 - ?3 AND ?2 - 1 ORDER BY s.created DESC, s.name LIMIT ?4) earlier UNION ALL `+
 			side+`?2 AND ?2 + ?3 ORDER BY s.created, s.name LIMIT ?4) later`,
-		numbers(owners), millis(at), within.Milliseconds(), limit)
+		list, millis(at), within.Milliseconds(), limit)
 }
 
 // Memberships returns the Services that have listed the pods.

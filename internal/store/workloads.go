@@ -123,7 +123,7 @@ func (s *Store) Workloads(ctx context.Context, f stored.WorkloadFilter, limit in
 func (s *Store) workloadsFound(f stored.WorkloadFilter) (query string, args []any) {
 	switch {
 	case f.Saying != "":
-		return s.matches(f.Saying, workloadSection, troubledSection)
+		return s.matches(f.Saying, workloadSection)
 	case f.Subjects != nil:
 		const listedUnder = `SELECT coalesce((SELECT workload FROM pods WHERE subject = found.value), found.value) FROM {{each "?"}} found`
 		return listedUnder, []any{numbers(f.Subjects)}
@@ -168,9 +168,12 @@ func (s *Store) firstWorkloads(ctx context.Context, q workloadQuery, class *clau
 	if total <= 0 {
 		return stored.Workloads{}, nil
 	}
-	where := q.where.and(class.condition(), class.args...)
+	where, namespace := q.where.and(class.condition(), class.args...), `scopes.namespace`
+	if q.from == byID {
+		namespace += ` || ''` // or PostgreSQL goes through the namespaces in order, and looks the workloads up again for each
+	}
 	first, err := all(ctx, s.readers, idField, `SELECT subject`+q.from+where.String()+`
-		ORDER BY scopes.namespace, scopes.cluster, (SELECT name FROM subjects WHERE id = subject), subject LIMIT ?`, append(where.args, limit)...)
+		ORDER BY `+namespace+`, scopes.cluster, (SELECT name FROM subjects WHERE id = subject), subject LIMIT ?`, append(where.args, limit)...)
 	return stored.Workloads{First: first, Total: total}, err
 }
 
@@ -180,8 +183,8 @@ func (s *Store) UnreadyWorkloads(ctx context.Context, scopes stored.Scopes) ([]s
 	unready.add(`NOT ready AND NOT gone AND phase IN ('Pending', 'Running') AND status != 'Terminating'`) // as the index has it
 	unready.scopes("scope", scopes)
 	return all(ctx, s.readers, idField, `SELECT workload FROM (SELECT DISTINCT workload FROM pods {{using "pods_unready"}}`+unready.String()+`) some_unready
-		WHERE NOT EXISTS (SELECT 1 FROM pods p {{using "pods_by_workload"}} WHERE p.workload = some_unready.workload AND p.last = ? AND p.ready)`,
-		append(unready.args, forever)...)
+		WHERE NOT EXISTS (SELECT 1 FROM pods p {{using "pods_by_workload"}} WHERE p.workload = some_unready.workload AND p.last = `+foreverText+` AND p.ready)`,
+		unready.args...)
 }
 
 // Wanted returns how many pods each of the workloads wants now, where that is more than none.
