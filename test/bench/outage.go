@@ -9,7 +9,8 @@ import (
 	"podline/test/bench/standin"
 )
 
-// outage breaks DNS while Podline records, and follows the overview until it has one story for all that failed.
+// outage breaks DNS while Podline records, and follows the overview until one story has 99% of what failed.
+// A few lapses may be rows of their own: a pod that was starting is spared, so its twins seem to fail alone.
 func (b *bench) outage(ctx context.Context, t *table) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -24,16 +25,15 @@ func (b *bench) outage(ctx context.Context, t *table) error {
 	broke, began, wanted := time.Now(), s.usage(), standin.Scaled(b.pods).Dependents()
 	s.world.BreakDNS()
 	var (
-		now      storyList
-		mostRows int
+		now, lapses storyList
+		mostRows    int
 	)
 	err = s.await(ctx, 2*time.Second, func() bool {
 		// A poll that fails is like one that finds nothing.
 		now, _ = s.stories(ctx, "")
-		lapses, _ := s.stories(ctx, "code=readiness-lost&limit=1&from="+broke.UTC().Format(time.RFC3339))
+		lapses, _ = s.stories(ctx, "code=readiness-lost&limit=1&from="+broke.UTC().Format(time.RFC3339))
 		mostRows = max(mostRows, lapses.Total)
-		isOne := now.reachOf(standin.DNS) >= wanted*99/100 && lapses.Total == 1
-		return isOne || time.Since(broke) > 3*time.Minute
+		return now.reachOf(standin.DNS) >= wanted*99/100 || time.Since(broke) > 3*time.Minute
 	})
 	took, used := time.Since(broke), s.usage()
 	overviews, timingErr := timeEach(ctx, 20, func(int) string { return s.url + "/" })
@@ -41,8 +41,8 @@ func (b *bench) outage(ctx context.Context, t *table) error {
 		return err
 	}
 	const lapse = 30 * time.Second // a shorter loss of readiness is no finding
-	t.add("Workloads in its story", "One story, after the last pod had been unready for 30 s", "Its most rows meanwhile", "Podline's CPU", "Peak memory", "The overview then")
-	t.add(fmt.Sprintf("%d of %d", now.reachOf(standin.DNS), wanted), seconds(took-standin.OutageSpreads-lapse), mostRows,
+	t.add("Workloads in its story", "After the last pod had been unready for 30 s", "Rows of lapses then, and at most", "Podline's CPU", "Peak memory", "The overview then")
+	t.add(fmt.Sprintf("%d of %d", now.reachOf(standin.DNS), wanted), seconds(took-standin.OutageSpreads-lapse), fmt.Sprint(lapses.Total, ", ", mostRows),
 		seconds(used.cpu-began.cpu), mebibytes(used.peak), overviews.describe())
 	return nil
 }

@@ -93,6 +93,7 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 		return err
 	}
 	whole := fmt.Sprintf("from=now-%dd", b.days)
+	largest := s.world.Workload(0)
 	fixed := func(path string) func(int) string { return func(int) string { return path } }
 	for _, page := range []struct {
 		name string
@@ -115,6 +116,8 @@ func (b *bench) steadyPages(ctx context.Context, s *site, database string, api *
 			return "/workloads/" + s.world.Workload(i*977+5).Namespace + "/deploy/" + s.world.Workload(i*977+5).Name
 		}},
 		{"A namespace's page", 20, func(i int) string { return "/namespaces/" + s.world.Workload(i*977+5).Namespace }},
+		{"The page of the largest workload", 20, fixed("/workloads/" + largest.Namespace + "/deploy/" + largest.Name)},
+		{"That of its Service", 20, fixed("/services/" + largest.Namespace + "/" + largest.Name)},
 	} {
 		if err := s.time(ctx, page.name, page.n, page.path); err != nil {
 			return err
