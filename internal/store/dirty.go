@@ -77,9 +77,20 @@ func (w *writer) setAlarm(subjects []stored.ID, alarm observation.Alarm) error {
 		return w.exec(`UPDATE dirty SET alarm = ?2, rings = ?3 WHERE subject {{in "?1"}} AND alarm < ?2`,
 			numbers(subjects), int64(alarm), w.now+observation.LapsePatience.Milliseconds())
 	}
-	return w.exec(`UPDATE dirty SET alarm = ?2, rings = 0 WHERE subject {{in "?1"}} AND alarm != ?2 AND NOT EXISTS (
-		SELECT 1 FROM episodes e {{using "episodes_by_subject"}} WHERE e.subject = dirty.subject AND e.rated > 1 AND e.last = ?3)`,
-		numbers(subjects), int64(alarm), forever)
+	return w.exec(`UPDATE dirty SET alarm = ?2, rings = 0 WHERE subject {{in "?1"}} AND (alarm != ?2 OR rings > 0)`+notKnownToFail,
+		numbers(subjects), int64(alarm))
+}
+
+const notKnownToFail = ` AND NOT EXISTS (
+	SELECT 1 FROM episodes e {{using "episodes_by_subject"}} WHERE e.subject = dirty.subject AND e.rated > 1 AND e.last = ` + foreverText + `)`
+
+// passAlarm gives queued subjects the alarm of another that bears on them. That ends no rest: some pod of a large workload is always failing.
+func (w *writer) passAlarm(subjects []stored.ID) error {
+	if len(subjects) == 0 {
+		return nil
+	}
+	return w.exec(`UPDATE dirty SET alarm = ?2, rings = rest WHERE subject {{in "?1"}} AND alarm != ?2`+notKnownToFail,
+		numbers(subjects), int64(observation.Failing))
 }
 
 // quietLapses lets the other pods of some owners wait their turn, now that one pod has told of the lapse.

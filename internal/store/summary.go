@@ -54,7 +54,7 @@ func (s *Store) SaveSummaries(ctx context.Context, summaries []stored.Summary, d
 				lapsed = append(lapsed, summary.Owner)
 			}
 		}
-		return errors.Join(w.markDirty(affected, millis(due)), w.setAlarm(urgent, observation.Failing), w.quietLapses(lapsed))
+		return errors.Join(w.markDirty(affected, millis(due)), w.passAlarm(urgent), w.quietLapses(lapsed))
 	})
 }
 

@@ -126,8 +126,8 @@ func (s *Summariser) catchUp(ctx context.Context) error {
 // Run summarises whatever falls due until ctx ends.
 func (s *Summariser) Run(ctx context.Context) {
 	var (
-		left   []stored.Waiting
-		resume time.Time
+		left          []stored.Waiting
+		resume, yield time.Time // the second holds only while recording is busy
 	)
 	step := func() (pause time.Duration, err error) {
 		if isBehind := len(left) > 0 || s.store.Busy(); isBehind {
@@ -136,15 +136,16 @@ func (s *Summariser) Run(ctx context.Context) {
 				return 0, err
 			}
 		}
-		if rest := time.Until(resume); rest > 0 {
+		rest := time.Until(resume)
+		if s.store.Busy() {
+			rest = max(rest, time.Until(yield))
+		}
+		if rest > 0 {
 			return min(rest, hurryPause), nil
 		}
 		began := time.Now()
 		left, pause, err = s.Step(ctx, left)
-		if s.store.Busy() {
-			pause = max(pause, min(time.Since(began)*giveWay, longestWayGiven))
-		}
-		resume = time.Now().Add(pause)
+		resume, yield = time.Now().Add(pause), time.Now().Add(min(time.Since(began)*giveWay, longestWayGiven))
 		return min(pause, hurryPause), err
 	}
 	loop.Repeat(ctx, s.logger, "update the summaries", func() (time.Duration, error) {
