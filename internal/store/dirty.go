@@ -108,7 +108,9 @@ func (w *writer) markClean(summary *stored.Summary) error {
 	if summary.Again.IsZero() && summary.Rest.IsZero() {
 		return w.exec(`DELETE FROM dirty WHERE subject = ? AND writes = ?`, int64(summary.ID), summary.Writes)
 	}
+	// The alarm stays if it has yet to ring, or if a later write may have been the failure.
+	isFailing := slices.ContainsFunc(summary.Episodes, func(e stored.WholeEpisode) bool { return e.Open && e.Rated > info })
 	return w.exec(`UPDATE dirty SET due = greatest(CASE writes WHEN ?2 THEN ?3 ELSE due END, ?4), rest = ?4,
-		alarm = CASE WHEN writes = ?2 AND alarm = ?5 THEN 0 ELSE alarm END, writes = greatest(writes - ?2, 0) WHERE subject = ?1`,
-		int64(summary.ID), summary.Writes, end(summary.Again), millis(summary.Rest), int64(summary.Alarm))
+		alarm = CASE WHEN ?6 OR writes = ?2 AND alarm = ?5 THEN 0 ELSE alarm END, writes = greatest(writes - ?2, 0) WHERE subject = ?1`,
+		int64(summary.ID), summary.Writes, end(summary.Again), millis(summary.Rest), int64(summary.Alarm), isFailing)
 }

@@ -487,3 +487,23 @@ func TestANewFailureEndsARest(t *testing.T) {
 		t.Errorf("the findings are %v", c.codes())
 	}
 }
+
+func TestAnAlarmIsOverOnceTheFailureIsKnown(t *testing.T) {
+	c := open(t).cluster(t)
+	p := c.start("shop", "cart", 0)
+	c.wait(time.Hour)
+	c.summarise()
+	c.tell(p.outOfMemory())
+	work, err := c.store.Due(t.Context(), stored.Pass{}, 1)
+	must(t, err)
+
+	c.tell(p.outOfMemory()) // while it is being judged
+	episode := stored.WholeEpisode{Episode: stored.Episode{Key: "k", Code: "oom-killed", Open: true}, Rated: diagnose.Warning.Rank()}
+	episode.From, episode.Clues, episode.Words, episode.Details = c.now(), []byte{}, []byte{}, []byte{}
+	summary := stored.Summary{Work: work[0], Workload: work[0].Ref, Episodes: []stored.WholeEpisode{episode}, Rest: c.now().Add(time.Hour)}
+	must(t, c.store.SaveSummaries(t.Context(), []stored.Summary{summary}, c.now()))
+	due, err := c.store.Due(t.Context(), stored.Pass{By: c.now().Add(time.Minute), Among: []stored.ID{work[0].ID}}, 1)
+	if must(t, err); len(due) > 0 {
+		t.Error("it does not rest")
+	}
+}
