@@ -187,7 +187,12 @@ func (s *Summariser) Step(ctx context.Context, backlog []stored.Waiting) (left [
 		}
 		s.lastBacklog.Store(int64(len(backlog)))
 	}
-	if left, err = s.summariseSome(ctx, backlog, s.store.Now()); err != nil || len(backlog) >= usualBatch || len(left) > 0 {
+	taken := backlog
+	if s.store.Busy() {
+		taken = backlog[:min(len(backlog), usualBatch)] // a batch is then slow, and a new failure waits for the step
+	}
+	left, err = s.summariseSome(ctx, taken, s.store.Now())
+	if left = backlog[len(taken)-len(left):]; err != nil || len(backlog) >= usualBatch || len(left) > 0 {
 		return left, 0, err
 	}
 	// A cluster may have been taken over from a replica with other rules.
