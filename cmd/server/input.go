@@ -44,7 +44,6 @@ func (f *inputFlags) open(cmd *cobra.Command, paths []string) ([]importer.Input,
 	if slices.Contains(paths, "-") {
 		stdin = interruptible(cmd.Context(), cmd.InOrStdin())
 	}
-	go func() { _ = paceGC(cmd.Context()) }() // it never fails
 	inputs, err := importer.Files(paths, stdin)
 	return inputs, options, err
 }

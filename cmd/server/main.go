@@ -16,6 +16,7 @@ import (
 )
 
 func main() {
+	paceGC()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop. With the handler gone, a second one ends the process.
 	context.AfterFunc(ctx, stop)

@@ -149,7 +149,6 @@ func (f *serveFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	group.Go(func() error { return source.backend.Run(ctx) })
 	group.Go(func() error { return notifier.Run(ctx) })
 	go gate.CheckPod(ctx)
-	group.Go(func() error { return paceGC(ctx) })
 	group.Go(func() error { return serveHTTP(ctx, listener, handler) })
 	return group.Wait()
 }
