@@ -488,6 +488,25 @@ func TestANewFailureEndsARest(t *testing.T) {
 	}
 }
 
+func TestAPodsFailureDoesNotEndItsWorkloadsRest(t *testing.T) {
+	c := open(t).cluster(t)
+	c.tell(observation.Observation{Subject: ref(observation.StatefulSetKind, "shop", "cart"), Workload: &observation.Workload{Created: observation.At(c.now())}})
+	p := c.start("shop", "cart", 0)
+	c.wait(time.Hour)
+	work, err := c.store.Due(t.Context(), stored.Pass{}, 100)
+	must(t, err)
+	w := work[slices.IndexFunc(work, func(w stored.Work) bool { return w.Kind == observation.StatefulSetKind })]
+	must(t, c.store.SaveSummaries(t.Context(), []stored.Summary{{Work: w, Workload: w.Ref, Rest: c.now().Add(time.Minute)}}, c.now()))
+	c.tell(p.outOfMemory())
+	c.hurry()
+	for _, want := range []int{0, 1} {
+		alarmed, err := c.store.Alarmed(t.Context(), stored.Pass{By: c.now(), Among: []stored.ID{w.ID}}, observation.Failing, 1)
+		must(t, err)
+		same(t, "the workloads that are hurried", len(alarmed), want)
+		c.wait(time.Minute)
+	}
+}
+
 func TestAnAlarmIsOverOnceTheFailureIsKnown(t *testing.T) {
 	c := open(t).cluster(t)
 	p := c.start("shop", "cart", 0)
