@@ -497,7 +497,7 @@ func TestAPodsFailureDoesNotEndItsWorkloadsRest(t *testing.T) {
 	must(t, err)
 	w := work[slices.IndexFunc(work, func(w stored.Work) bool { return w.Kind == observation.StatefulSetKind })]
 	must(t, c.store.SaveSummaries(t.Context(), []stored.Summary{{Work: w, Workload: w.Ref, Rest: c.now().Add(time.Minute)}}, c.now()))
-	c.tell(p.outOfMemory())
+	c.tell(p.outOfMemory(), p.status(false))
 	c.hurry()
 	for _, want := range []int{0, 1} {
 		alarmed, err := c.store.Alarmed(t.Context(), stored.Pass{By: c.now(), Among: []stored.ID{w.ID}}, observation.Failing, 1)
