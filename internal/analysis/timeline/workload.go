@@ -146,11 +146,12 @@ func (o *owner) scales() []Scale {
 		}
 		scale := &scales[i]
 		scale.After = seen[i].Earliest
-		isLastOfOutage := i+1 == len(scales) || !seen[i+1].Earliest.Equal(seen[i].Earliest)
-		if !isLastOfOutage {
+		// Events are cut to the second, so those of a scale just after the outage may seem to lie in it.
+		isLast := i+1 == len(scales) || scales[i+1].Extent().From.Truncate(time.Second).After(scale.At)
+		if !isLast {
 			scale.At = earlier(scale.At, scales[i+1].At)
 		}
-		if acted := o.lastScaling(Between(scale.After, scale.At), scale.To, isLastOfOutage); !acted.IsZero() {
+		if acted := o.lastScaling(Between(scale.After, scale.At), scale.To, isLast); !acted.IsZero() {
 			scale.At, scale.After = acted, time.Time{}
 		}
 	}
