@@ -103,12 +103,18 @@ func (r *trial) checkCounts(drawn *document.Document) {
 
 // checkChanges wants each change at its true time, or within a range that holds it.
 func (r *trial) checkChanges(drawn *document.Document) {
+	number := func(rollout timeline.Rollout) int {
+		n, _ := strconv.Atoi(rollout.Number)
+		return n
+	}
+	if !slices.IsSortedFunc(drawn.Workloads[0].Rollouts, func(a, b timeline.Rollout) int { return number(a) - number(b) }) {
+		r.Error("the rollouts are not drawn in the order of their revisions")
+	}
 	for _, change := range drawn.Changes {
 		var actual []time.Time
 		switch change.Kind {
 		case timeline.RolloutChange:
-			number, _ := strconv.Atoi(change.Rollout.Number)
-			actual = r.rollouts[number-2 : number-1]
+			actual = r.rollouts[number(*change.Rollout)-2:][:1]
 		case timeline.ConfigMapChange:
 			actual = r.edits
 		default:

@@ -43,8 +43,13 @@ type trial struct {
 	stop    func()
 }
 
-func eachSeed(t *testing.T, try func(*trial)) {
+// eachSeed tries the first seeds, and any rare ones that are named.
+func eachSeed(t *testing.T, try func(*trial), rare ...uint64) {
+	all := rare
 	for seed := range uint64(*seeds) {
+		all = append(all, seed)
+	}
+	for _, seed := range all {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				// The fake clock starts in 2000, which Podline keeps for undated pastes.
@@ -133,7 +138,7 @@ func TestWhatIsDrawnAsObservedIsTrue(t *testing.T) {
 		r.checkScales(drawn)
 		r.checkCounts(drawn)
 		r.checkChanges(drawn)
-	})
+	}, 114, 478) // a revision is left and rolled back to within one outage
 }
 
 func TestThePastDoesNotChange(t *testing.T) {

@@ -29,11 +29,29 @@ func (s *revisionStep) date(m observation.Moment) {
 }
 
 // narrow dates a step that was not seen by the first pod that was made for it, which it cannot have followed.
-func (s *revisionStep) narrow(pods []*Pod) {
+func (s *revisionStep) narrow(pods []*Pod, before []revisionStep) {
+	if s.after.IsZero() {
+		return
+	}
+	within := Between(s.after, s.at)
+	if s.reused { // only a pod from after every other step is surely not of the template's earlier turn
+		for _, other := range before {
+			within.From = later(within.From, other.at)
+		}
+	}
 	for _, p := range pods {
-		if !s.after.IsZero() && p.Revision == s.name && Between(s.after, s.at).Contains(p.Life.From) {
+		if p.Revision == s.name && within.Contains(p.Life.From) {
 			s.at = earlier(s.at, p.Life.From.Add(time.Second)) // its time is cut to the second
 			return
+		}
+	}
+}
+
+// keepInOrder ends the range of a step that was not seen no later than the next step.
+func keepInOrder(steps []revisionStep) {
+	for i := len(steps) - 2; i >= 0; i-- {
+		if step, next := &steps[i], steps[i+1]; !step.after.IsZero() && next.at.After(step.after) {
+			step.at = earlier(step.at, next.at)
 		}
 	}
 }
@@ -73,9 +91,12 @@ func (w *Workload) revisionSteps() [][]revisionStep {
 	}) {
 		steps := stepsOf(controllers[ref], sets[ref], pods[ref])
 		for i := range steps {
-			steps[i].controller = ref
-			steps[i].narrow(pods[ref])
+			step, before := &steps[i], steps[:i]
+			step.controller = ref
+			step.reused = step.reused || slices.ContainsFunc(before, func(s revisionStep) bool { return s.name == step.name })
+			step.narrow(pods[ref], before)
 		}
+		keepInOrder(steps)
 		all = append(all, steps)
 	}
 	return all
@@ -156,9 +177,11 @@ func withReplicaSets(own []revisionStep, sets []*owner) []revisionStep {
 		if !step.at.IsZero() && step.at.Before(latest) {
 			step.at, step.reused = time.Time{}, true // it was made for an earlier revision
 		}
-		latest = later(latest, step.at)
+		// A step that was not seen may have come early in its range, and the next ReplicaSet been made within it.
+		latest = later(latest, known(step.after, step.at))
 		if i > 0 && !follows(steps[i-1].number, step.number) {
-			step.at = time.Time{} // what it replaced is not known
+			latest = later(latest, step.at) // unless that was made for the number that is missing
+			step.at = time.Time{}           // what it replaced is not known
 		}
 	}
 	return steps

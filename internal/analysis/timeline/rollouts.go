@@ -87,7 +87,7 @@ func (w *Workload) findRollouts() {
 		for i, step := range steps {
 			w.noteRevision(step)
 			if i > 0 && !step.at.IsZero() {
-				w.Rollouts = append(w.Rollouts, w.rolloutTo(step, steps[:i]))
+				w.Rollouts = append(w.Rollouts, w.rolloutTo(step, steps[i-1]))
 			}
 		}
 		w.findOutcomes(w.Rollouts[first:])
@@ -120,12 +120,10 @@ func imagesOf(template *observation.PodSpec) []string {
 	return images
 }
 
-func (w *Workload) rolloutTo(step revisionStep, earlier []revisionStep) Rollout {
-	previous := earlier[len(earlier)-1]
+func (w *Workload) rolloutTo(step, previous revisionStep) Rollout {
 	rollout := Rollout{
 		At: step.at, From: previous.name, To: step.name, FromNumber: previous.number, Number: step.number,
-		Changes: changesBetween(previous.template, step.template), Basis: step.basis,
-		Rollback: step.reused || slices.ContainsFunc(earlier, func(e revisionStep) bool { return e.name == step.name }),
+		Changes: changesBetween(previous.template, step.template), Basis: step.basis, Rollback: step.reused,
 	}
 	if !step.after.IsZero() {
 		rollout.After, rollout.Basis = step.after, Inferred
