@@ -3,6 +3,7 @@ package backend
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 	"podline/internal/base/paging"
 	"podline/internal/observation"
 	"podline/internal/query/overview"
+	"podline/internal/store/stored"
+	"podline/internal/summary/gather"
 )
 
 func TestALargeStoryIsCountedWhole(t *testing.T) {
@@ -81,4 +84,27 @@ func TestALargeGroupsPageHasAFailureThatStillWaitsItsTurn(t *testing.T) {
 			t.Errorf("%v is %+v", subject, page.Verdict)
 		}
 	}
+}
+
+func TestWorkloadsWhosePodsHaveLongHistoriesAreJudgedApart(t *testing.T) {
+	c := open(t).cluster(t)
+	var workloads []stored.Subject
+	for _, name := range []string{"cart", "orders", "looping", "also-looping"} {
+		workload := ref(observation.StatefulSetKind, "shop", name)
+		c.tell(observation.Observation{Subject: workload, Workload: &observation.Workload{Created: observation.At(c.now())}})
+		p := c.start("shop", name, 0)
+		for range 60 * strings.Count(name, "looping") {
+			c.wait(time.Minute)
+			c.tell(p.outOfMemory())
+		}
+		c.summarise()
+		found, err := c.store.Named(t.Context(), "lab", workload)
+		must(t, err)
+		workloads = append(workloads, found...)
+	}
+	var lengths []int
+	for _, run := range gather.New(t.Context(), c.store).Divide(workloads, 100) {
+		lengths = append(lengths, len(run))
+	}
+	same(t, "how many are judged together", lengths, []int{3, 1})
 }

@@ -17,16 +17,32 @@ func hasPods(s stored.Subject) bool { return s.Kind == observation.ServiceKind |
 func (g *Gatherer) Divide(subjects []stored.Subject, most int) [][]stored.Subject {
 	const perMember = 5 // a guess, which is enough to keep large workloads apart
 	g.lookUp(pick.Where(subjects, hasPods))
-	sizes := g.sizes(stored.IDs(subjects), most)
+	ids := stored.IDs(subjects)
+	for _, s := range subjects {
+		ids = append(ids, g.readWith(s)...)
+	}
+	sizes := g.sizes(slices.Compact(slices.Sorted(slices.Values(ids))), most)
 	var runs [][]stored.Subject
 	from, spent := 0, 0
 	for i, s := range subjects {
-		cost := sizes[s.ID] + perMember*len(g.podsOf[s.ID])
+		whole := 0
+		for _, pod := range g.readWith(s) {
+			whole += sizes[pod]
+		}
+		cost := sizes[s.ID] + max(whole, perMember*len(g.podsOf[s.ID]))
 		if spent += cost; spent > most && i > from {
 			runs, from, spent = append(runs, subjects[from:i]), i, cost
 		}
 	}
 	return append(runs, subjects[from:])
+}
+
+// readWith returns the pods that are read whole with a workload, however long their history: that is where a near miss is likeliest.
+func (g *Gatherer) readWith(s stored.Subject) []stored.ID {
+	if !s.MayOwnPods() {
+		return nil
+	}
+	return stored.MemberIDs(first(g.podsOf[s.ID], newestPods))
 }
 
 // Read reads some subjects, with what diagnose.Inputs says that they always come with.
@@ -42,7 +58,7 @@ func (g *Gatherer) Read(subjects []stored.Subject) {
 	for _, object := range withPods {
 		members := g.podsOf[object.ID]
 		if object.MayOwnPods() {
-			whole = append(whole, stored.MemberIDs(first(members, newestPods))...) // a long history is where a near miss is likeliest
+			whole = append(whole, g.readWith(object)...)
 			counted = append(counted, stored.MemberIDs(first(members, MostCounted))...)
 			continue
 		}
